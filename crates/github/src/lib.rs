@@ -1,1 +1,21 @@
+//! A thin typed client for GitHub, and its webhook payloads.
+//!
+//! An [`App`] hands out a [`Repository`], whose methods are the endpoints. The caller is expected
+//! to be a job queue that tries again: the client never waits out a rate limit, and never repeats
+//! a write that may have landed. [`Error::is_transient`] and [`Error::retry_after`] say what to do.
 
+mod app;
+mod error;
+mod http;
+mod key;
+mod repository;
+mod sha;
+mod tokens;
+pub mod webhook;
+
+pub use app::{App, Identity};
+pub use error::{Error, KeyError};
+pub use repository::{
+    CheckRun, CheckState, Conclusion, PullRequest, Repository, RepositoryRef, TreeFile,
+};
+pub use sha::{InvalidSha, Sha};

@@ -1,0 +1,130 @@
+//! The GitHub App: who it is, and how its calls are authenticated.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::json;
+use tokio::sync::OnceCell;
+use url::Url;
+
+use crate::error::{Error, KeyError};
+use crate::http::{Budget, Http, Request, Response};
+use crate::key::AppKey;
+use crate::repository::{Repository, RepositoryRef};
+use crate::tokens::{Scope, Token, TokenCache};
+
+/// A GitHub App. Its clones share connections, tokens and what is known of rate limits.
+#[derive(Clone)]
+pub struct App(Arc<Shared>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+pub struct Identity {
+    pub id: u64,
+    /// The App's name in addresses. It writes as `SLUG[bot]`.
+    pub slug: String,
+}
+
+struct Shared {
+    key: AppKey,
+    http: Http,
+    tokens: TokenCache,
+    identity: OnceCell<Identity>,
+}
+
+/// An answer of which only the id matters.
+#[derive(Deserialize)]
+pub(crate) struct WithId {
+    pub(crate) id: u64,
+}
+
+impl App {
+    /// `id` is the App id or the client id, and the key is PKCS#1 or PKCS#8. `api_url` may have a
+    /// path, as Enterprise Server's does. Nothing is sent yet.
+    pub fn new(id: &str, private_key_pem: &[u8], api_url: Url) -> Result<Self, KeyError> {
+        Ok(Self(Arc::new(Shared {
+            key: AppKey::new(id, private_key_pem)?,
+            http: Http::new(api_url)?,
+            tokens: TokenCache::default(),
+            identity: OnceCell::new(),
+        })))
+    }
+
+    /// Asks GitHub the first time, and remembers.
+    pub async fn identity(&self) -> Result<Identity, Error> {
+        let ask = || async {
+            let request = Request::get(self.url(["app"])?);
+            self.send_as_app(&request, Budget::App).await?.json()
+        };
+        self.0.identity.get_or_try_init(ask).await.cloned()
+    }
+
+    /// The installation that covers a repository, or [`Error::NotFound`] if none does.
+    pub async fn installation_of(&self, repository: &RepositoryRef) -> Result<u64, Error> {
+        let url = self.url(["repos", &repository.owner, &repository.name, "installation"])?;
+        let response = self.send_as_app(&Request::get(url), Budget::App).await?;
+        Ok(response.json::<WithId>()?.id)
+    }
+
+    pub fn repository(&self, installation: u64, repository: RepositoryRef) -> Repository {
+        Repository::new(self.clone(), installation, repository)
+    }
+
+    pub(crate) fn url<'a>(
+        &self,
+        segments: impl IntoIterator<Item = &'a str>,
+    ) -> Result<Url, Error> {
+        self.0.http.url(segments)
+    }
+
+    pub(crate) async fn send_as_installation(
+        &self,
+        request: &Request,
+        scope: Scope,
+    ) -> Result<Response, Error> {
+        let Shared { http, tokens, .. } = &*self.0;
+        let budget = Budget::Installation(scope.installation);
+
+        let token = tokens.get(scope, self.mint(scope)).await?;
+        match http.send(request, &token.secret, budget).await {
+            // A token can be revoked early. GitHub did nothing, so even a write can be sent again.
+            Err(Error::Unauthorized { .. }) => {
+                tokens.discard(scope, &token).await;
+                let token = tokens.get(scope, self.mint(scope)).await?;
+                http.send(request, &token.secret, budget).await
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn send_as_app(&self, request: &Request, budget: Budget) -> Result<Response, Error> {
+        let jwt = self.0.key.jwt().map_err(|error| Error::Unauthorized {
+            call: request.to_string(),
+            detail: error.to_string(),
+        })?;
+        self.0.http.send(request, &jwt, budget).await
+    }
+
+    async fn mint(&self, scope: Scope) -> Result<Token, Error> {
+        let installation = scope.installation.to_string();
+        let request = Request::post(
+            self.url(["app", "installations", &installation, "access_tokens"])?,
+            json!({ "repository_ids": [scope.repository] }),
+        );
+        match self.send_as_app(&request, Budget::Installation(scope.installation)).await {
+            Ok(response) => response.json(),
+            // Passed on as it is, a 404 would read as the answer to the call that needs the token.
+            Err(Error::NotFound | Error::Invalid { .. }) => Err(Error::Forbidden {
+                call: request.to_string(),
+                detail: "The App is not installed on this repository. Install it there.".to_owned(),
+            }),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+impl fmt::Debug for App {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("App").field("identity", &self.0.identity.get()).finish_non_exhaustive()
+    }
+}
