@@ -1,0 +1,92 @@
+//! Who is calling, and what they may reach.
+
+use super::reply::{Outcome, Reply};
+use super::request::Request;
+use crate::state::{Grant, Level, RepoKey, State, Token};
+
+/// A permission at a level, such as `("checks", Write)`.
+pub(super) type Need = (&'static str, Level);
+
+/// A live installation token, and a repository that it reaches.
+pub(super) struct Access {
+    pub(super) repo: RepoKey,
+    token: Token,
+}
+
+impl Access {
+    pub(super) fn installation_id(&self) -> u64 {
+        self.token.installation_id
+    }
+
+    pub(super) fn require_one_of(&self, state: &State, needs: &[Need]) -> Outcome<()> {
+        let suffices = |grant| needs.iter().any(|(name, level)| covers(grant, name, *level));
+        if suffices(&self.token.grant) {
+            return Ok(());
+        }
+        let accepted: Vec<_> = needs.iter().map(describe).collect();
+        let accepted = accepted.join("; ");
+        let refusal = Reply::error(403, "Resource not accessible by integration")
+            .with_header("x-accepted-github-permissions", &accepted);
+        // What an owner withholds is not the client's fault. What it left out of its token is.
+        if suffices(&state.installations[&self.installation_id()].grant) {
+            return Err(refusal.with_violation(format!("the token was made without {accepted}")));
+        }
+        Err(refusal)
+    }
+}
+
+pub(super) fn covers(grant: &Grant, name: &str, level: Level) -> bool {
+    grant.get(name).is_some_and(|granted| *granted >= level)
+}
+
+pub(super) fn authenticate_app(state: &State, request: &Request) -> Outcome<()> {
+    let jwt = credential(request, &["bearer"])?;
+    let verified = state.app.verify_jwt(jwt);
+    verified.map_err(|error| Reply::breach(401, &error.to_string()))
+}
+
+pub(super) fn authorize(state: &State, request: &Request, needs: &[Need]) -> Outcome<Access> {
+    let Some(token) = state.tokens.get(credential(request, &["bearer", "token"])?) else {
+        return Err(Reply::error(401, "Bad credentials")
+            .with_violation("the credential is not an installation token that was issued here"));
+    };
+    if token.expires_at <= state.clock.now() {
+        return Err(Reply::error(401, "Bad credentials"));
+    }
+
+    let key = named_repo(state, request)?;
+    let repo = state.repo(key);
+    let chosen = token.repository_ids.as_ref();
+    if repo.installation_id != token.installation_id
+        || chosen.is_some_and(|ids| !ids.contains(&repo.id))
+    {
+        return Err(Reply::not_found());
+    }
+
+    let access = Access { repo: key, token: token.clone() };
+    access.require_one_of(state, needs)?;
+    Ok(access)
+}
+
+pub(super) fn named_repo(state: &State, request: &Request) -> Outcome<RepoKey> {
+    let key = state.find_repo(request.parameter("owner"), request.parameter("repo"));
+    key.ok_or_else(Reply::not_found)
+}
+
+fn credential<'a>(request: &'a Request, schemes: &[&str]) -> Outcome<&'a str> {
+    request
+        .header("authorization")
+        .and_then(|value| value.split_once(' '))
+        .filter(|(scheme, _)| schemes.contains(&scheme.to_lowercase().as_str()))
+        .map(|(_, credential)| credential)
+        .ok_or_else(|| Reply::breach(401, "Requires authentication with a Bearer credential"))
+}
+
+fn describe((name, level): &Need) -> String {
+    let level = match level {
+        Level::Read => "read",
+        Level::Write => "write",
+        Level::Admin => "admin",
+    };
+    format!("{name}={level}")
+}

@@ -1,0 +1,186 @@
+//! Every route: its address, who may call it, and GitHub's name for it.
+
+use std::collections::HashMap;
+
+use percent_encoding::percent_decode_str;
+
+use super::auth::{Access, Need};
+use super::reply::{Outcome, Reply};
+use super::request::Request;
+use super::{PREFIX, apps, checks, comments, contents, git_data, repos};
+use crate::state::Level::{Read, Write};
+use crate::state::State;
+
+pub(super) struct Route {
+    /// The operation's id in GitHub's OpenAPI document.
+    #[cfg_attr(not(feature = "schemas"), expect(dead_code))]
+    pub(super) operation: &'static str,
+    /// Method and path. `{name}` takes one segment, and `{*name}` any number, even none.
+    pattern: &'static str,
+    pub(super) query: &'static [&'static str],
+    pub(super) handler: Handler,
+}
+
+pub(super) enum Handler {
+    /// Called with the App's JWT.
+    App(fn(&mut State, &Request) -> Outcome),
+    /// Called with an installation token that has one of these permissions on the repository.
+    Repo(&'static [Need], fn(&mut State, &Request, &Access) -> Outcome),
+}
+
+const READ_METADATA: &[Need] = &[("metadata", Read)];
+const READ_CONTENTS: &[Need] = &[("contents", Read)];
+const READ_PULLS: &[Need] = &[("pull_requests", Read), ("contents", Read)];
+const READ_COMMENTS: &[Need] = &[("issues", Read), ("pull_requests", Read)];
+const WRITE_COMMENTS: &[Need] = &[("issues", Write), ("pull_requests", Write)];
+const READ_CHECKS: &[Need] = &[("checks", Read)];
+const WRITE_CHECKS: &[Need] = &[("checks", Write)];
+
+static ROUTES: &[Route] = &[
+    Route {
+        operation: "apps/get-authenticated",
+        pattern: "GET /app",
+        query: &[],
+        handler: Handler::App(apps::get),
+    },
+    Route {
+        operation: "apps/create-installation-access-token",
+        pattern: "POST /app/installations/{id}/access_tokens",
+        query: &[],
+        handler: Handler::App(apps::create_token),
+    },
+    Route {
+        operation: "apps/get-repo-installation",
+        pattern: "GET /repos/{owner}/{repo}/installation",
+        query: &[],
+        handler: Handler::App(apps::get_installation),
+    },
+    Route {
+        operation: "repos/get",
+        pattern: "GET /repos/{owner}/{repo}",
+        query: &[],
+        handler: Handler::Repo(READ_METADATA, repos::get),
+    },
+    Route {
+        operation: "repos/get-collaborator-permission-level",
+        pattern: "GET /repos/{owner}/{repo}/collaborators/{login}/permission",
+        query: &[],
+        handler: Handler::Repo(READ_METADATA, repos::get_permission),
+    },
+    Route {
+        operation: "pulls/get",
+        pattern: "GET /repos/{owner}/{repo}/pulls/{number}",
+        query: &[],
+        handler: Handler::Repo(READ_PULLS, repos::get_pull_request),
+    },
+    Route {
+        operation: "git/get-ref",
+        pattern: "GET /repos/{owner}/{repo}/git/ref/{*ref}",
+        query: &[],
+        handler: Handler::Repo(READ_CONTENTS, git_data::get_ref),
+    },
+    Route {
+        operation: "git/get-commit",
+        pattern: "GET /repos/{owner}/{repo}/git/commits/{sha}",
+        query: &[],
+        handler: Handler::Repo(READ_CONTENTS, git_data::get_commit),
+    },
+    Route {
+        operation: "git/get-tree",
+        pattern: "GET /repos/{owner}/{repo}/git/trees/{*ref}",
+        query: &["recursive"],
+        handler: Handler::Repo(READ_CONTENTS, git_data::get_tree),
+    },
+    Route {
+        operation: "git/get-blob",
+        pattern: "GET /repos/{owner}/{repo}/git/blobs/{sha}",
+        query: &[],
+        handler: Handler::Repo(READ_CONTENTS, git_data::get_blob),
+    },
+    Route {
+        operation: "repos/get-content",
+        pattern: "GET /repos/{owner}/{repo}/contents/{*path}",
+        query: &["ref"],
+        handler: Handler::Repo(READ_CONTENTS, contents::get),
+    },
+    Route {
+        operation: "issues/get-comment",
+        pattern: "GET /repos/{owner}/{repo}/issues/comments/{id}",
+        query: &[],
+        handler: Handler::Repo(READ_COMMENTS, comments::get),
+    },
+    Route {
+        operation: "issues/update-comment",
+        pattern: "PATCH /repos/{owner}/{repo}/issues/comments/{id}",
+        query: &[],
+        handler: Handler::Repo(WRITE_COMMENTS, comments::update),
+    },
+    Route {
+        operation: "issues/list-comments",
+        pattern: "GET /repos/{owner}/{repo}/issues/{number}/comments",
+        query: &["since", "page", "per_page"],
+        handler: Handler::Repo(READ_COMMENTS, comments::list),
+    },
+    Route {
+        operation: "issues/create-comment",
+        pattern: "POST /repos/{owner}/{repo}/issues/{number}/comments",
+        query: &[],
+        handler: Handler::Repo(WRITE_COMMENTS, comments::create),
+    },
+    Route {
+        operation: "checks/create",
+        pattern: "POST /repos/{owner}/{repo}/check-runs",
+        query: &[],
+        handler: Handler::Repo(WRITE_CHECKS, checks::create),
+    },
+    Route {
+        operation: "checks/update",
+        pattern: "PATCH /repos/{owner}/{repo}/check-runs/{id}",
+        query: &[],
+        handler: Handler::Repo(WRITE_CHECKS, checks::update),
+    },
+    Route {
+        operation: "checks/list-for-ref",
+        pattern: "GET /repos/{owner}/{repo}/commits/{*ref}/check-runs",
+        query: &["check_name", "app_id", "status", "filter", "page", "per_page"],
+        handler: Handler::Repo(READ_CHECKS, checks::list),
+    },
+];
+
+/// Finds the request's route, and fills in its parameters.
+pub(super) fn find(request: &mut Request) -> Outcome<&'static Route> {
+    if !request.has_prefix {
+        return Err(Reply::not_found().with_violation(format!("the path lacks {PREFIX}")));
+    }
+    let line = format!("{} {}", request.method, request.path);
+    let (route, parameters) = ROUTES
+        .iter()
+        .find_map(|route| Some((route, capture(route.pattern, &line)?)))
+        .ok_or_else(|| Reply::not_found().with_violation("unknown route"))?;
+    request.parameters = parameters;
+    Ok(route)
+}
+
+fn capture(pattern: &'static str, line: &str) -> Option<HashMap<&'static str, String>> {
+    let parts: Vec<_> = pattern.split('/').collect();
+    let segments: Vec<_> = line.split('/').collect();
+    let mut rest = &segments[..];
+    let mut parameters = HashMap::new();
+    for (position, part) in parts.iter().enumerate() {
+        let count = if part.starts_with("{*") {
+            rest.len().checked_sub(parts.len() - position - 1)?
+        } else {
+            1
+        };
+        let (taken, left) = rest.split_at_checked(count)?;
+        let text = taken.join("/");
+        if part.starts_with('{') {
+            let value = percent_decode_str(&text).decode_utf8_lossy().into_owned();
+            parameters.insert(part.trim_matches(['{', '*', '}']), value);
+        } else if text != *part {
+            return None;
+        }
+        rest = left;
+    }
+    rest.is_empty().then_some(parameters)
+}

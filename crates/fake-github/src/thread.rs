@@ -1,0 +1,96 @@
+//! What people do in the conversation of a pull request or an issue.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use url::Url;
+
+use crate::hub::Hub;
+use crate::state::{IssueKey, State, StoredComment};
+use crate::{Delivery, payloads, webhooks};
+
+#[derive(Clone)]
+pub struct Thread {
+    hub: Arc<Hub>,
+    key: IssueKey,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Comment {
+    pub id: u64,
+    pub author: String,
+    pub by_app: bool,
+    pub body: String,
+    /// Every body that it has had, oldest first, the present one included.
+    pub versions: Vec<String>,
+}
+
+impl Thread {
+    pub(crate) fn new(hub: Arc<Hub>, key: IssueKey) -> Self {
+        Self { hub, key }
+    }
+
+    pub fn number(&self) -> u64 {
+        self.key.number
+    }
+
+    /// The thread's `html_url`. Only a pull request has a page there.
+    pub fn url(&self) -> Url {
+        self.hub.read(|state| payloads::page_url(state, self.key))
+    }
+
+    /// Comments and waits for the webhook's answer. A login that ends in `[bot]` is a bot,
+    /// `ghost` is the deleted user, and an unknown login becomes a user with no access.
+    pub async fn comment(&self, login: &str, body: &str) -> Result<Delivery> {
+        let (key, login, body) = (self.key, login.to_owned(), body.to_owned());
+        let post = move |state: &mut State| {
+            let comment = state.add_comment(key, &login, &body);
+            webhooks::comment_created(state, key, &comment)
+        };
+        let delivery = self.hub.change_blocking(post).await?;
+        Ok(self.hub.deliver(delivery).await)
+    }
+
+    /// Comments without a webhook, to fill a long thread.
+    pub fn comment_unannounced(&self, login: &str, body: &str) {
+        self.hub.change(|state| state.add_comment(self.key, login, body));
+    }
+
+    /// Edits a comment as its author, and waits for the webhook's answer.
+    pub async fn edit_comment(&self, id: u64, body: &str) -> Result<Delivery> {
+        let (key, body) = (self.key, body.to_owned());
+        let edit = move |state: &mut State| {
+            let comment = state.edit_comment(key, id, &body)?;
+            let editor = &comment.author;
+            Some(webhooks::comment_edited(state, key, &comment, editor))
+        };
+        let delivery = self.hub.change_blocking(edit).await?;
+        let delivery = delivery.with_context(|| format!("this thread has no comment {id}"))?;
+        Ok(self.hub.deliver(delivery).await)
+    }
+
+    /// Deletes a comment without a webhook.
+    pub fn delete_comment(&self, id: u64) {
+        self.hub.change(|state| {
+            let comments = &mut state.issue_mut(self.key).comments;
+            comments.retain(|comment| comment.id != id);
+        });
+    }
+
+    /// The comments, oldest first.
+    pub fn comments(&self) -> Vec<Comment> {
+        self.hub.read(|state| state.issue(self.key).comments.iter().map(view).collect())
+    }
+}
+
+fn view(comment: &StoredComment) -> Comment {
+    let mut versions = comment.earlier_bodies.clone();
+    versions.push(comment.body.clone());
+    Comment {
+        id: comment.id,
+        author: comment.author.login.clone(),
+        by_app: comment.by_app,
+        body: comment.body.clone(),
+        versions,
+    }
+}
