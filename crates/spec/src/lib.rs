@@ -1,1 +1,24 @@
+//! What a test is: cases, steps, `proofrun.yml`, comment commands and results.
+//!
+//! Text comes in; checked values or diagnostics go out. Nothing here does I/O or reads a clock.
 
+mod case;
+pub mod command;
+mod config;
+mod diagnostic;
+pub mod results;
+mod source;
+pub mod step;
+mod suite;
+pub mod template;
+mod wording;
+mod yaml;
+
+pub use config::{CONFIG_FILE, Config};
+pub use diagnostic::Diagnostic;
+pub use source::{MAX_FILE_BYTES, SourceFile};
+pub use suite::{
+    Choice, Instruction, MAX_FILES, Refusal, RunPlan, Script, Section, Selector, Suite, Target,
+    TargetChoice, is_case_file,
+};
+pub use wording::{counted, list, nearest, shorten};

@@ -1,0 +1,71 @@
+//! The settings between two `---` lines at the top of a case.
+
+use std::time::Duration;
+
+use crate::results::Platform;
+use crate::step::duration;
+use crate::wording::suggest;
+use crate::yaml::{Located, Node, Reader};
+
+const KEYS: &[&str] = &["target", "platforms", "tags", "timeout", "serial", "login"];
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct FrontMatter {
+    pub target: Option<Located<String>>,
+    pub platforms: Vec<Platform>,
+    pub tags: Vec<String>,
+    pub timeout: Option<Duration>,
+    pub serial: bool,
+    pub login: Option<Located<String>>,
+}
+
+/// The settings, and the byte at which the Markdown starts.
+pub(super) fn read(reader: &mut Reader<'_>) -> (FrontMatter, usize) {
+    let text = reader.file.text();
+    let mut settings = FrontMatter::default();
+    let opening = text.len() - text.trim_start().len();
+    let mut lines = text[opening..].split_inclusive('\n');
+    let Some(first) = lines.next().filter(|line| line.trim_end() == "---") else { return (settings, 0) };
+    let end = opening + first.len() + lines.take_while(|line| line.trim_end() != "---").map(str::len).sum::<usize>();
+    if end == text.len() {
+        reader.mistake(&(opening..opening + 3), "this front matter is never closed", "end it with a line of `---`");
+        return (settings, opening + first.len());
+    }
+    let root = reader.parse(end);
+    for (key, value) in reader.map(root, "target: staging") {
+        match key.value.as_str() {
+            "target" => settings.target = reader.text(value, "target: staging"),
+            "platforms" => settings.platforms = platforms(reader, value),
+            "tags" => settings.tags = reader.texts(value, "tags: [smoke]").into_iter().map(|tag| tag.value).collect(),
+            "timeout" => settings.timeout = timeout(reader, value),
+            "serial" => settings.serial = reader.flag(value, "serial: true"),
+            "login" => settings.login = reader.text(value, "login: Log in"),
+            _ => reader.unknown_key(&key, KEYS),
+        }
+    }
+    (settings, end + "---".len())
+}
+
+fn platforms(reader: &mut Reader<'_>, node: Node) -> Vec<Platform> {
+    let mut platforms = Vec::new();
+    for name in reader.texts(node, "platforms: [web]") {
+        match Platform::ALL.into_iter().find(|platform| platform.name().eq_ignore_ascii_case(&name.value)) {
+            Some(platform) if platforms.contains(&platform) => {}
+            Some(platform) => platforms.push(platform),
+            None => {
+                let help = suggest(&name.value, "platform", Platform::ALL.map(Platform::name));
+                reader.mistake(&name.span, format!("unknown platform \"{}\"", name.value), help);
+            }
+        }
+    }
+    platforms
+}
+
+fn timeout(reader: &mut Reader<'_>, node: Node) -> Option<Duration> {
+    let text = reader.text(node, "timeout: 90 seconds")?;
+    let limit = duration(&text.value);
+    if limit.is_none() {
+        reader.mistake(&text.span, "this is not a time limit", "write it like `timeout: 90 seconds`, up to an hour");
+    }
+    limit
+}

@@ -1,0 +1,116 @@
+//! What a run found. These types are the JSON that `--json` writes and that the server stores,
+//! so a field may be added, with a default, and never changed.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Passed,
+    /// The app did not do what a step says.
+    Failed,
+    /// It could not be tested.
+    Errored,
+    TimedOut,
+    Cancelled,
+    Skipped,
+}
+
+impl Status {
+    /// The status of a whole, from its parts. It has passed only if something ran and all of it passed.
+    pub fn of_all(parts: impl IntoIterator<Item = Self>) -> Self {
+        let parts: Vec<Self> = parts.into_iter().collect();
+        [Self::Failed, Self::TimedOut, Self::Errored, Self::Cancelled, Self::Skipped, Self::Passed]
+            .into_iter()
+            .find(|status| parts.contains(status))
+            .unwrap_or(Self::Errored)
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Passed => "passed",
+            Self::Failed => "failed",
+            Self::Errored => "errored",
+            Self::TimedOut => "timed out",
+            Self::Cancelled => "cancelled",
+            Self::Skipped => "skipped",
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Platform {
+    Web,
+    Ios,
+    Android,
+    Linux,
+    Api,
+}
+
+impl Platform {
+    pub(crate) const ALL: [Self; 5] = [Self::Web, Self::Ios, Self::Android, Self::Linux, Self::Api];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Web => "web",
+            Self::Ios => "ios",
+            Self::Android => "android",
+            Self::Linux => "linux",
+            Self::Api => "api",
+        }
+    }
+}
+
+/// One case on one target.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RunResult {
+    pub case: String,
+    pub file: String,
+    /// The environment's name, or the URL where there is none.
+    pub target: String,
+    pub url: String,
+    pub status: Status,
+    pub duration_ms: u64,
+    pub scenarios: Vec<ScenarioResult>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ScenarioResult {
+    pub name: String,
+    pub platform: Platform,
+    pub status: Status,
+    /// The cause, when it did not pass.
+    pub error: Option<String>,
+    pub failed_step: Option<StepPlace>,
+    /// Whose fault a failure is. It is null when no base was there to compare with.
+    pub attribution: Option<String>,
+    pub duration_ms: u64,
+    /// Where the page was when it failed.
+    pub page_url: Option<String>,
+    /// A picture of the failure, as a path from the run's page.
+    pub screenshot: Option<String>,
+    pub steps: Vec<StepResult>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StepPlace {
+    pub file: String,
+    pub line: usize,
+    /// The step as it is written, with its variables unfilled.
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StepResult {
+    #[serde(flatten)]
+    pub place: StepPlace,
+    /// How many flows deep it is.
+    pub depth: usize,
+    pub status: Status,
+    pub duration_ms: u64,
+}

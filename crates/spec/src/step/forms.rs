@@ -1,0 +1,127 @@
+//! Every form of step, as a table.
+//!
+//! In a pattern, `a|b` is either word, `[a]` may be left out, and `<slot>` takes a value.
+//! The example is what an error offers as the nearest form.
+
+use super::matcher::Values;
+use super::{Action, Bound, Command, Expectation, Gesture, Memory, PagePart, Property};
+
+pub(super) struct Form {
+    pub pattern: &'static str,
+    pub example: &'static str,
+    pub build: fn(&mut Values) -> Command,
+}
+
+const fn form(pattern: &'static str, example: &'static str, build: fn(&mut Values) -> Command) -> Form {
+    Form { pattern, example, build }
+}
+
+use Command::{Act, Expect};
+
+#[rustfmt::skip]
+pub(super) const FORMS: &[Form] = &[
+    form("go|navigate to <address>", "Go to /path", |v| Act(Action::GoTo(v.text()))),
+    form("open|visit <address>", "Open /path", |v| Act(Action::GoTo(v.text()))),
+    form("reload|refresh [the] [page]", "Reload the page", |_| Act(Action::Reload)),
+    form("go back", "Go back", |_| Act(Action::GoBack)),
+    form("go forward", "Go forward", |_| Act(Action::GoForward)),
+    form("switch to [the] new tab|window", "Switch to the new tab", |_| Act(Action::SwitchToNewTab)),
+    form("close [the] tab|window", "Close the tab", |_| Act(Action::CloseTab)),
+    form("scroll to <element>", r#"Scroll to "Pricing""#, |v| Act(Action::ScrollTo(v.element()))),
+
+    form("click|tap [on] <element>", r#"Click the "Save" button"#, |v| point(Gesture::Click, v)),
+    form("double-click [on] <element>", r#"Double-click "Buy milk""#, |v| point(Gesture::DoubleClick, v)),
+    form("double click [on] <element>", r#"Double click "Buy milk""#, |v| point(Gesture::DoubleClick, v)),
+    form("right-click [on] <element>", r#"Right-click "report.pdf""#, |v| point(Gesture::RightClick, v)),
+    form("right click [on] <element>", r#"Right click "report.pdf""#, |v| point(Gesture::RightClick, v)),
+    form("hover [over|on] <element>", r#"Hover over "Account""#, |v| point(Gesture::Hover, v)),
+
+    form("fill [in] <element> with <text>", r#"Fill "Email" with "ada@example.com""#,
+        |v| Act(Action::Fill { field: v.element(), value: v.text() })),
+    form("enter <text> in|into <element>", r#"Enter "ada@example.com" in "Email""#,
+        |v| Act(Action::Fill { field: v.element(), value: v.text() })),
+    form("clear <element>", r#"Clear "Email""#, |v| Act(Action::Fill { field: v.element(), value: String::new() })),
+    form("type <text> into|in <element>", r#"Type "mug" into "Search""#,
+        |v| Act(Action::Type { text: v.text(), field: Some(v.element()) })),
+    form("type <text>", r#"Type "mug""#, |v| Act(Action::Type { text: v.text(), field: None })),
+    form("press [the] <key> [key]", "Press Enter", |v| Act(Action::Press { chord: v.chord(), element: None })),
+    form("press [the] <key> [key] in|on <element>", r#"Press Control+A in "Notes""#,
+        |v| Act(Action::Press { chord: v.chord(), element: Some(v.element()) })),
+    form("select|choose <text> from|in <element>", r#"Select "Norway" from "Country""#,
+        |v| Act(Action::Select { option: v.text(), dropdown: v.element() })),
+    form("check|tick <element>", r#"Check "Remember me""#, |v| Act(Action::SetChecked { control: v.element(), checked: true })),
+    form("uncheck|untick <element>", r#"Uncheck "Remember me""#,
+        |v| Act(Action::SetChecked { control: v.element(), checked: false })),
+
+    form("accept [the] browser dialog", "Accept the browser dialog", |_| Act(Action::AnswerDialog { accept: true, text: None })),
+    form("accept [the] browser dialog with <text>", r#"Accept the browser dialog with "Lofoten""#,
+        |v| Act(Action::AnswerDialog { accept: true, text: Some(v.text()) })),
+    form("dismiss [the] browser dialog", "Dismiss the browser dialog", |_| Act(Action::AnswerDialog { accept: false, text: None })),
+
+    form("wait for <element>", r#"Wait for "Order confirmed""#, |v| Expect(Expectation::Present(v.element()))),
+    form("wait [for] <duration>", "Wait 2 seconds", |v| Command::Pause(v.duration())),
+    form("run <text> <arguments>", r#"Run "Log in" with user "ada" and role "admin""#,
+        |v| Command::Run { flow: v.text(), arguments: v.arguments() }),
+    form("remember [the] text of <element> as <name>", r#"Remember the text of test id "total" as total"#,
+        |v| Command::Remember { source: Memory::TextOf(v.element()), name: v.text() }),
+    form("remember [the] value of <element> as <name>", r#"Remember the value of "Email" as email"#,
+        |v| Command::Remember { source: Memory::ValueOf(v.element()), name: v.text() }),
+    form("remember [the] url as <name>", "Remember the URL as profile", |v| Command::Remember { source: Memory::Url, name: v.text() }),
+
+    form("expect <element>", r#"Expect "Order confirmed""#, |v| Expect(Expectation::Present(v.element()))),
+    form("expect no <element>", r#"Expect no "Error""#, |v| Expect(Expectation::Absent(v.element()))),
+    form("expect exactly <words>", r#"Expect exactly "3 items""#, |v| Expect(Expectation::Exactly(v.text()))),
+    form("expect <element> <to> be <state>", r#"Expect the "Pay" button to be enabled"#,
+        |v| about_element(Property::Is(v.state()), v)),
+    form("expect <element> <to> contain <words>", r#"Expect the dialog to contain "Saved""#,
+        |v| about_element(Property::Contains(v.text()), v)),
+    form("expect <element> <to> say <text>", r#"Expect test id "total" to say "$12""#,
+        |v| about_element(Property::Says(v.text()), v)),
+    form("expect <element> <to> have [the] value <text>", r#"Expect "Email" to have the value "ada@example.com""#,
+        |v| about_element(Property::HasValue(v.text()), v)),
+    form("expect <element> <to> have [the] attribute <words> set to <text>", r#"Expect the "Help" link to have the attribute "href" set to "/help""#,
+        |v| about_element(Property::HasAttribute { name: v.text(), value: Some(v.text()) }, v)),
+    form("expect <element> <to> have [the] attribute <words>", r#"Expect "Email" to have the attribute "required""#,
+        |v| about_element(Property::HasAttribute { name: v.text(), value: None }, v)),
+    form("expect [exactly] <number> [of] <element>", "Expect 3 rows in the table", |v| count(Bound::Exactly, v)),
+    form("expect at least <number> [of] <element>", "Expect at least 3 rows", |v| count(Bound::AtLeast, v)),
+    form("expect at most <number> [of] <element>", "Expect at most 3 rows", |v| count(Bound::AtMost, v)),
+    form("expect <element> before <element>", r#"Expect "Hopper" before "Lovelace""#,
+        |v| Expect(Expectation::Order { first: v.element(), second: v.element() })),
+    form("expect [the] [page] url <to> contain <words>", r#"Expect the URL to contain "/orders""#, |v| page(PagePart::Url, false, v)),
+    form("expect [the] [page] url <to> be <words>", r#"Expect the URL to be "/orders""#, |v| page(PagePart::Url, true, v)),
+    form("expect [the] [page] title <to> contain <words>", r#"Expect the title to contain "Orders""#, |v| page(PagePart::Title, false, v)),
+    form("expect [the] [page] title <to> be <text>", r#"Expect the title to be "Orders""#, |v| page(PagePart::Title, true, v)),
+    form("expect [the] browser dialog to say <words>", r#"Expect the browser dialog to say "Sure?""#,
+        |v| Expect(Expectation::DialogSays(v.text()))),
+];
+
+fn point(gesture: Gesture, values: &mut Values) -> Command {
+    Act(Action::Point(gesture, values.element()))
+}
+
+fn about_element(property: Property, values: &mut Values) -> Command {
+    Expect(Expectation::Element { element: values.element(), negated: values.negated(), property })
+}
+
+fn count(bound: Bound, values: &mut Values) -> Command {
+    Expect(Expectation::Count { count: values.number(), bound, elements: values.element() })
+}
+
+fn page(part: PagePart, whole: bool, values: &mut Values) -> Command {
+    Expect(Expectation::Page { part, negated: values.negated(), whole, text: values.text() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::step::{Step, matcher, tokens};
+
+    #[test]
+    fn each_example_is_a_step_of_its_own_form() {
+        for form in FORMS {
+            let built = matcher::read_as(form, &tokens::split(form.example).unwrap());
+            assert_eq!(built, Some(Step::parse(form.example).unwrap().command), "{}", form.example);
+        }
+    }
+}

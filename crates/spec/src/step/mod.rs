@@ -1,0 +1,218 @@
+//! One step of a test, and the grammar that reads it.
+
+mod element;
+mod forms;
+mod keys;
+mod locator;
+mod matcher;
+mod tokens;
+
+use std::ops::Range;
+use std::time::Duration;
+
+pub use keys::{Chord, Modifier};
+pub use locator::{Content, Kind, Locator, Naming, Position, Relation};
+pub(crate) use matcher::duration;
+
+/// The longest step that is read, in bytes.
+const MAX_STEP_BYTES: usize = 20_000;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Step {
+    pub command: Command,
+    /// From a final `within 30 seconds`.
+    pub limit: Option<Duration>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Command {
+    Act(Action),
+    Expect(Expectation),
+    Remember { source: Memory, name: String },
+    Pause(Duration),
+    Run { flow: String, arguments: Vec<(String, String)> },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    GoTo(String),
+    Reload,
+    GoBack,
+    GoForward,
+    SwitchToNewTab,
+    CloseTab,
+    ScrollTo(Locator),
+    Point(Gesture, Locator),
+    Fill { field: Locator, value: String },
+    Type { text: String, field: Option<Locator> },
+    Press { chord: Chord, element: Option<Locator> },
+    Select { option: String, dropdown: Locator },
+    SetChecked { control: Locator, checked: bool },
+    AnswerDialog { accept: bool, text: Option<String> },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gesture {
+    Click,
+    DoubleClick,
+    RightClick,
+    Hover,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Expectation {
+    /// One or more are visible. A bare name means visible text.
+    Present(Locator),
+    Absent(Locator),
+    /// Some element's whole text.
+    Exactly(String),
+    Element { element: Locator, negated: bool, property: Property },
+    Count { elements: Locator, bound: Bound, count: usize },
+    Order { first: Locator, second: Locator },
+    Page { part: PagePart, negated: bool, whole: bool, text: String },
+    DialogSays(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Property {
+    Is(State),
+    Contains(String),
+    Says(String),
+    HasValue(String),
+    HasAttribute { name: String, value: Option<String> },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    Visible,
+    Hidden,
+    Enabled,
+    Disabled,
+    Checked,
+    Unchecked,
+    Focused,
+    Empty,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bound {
+    Exactly,
+    AtLeast,
+    AtMost,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PagePart {
+    Url,
+    Title,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Memory {
+    TextOf(Locator),
+    ValueOf(Locator),
+    Url,
+}
+
+/// Why a text is not a step.
+#[derive(Clone, Debug)]
+pub struct SyntaxError {
+    pub(crate) span: Range<usize>,
+    pub(crate) message: String,
+    pub(crate) help: String,
+}
+
+impl State {
+    pub(crate) const ALL: [Self; 8] = [
+        Self::Visible,
+        Self::Hidden,
+        Self::Enabled,
+        Self::Disabled,
+        Self::Checked,
+        Self::Unchecked,
+        Self::Focused,
+        Self::Empty,
+    ];
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Visible => "visible",
+            Self::Hidden => "hidden",
+            Self::Enabled => "enabled",
+            Self::Disabled => "disabled",
+            Self::Checked => "checked",
+            Self::Unchecked => "unchecked",
+            Self::Focused => "focused",
+            Self::Empty => "empty",
+        }
+    }
+}
+
+impl Step {
+    pub fn parse(text: &str) -> Result<Self, SyntaxError> {
+        if text.len() > MAX_STEP_BYTES {
+            return Err(SyntaxError {
+                span: 0..text.len(),
+                message: format!("this step is longer than {MAX_STEP_BYTES} bytes"),
+                help: "split it into shorter steps".to_owned(),
+            });
+        }
+        matcher::parse(tokens::split(text)?, text.len())
+    }
+
+    /// Every text in which variables are filled in. Filling in after parsing keeps a value from
+    /// ever being read as grammar.
+    pub fn texts_mut(&mut self) -> Vec<&mut String> {
+        let (elements, mut texts) = match &mut self.command {
+            Command::Act(action) => action.parts_mut(),
+            Command::Expect(expectation) => expectation.parts_mut(),
+            Command::Remember { source: Memory::TextOf(element) | Memory::ValueOf(element), .. } => (vec![element], vec![]),
+            Command::Remember { source: Memory::Url, .. } | Command::Pause(_) => (vec![], vec![]),
+            Command::Run { arguments, .. } => (vec![], arguments.iter_mut().map(|(_, value)| value).collect()),
+        };
+        texts.extend(elements.into_iter().flat_map(Locator::texts_mut));
+        texts
+    }
+
+    pub fn texts(&self) -> Vec<String> {
+        self.clone().texts_mut().into_iter().map(std::mem::take).collect()
+    }
+}
+
+type Parts<'a> = (Vec<&'a mut Locator>, Vec<&'a mut String>);
+
+impl Action {
+    fn parts_mut(&mut self) -> Parts<'_> {
+        match self {
+            Self::Reload | Self::GoBack | Self::GoForward | Self::SwitchToNewTab | Self::CloseTab => (vec![], vec![]),
+            Self::GoTo(address) => (vec![], vec![address]),
+            Self::ScrollTo(element) | Self::Point(_, element) | Self::SetChecked { control: element, .. } => {
+                (vec![element], vec![])
+            }
+            Self::Fill { field: element, value: text } | Self::Select { option: text, dropdown: element } => {
+                (vec![element], vec![text])
+            }
+            Self::Type { text, field } => (field.iter_mut().collect(), vec![text]),
+            Self::Press { element, .. } => (element.iter_mut().collect(), vec![]),
+            Self::AnswerDialog { text, .. } => (vec![], text.iter_mut().collect()),
+        }
+    }
+}
+
+impl Expectation {
+    fn parts_mut(&mut self) -> Parts<'_> {
+        match self {
+            Self::Present(element) | Self::Absent(element) | Self::Count { elements: element, .. } => (vec![element], vec![]),
+            Self::Exactly(text) | Self::Page { text, .. } | Self::DialogSays(text) => (vec![], vec![text]),
+            Self::Order { first, second } => (vec![first, second], vec![]),
+            Self::Element { element, property, .. } => {
+                let texts = match property {
+                    Property::Is(_) => vec![],
+                    Property::Contains(text) | Property::Says(text) | Property::HasValue(text) => vec![text],
+                    Property::HasAttribute { name, value } => std::iter::once(name).chain(value).collect(),
+                };
+                (vec![element], texts)
+            }
+        }
+    }
+}

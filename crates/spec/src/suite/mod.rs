@@ -1,0 +1,165 @@
+//! A project's cases, flows and settings, checked against each other.
+
+mod choice;
+mod script;
+
+use std::collections::BTreeMap;
+
+pub use choice::{Choice, Refusal, RunPlan, Selector, Target, TargetChoice};
+pub use script::{Instruction, Script, Section};
+
+use crate::case::Case;
+use crate::config::{Config, DefaultSelection, Environment, Plan, web_address};
+use crate::diagnostic::Diagnostic;
+use crate::source::SourceFile;
+use crate::wording::{name_key, suggest};
+use crate::yaml::Located;
+
+/// The most cases and flows in a project.
+pub const MAX_FILES: usize = 5_000;
+
+/// Whether a file under the tests folder is a case or a flow.
+pub fn is_case_file(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or_default().to_lowercase();
+    name.ends_with(".md") && name != "readme.md" && !name.starts_with('.')
+}
+
+#[derive(Debug)]
+pub struct Suite {
+    config: Config,
+    cases: Catalogue,
+    flows: Catalogue,
+}
+
+/// Files in the order of their paths, which can be found by name.
+#[derive(Debug)]
+struct Catalogue {
+    all: Vec<Case>,
+    by_name: BTreeMap<String, usize>,
+}
+
+impl Catalogue {
+    fn new(mut all: Vec<Case>, noun: &str) -> Self {
+        all.sort_by(|a, b| a.file.path().cmp(b.file.path()));
+        let mut by_name = BTreeMap::new();
+        for index in 0..all.len() {
+            let first = *by_name.entry(name_key(&all[index].name.value)).or_insert(index);
+            if first != index {
+                let message = format!("two {noun}s are named \"{}\"", all[index].name.value);
+                let help = format!("rename this one, or the one in {}", all[first].file.path());
+                let mistake = all[index].file.error(all[index].name.span.clone(), message).help(help);
+                // Asking for the name finds the first, which must not run as if it were the only one.
+                all[first].mistakes.push(mistake.clone());
+                all[index].mistakes.push(mistake);
+            }
+        }
+        Self { all, by_name }
+    }
+
+    fn find(&self, name: &str) -> Option<&Case> {
+        self.by_name.get(&name_key(name)).map(|&index| &self.all[index])
+    }
+
+    fn names(&self) -> impl Iterator<Item = &str> {
+        self.by_name.values().map(|&index| self.all[index].name.value.as_str())
+    }
+}
+
+impl Suite {
+    /// `files` are those under the tests folder for which [`is_case_file`] holds.
+    pub fn new(config: Config, files: Vec<SourceFile>) -> Self {
+        let flows_folder = format!("{}/flows/", config.tests_folder());
+        let (flows, cases): (Vec<_>, Vec<_>) =
+            files.into_iter().partition(|file| file.path().starts_with(flows_folder.trim_start_matches('/')));
+        Self {
+            config,
+            cases: Catalogue::new(cases.into_iter().map(Case::parse).collect(), "case"),
+            flows: Catalogue::new(flows.into_iter().map(Case::parse_flow).collect(), "flow"),
+        }
+    }
+
+    pub fn case_names(&self) -> Vec<&str> {
+        self.cases.names().collect()
+    }
+
+    pub fn plan_names(&self) -> Vec<&str> {
+        self.config.plans.iter().map(|plan| plan.name.value.as_str()).collect()
+    }
+
+    pub fn environment_names(&self) -> Vec<&str> {
+        self.config.environments.iter().map(|environment| environment.name.as_str()).collect()
+    }
+
+    /// What runs when nothing is named, if the project says.
+    pub fn default_selector(&self) -> Option<Selector> {
+        self.config.default_selection.as_ref().map(|default| match default {
+            DefaultSelection::Plan(name) => Selector::Plan(name.value.clone()),
+            DefaultSelection::Case(name) => Selector::Case(name.value.clone()),
+        })
+    }
+
+    /// Every mistake and warning in the project.
+    pub fn check(&self) -> Vec<Diagnostic> {
+        self.check_paths(&[String::new()])
+    }
+
+    /// Every mistake and warning in `proofrun.yml` and in the files at or under `paths`.
+    pub fn check_paths(&self, paths: &[String]) -> Vec<Diagnostic> {
+        let is_asked_for = |case: &&Case| paths.iter().any(|path| is_under(case.file.path(), path));
+        let environments: Vec<&Environment> = self.config.environments.iter().collect();
+        let mut found = self.config.mistakes.clone();
+        found.extend(self.config.plans.iter().flat_map(|plan| self.check_plan(plan)));
+        found.extend(self.check_default_selection());
+        found.extend(self.check_default_environment());
+        for case in self.cases.all.iter().filter(is_asked_for) {
+            found.extend(self.check_target(case));
+            found.extend(script::compile(case, &self.flows, &environments).diagnostics);
+        }
+        for flow in self.flows.all.iter().filter(is_asked_for) {
+            found.extend(script::check_flow(flow, &self.flows));
+        }
+        Diagnostic::tidy(found)
+    }
+
+    fn check_plan(&self, plan: &Plan) -> Vec<Diagnostic> {
+        if plan.cases.is_empty() {
+            let message = format!("the plan \"{}\" has no cases", plan.name.value);
+            return vec![self.config.file.error(plan.name.span.clone(), message).help("list them, like `Smoke: [Signup, Checkout]`")];
+        }
+        let missing = plan.cases.iter().filter(|name| self.cases.find(&name.value).is_none());
+        missing.map(|name| unknown(&self.config.file, name, "case", self.cases.names())).collect()
+    }
+
+    fn check_default_selection(&self) -> Option<Diagnostic> {
+        match self.config.default_selection.as_ref()? {
+            DefaultSelection::Plan(name) if self.config.plan(&name.value).is_none() => {
+                Some(unknown(&self.config.file, name, "plan", self.plan_names()))
+            }
+            DefaultSelection::Case(name) if self.cases.find(&name.value).is_none() => {
+                Some(unknown(&self.config.file, name, "case", self.cases.names()))
+            }
+            _ => None,
+        }
+    }
+
+    fn check_default_environment(&self) -> Option<Diagnostic> {
+        self.check_environment(&self.config.file, self.config.default_environment.as_ref()?)
+    }
+
+    fn check_target(&self, case: &Case) -> Option<Diagnostic> {
+        let target = case.settings.target.as_ref().filter(|target| web_address(&target.value).is_none())?;
+        self.check_environment(&case.file, target)
+    }
+
+    fn check_environment(&self, file: &SourceFile, name: &Located<String>) -> Option<Diagnostic> {
+        self.config.environment(&name.value).is_none().then(|| unknown(file, name, "environment", self.environment_names()))
+    }
+}
+
+fn unknown<'a>(file: &SourceFile, name: &Located<String>, noun: &str, known: impl IntoIterator<Item = &'a str>) -> Diagnostic {
+    file.error(name.span.clone(), format!("no {noun} is named \"{}\"", name.value)).help(suggest(&name.value, noun, known))
+}
+
+fn is_under(file: &str, path: &str) -> bool {
+    path.is_empty() || file.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}

@@ -1,0 +1,67 @@
+//! `{{variables}}` inside the texts of a step.
+
+/// A variable's name, sorted by where its value comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Variable<'a> {
+    /// From a data table, a flow's arguments, `Remember` or the environment.
+    Named(&'a str),
+    Secret(&'a str),
+    Unique,
+}
+
+impl<'a> Variable<'a> {
+    fn new(name: &'a str) -> Self {
+        match name.strip_prefix("secrets.") {
+            Some(secret) => Self::Secret(secret),
+            None if name == "unique" => Self::Unique,
+            None => Self::Named(name),
+        }
+    }
+}
+
+/// Replaces each variable with its value. Values are never searched for more variables.
+pub fn expand<E>(text: &str, mut value: impl FnMut(Variable<'_>) -> Result<String, E>) -> Result<String, E> {
+    pieces(text)
+        .into_iter()
+        .map(|piece| match piece {
+            Piece::Literal(literal) => Ok(literal.to_owned()),
+            Piece::Variable(variable) => value(variable),
+        })
+        .collect()
+}
+
+pub fn variables(text: &str) -> impl Iterator<Item = Variable<'_>> {
+    pieces(text).into_iter().filter_map(|piece| match piece {
+        Piece::Variable(variable) => Some(variable),
+        Piece::Literal(_) => None,
+    })
+}
+
+enum Piece<'a> {
+    Literal(&'a str),
+    Variable(Variable<'a>),
+}
+
+fn pieces(mut text: &str) -> Vec<Piece<'_>> {
+    let mut pieces = Vec::new();
+    while let Some((before, after)) = text.split_once("{{") {
+        if let Some(before) = before.strip_suffix('\\') {
+            pieces.extend([Piece::Literal(before), Piece::Literal("{{")]);
+            text = after;
+            continue;
+        }
+        let name_end = after.find(['{', '}']).unwrap_or(after.len());
+        let name = after[..name_end].trim();
+        if after[name_end..].starts_with("}}") && !name.is_empty() {
+            pieces.extend([Piece::Literal(before), Piece::Variable(Variable::new(name))]);
+            text = &after[name_end + 2..];
+        } else {
+            // The second brace may still open a variable, as in `{{{id}}}`.
+            let (literal, rest) = text.split_at(before.len() + 1);
+            pieces.push(Piece::Literal(literal));
+            text = rest;
+        }
+    }
+    pieces.push(Piece::Literal(text));
+    pieces
+}
