@@ -1,1 +1,139 @@
+//! The primitives that the engine needs from a platform, and Chromium behind them.
+//!
+//! A driver says what is on the screen and acts on what it is told to. It never decides which
+//! element a step means, or whether a step has passed.
 
+mod activity;
+mod chromium;
+mod snapshot;
+
+use async_trait::async_trait;
+use proofrun_spec::step::{Chord, Gesture};
+use url::Url;
+
+pub use activity::{Dialog, LoadFault, PageState, Phase, Request, RequestKind};
+pub use chromium::Chromium;
+pub use snapshot::{
+    Details, Entry, Gap, Handle, Node, Rect, Role, SelectOption, Selector, Snapshot, TextRun, Tick,
+};
+
+/// Something that scenarios can run on.
+#[async_trait]
+pub trait Driver: Send + Sync {
+    /// A session that shares nothing with any other.
+    async fn open(&self, options: &SessionOptions) -> Result<Box<dyn Session>, Error>;
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct SessionOptions {
+    /// A proxy through which every connection must go, even to this machine.
+    pub proxy: Option<String>,
+    pub signed_in: Option<SavedState>,
+}
+
+/// Cookies and storage, in a form that only the driver that saved them reads.
+#[derive(Clone, Debug)]
+pub struct SavedState(serde_json::Value);
+
+/// One scenario's browser. Calls go to its current tab.
+///
+/// No call has a time limit of its own: a page that hangs, hangs its calls.
+#[async_trait]
+pub trait Session: Send + Sync {
+    fn page(&self) -> Result<PageState, Error>;
+    /// The latest requests of all its tabs, oldest first.
+    fn requests(&self) -> Vec<Request>;
+    /// Resolves when [`page`](Self::page) or [`requests`](Self::requests) may have changed.
+    async fn changed(&self);
+
+    async fn snapshot(&self, selectors: &[Selector]) -> Result<Snapshot, Error>;
+    async fn inspect(&self, element: Handle) -> Result<Details, Error>;
+    async fn screenshot(&self) -> Result<Vec<u8>, Error>;
+    /// Resolves once the page has had the chance to draw what it was last told.
+    async fn next_frame(&self) -> Result<(), Error>;
+
+    /// Starts a navigation. False if the history has no such entry.
+    async fn navigate(&self, to: Destination) -> Result<bool, Error>;
+    /// Makes the oldest tab that has never been current the current one. False if there is none.
+    async fn switch_to_new_tab(&self) -> Result<bool, Error>;
+    /// False if it is the only tab.
+    async fn close_tab(&self) -> Result<bool, Error>;
+    async fn answer_dialog(&self, accept: bool, text: Option<&str>) -> Result<(), Error>;
+
+    /// Finds a point at which the element can be hit, scrolling towards it if there is none.
+    async fn aim(&self, element: Handle) -> Result<Aim, Error>;
+    /// False if the element was no longer there, in which case the page got no press.
+    async fn point(&self, element: Handle, at: Point, gesture: Gesture) -> Result<bool, Error>;
+    async fn scroll_to(&self, element: Handle) -> Result<(), Error>;
+    /// False if the element does not take the keyboard.
+    async fn focus(&self, element: Handle, selection: Selection) -> Result<bool, Error>;
+    async fn press(&self, chords: &[Chord]) -> Result<(), Error>;
+    /// Replaces the selection in one go, as pasting does.
+    async fn insert_text(&self, text: &str) -> Result<(), Error>;
+    /// Sets a field whose [`Entry`] is `Picker`.
+    async fn set_picker(&self, field: Handle, value: &str) -> Result<(), Error>;
+    /// Adds the option at this index of [`Details::options`] to the choice.
+    async fn choose_option(&self, dropdown: Handle, index: usize) -> Result<(), Error>;
+
+    async fn save_state(&self) -> Result<SavedState, Error>;
+}
+
+#[derive(Clone, Debug)]
+pub enum Destination {
+    Address(Url),
+    Reload,
+    Back,
+    Forward,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Point {
+    x: f64,
+    y: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, serde::Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Aim {
+    Ready(Point),
+    /// Holds a description of what is in the way.
+    Covered(String),
+    Moving,
+    /// The page was scrolled, and may show other things in the same elements now.
+    Scrolled,
+    /// It lets the pointer through, or no scrolling brings it into the window.
+    OutOfReach,
+    Gone,
+}
+
+#[derive(Clone, Copy, Debug, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Selection {
+    Keep,
+    End,
+    All,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    /// The element, its document or its tab went away during the call. Looking again is safe.
+    #[error("the page changed while it was being read")]
+    Stale,
+    #[error("a browser dialog is open")]
+    DialogOpen,
+    #[error("every tab has been closed")]
+    NoTab,
+    #[error("`{0}` is not a valid CSS selector")]
+    InvalidSelector(String),
+    #[error("the page crashed its tab; it may have run out of memory")]
+    TabCrashed,
+    #[error(
+        "the browser stopped in mid-run; if this repeats, give it more memory or use fewer workers"
+    )]
+    BrowserGone,
+    /// The browser cannot be had. The text names the cure.
+    #[error("{0}")]
+    Unavailable(String),
+    #[error("the browser refused a command: {0}")]
+    Protocol(String),
+}

@@ -1,1 +1,55 @@
-fn main() {}
+//! The `proofrun` command: its arguments, and the demo.
+
+mod check;
+mod exit;
+mod output;
+mod project;
+mod run;
+mod signals;
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use tracing_subscriber::EnvFilter;
+
+/// Runs plain-English tests in a real browser, on the command line or for a pull request.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Exit status: 0 all passed, 1 something failed, 2 bad input, 3 could not be tested."
+)]
+enum Command {
+    /// Run cases in Chromium
+    Run(run::Arguments),
+    /// Report every mistake in the cases and proofrun.yml, with no browser
+    Check(check::Arguments),
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let command = Command::parse();
+    let default_filter = "warn";
+    let filter = EnvFilter::try_from_env("PROOFRUN_LOG").unwrap_or_else(|_| default_filter.into());
+    tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_target(false)
+        .with_ansi(std::io::stderr().is_terminal())
+        .with_writer(std::io::stderr)
+        .init();
+    let outcome = match command {
+        Command::Run(arguments) => run::run(&arguments).await,
+        Command::Check(arguments) => check::check(&arguments),
+    };
+    let exit = outcome.unwrap_or_else(|problem| {
+        eprintln!("{}", problem.render(console::colors_enabled_stderr()));
+        problem.exit()
+    });
+    exit.into()
+}
+
+/// A variable that is set and empty names no browser.
+fn browser_path(setting: Option<&str>) -> Option<PathBuf> {
+    setting.filter(|path| !path.is_empty()).map(PathBuf::from)
+}

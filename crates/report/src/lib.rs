@@ -1,1 +1,57 @@
+//! Results as a terminal, a comment, a check and a page show them.
+//!
+//! Everything here turns plain values into text, and knows nothing of where that is sent. Names,
+//! steps and causes come from users and from the app under test, and stay text in every format.
 
+mod markdown;
+pub mod page;
+pub mod reply;
+pub mod request;
+pub mod terminal;
+
+use std::collections::BTreeMap;
+
+use proofrun_spec::results::{RunResult, Status};
+
+/// The version of the JSON, which changes only if a reader of the old one would be misled.
+const JSON_VERSION: u32 = 1;
+
+/// The JSON of a command-line run. `error` says why there are no runs.
+pub fn json(runs: &[RunResult], error: Option<&str>) -> String {
+    #[derive(serde::Serialize)]
+    struct Document<'a> {
+        version: u32,
+        status: Status,
+        error: Option<&'a str>,
+        runs: &'a [RunResult],
+    }
+    let document = Document {
+        version: JSON_VERSION,
+        status: Status::of_all(runs.iter().map(|run| run.status)),
+        error,
+        runs,
+    };
+    serde_json::to_string_pretty(&document).expect("results hold only text and numbers") + "\n"
+}
+
+/// `1 passed, 1 failed of 2`, where `total` may count more than have a status yet.
+fn tally(statuses: impl IntoIterator<Item = Status>, total: usize) -> String {
+    let mut counts = BTreeMap::new();
+    for status in statuses {
+        *counts.entry(status).or_insert(0) += 1;
+    }
+    let parts: Vec<String> =
+        counts.iter().map(|(status, count)| format!("{count} {status}")).collect();
+    format!(
+        "{} of {total}",
+        if parts.is_empty() { "0 finished".to_owned() } else { parts.join(", ") }
+    )
+}
+
+fn duration(milliseconds: u64) -> String {
+    match milliseconds {
+        0..1_000 => format!("{milliseconds} ms"),
+        1_000..60_000 => format!("{:.1} s", milliseconds as f64 / 1000.0),
+        _ => format!("{} min {} s", milliseconds / 60_000, milliseconds / 1000 % 60),
+    }
+}

@@ -12,7 +12,8 @@ use crate::yaml::{Located, Node, Reader};
 pub const CONFIG_FILE: &str = "proofrun.yml";
 
 const KEYS: &[&str] = &["tests", "environments", "plans", "default", "app", "on", "required"];
-const ENVIRONMENT_KEYS: &[&str] = &["url", "variables", "production", "branches", "match", "hosts", "headers"];
+const ENVIRONMENT_KEYS: &[&str] =
+    &["url", "variables", "production", "branches", "match", "hosts", "headers"];
 const DEFAULT_KEYS: &[&str] = &["plan", "case", "environment"];
 
 /// The project's settings, as far as they could be read, with the mistakes found in them.
@@ -99,7 +100,8 @@ impl Config {
 
     fn read_tests(&mut self, reader: &mut Reader<'_>, node: Node) {
         let Some(folder) = reader.text(node, "tests: qa") else { return };
-        let parts: Vec<&str> = folder.value.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect();
+        let parts: Vec<&str> =
+            folder.value.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect();
         if folder.value.starts_with(['/', '\\']) || parts.contains(&"..") {
             let help = "name a folder from the project's root, like `tests: qa`";
             reader.mistake(&folder.span, "the tests folder must be inside the project", help);
@@ -111,7 +113,11 @@ impl Config {
     fn read_environments(&mut self, reader: &mut Reader<'_>, node: Node) {
         for (name, settings) in reader.map(node, "staging: { url: https://staging.example.com }") {
             if self.environment(&name.value).is_some() {
-                reader.mistake(&name.span, "two environments have this name", "letter case does not tell names apart");
+                reader.mistake(
+                    &name.span,
+                    "two environments have this name",
+                    "letter case does not tell names apart",
+                );
             }
             self.environments.push(read_environment(reader, name, settings));
         }
@@ -121,7 +127,11 @@ impl Config {
         const EXAMPLE: &str = "Smoke: [Signup, Checkout]";
         for (name, cases) in reader.map(node, EXAMPLE) {
             if self.plan(&name.value).is_some() {
-                reader.mistake(&name.span, "two plans have this name", "letter case does not tell names apart");
+                reader.mistake(
+                    &name.span,
+                    "two plans have this name",
+                    "letter case does not tell names apart",
+                );
             }
             self.plans.push(Plan { name, cases: reader.texts(cases, EXAMPLE) });
         }
@@ -131,11 +141,23 @@ impl Config {
         for (key, value) in reader.map(node, "default: { plan: Smoke, environment: staging }") {
             match key.value.as_str() {
                 "plan" | "case" if self.default_selection.is_some() => {
-                    reader.mistake(&key.span, "the default names both a case and a plan", "keep one of them");
+                    reader.mistake(
+                        &key.span,
+                        "the default names both a case and a plan",
+                        "keep one of them",
+                    );
                 }
-                "plan" => self.default_selection = reader.text(value, "plan: Smoke").map(DefaultSelection::Plan),
-                "case" => self.default_selection = reader.text(value, "case: Checkout").map(DefaultSelection::Case),
-                "environment" => self.default_environment = reader.text(value, "environment: staging"),
+                "plan" => {
+                    self.default_selection =
+                        reader.text(value, "plan: Smoke").map(DefaultSelection::Plan)
+                }
+                "case" => {
+                    self.default_selection =
+                        reader.text(value, "case: Checkout").map(DefaultSelection::Case)
+                }
+                "environment" => {
+                    self.default_environment = reader.text(value, "environment: staging")
+                }
                 _ => reader.unknown_key(&key, DEFAULT_KEYS),
             }
         }
@@ -148,9 +170,14 @@ fn read_environment(reader: &mut Reader<'_>, name: Located<String>, settings: No
         .value
         .split(|character: char| !character.is_alphanumeric())
         .any(|word| ["production", "prod", "live"].contains(&word.to_lowercase().as_str()));
-    let mut environment =
-        Environment { name: name.value, url: None, variables: BTreeMap::new(), is_production: named_production };
-    let errors = |reader: &Reader<'_>| reader.mistakes.iter().filter(|mistake| mistake.is_error()).count();
+    let mut environment = Environment {
+        name: name.value,
+        url: None,
+        variables: BTreeMap::new(),
+        is_production: named_production,
+    };
+    let errors =
+        |reader: &Reader<'_>| reader.mistakes.iter().filter(|mistake| mistake.is_error()).count();
     let errors_before = errors(reader);
     for (key, value) in reader.map(settings, URL_EXAMPLE) {
         match key.value.as_str() {
@@ -158,7 +185,11 @@ fn read_environment(reader: &mut Reader<'_>, name: Located<String>, settings: No
                 let Some(text) = reader.text(value, URL_EXAMPLE) else { continue };
                 environment.url = web_address(&text.value);
                 if environment.url.is_none() {
-                    reader.mistake(&text.span, "this is not an HTTP or HTTPS address", format!("write it like `{URL_EXAMPLE}`"));
+                    reader.mistake(
+                        &text.span,
+                        "this is not an HTTP or HTTPS address",
+                        format!("write it like `{URL_EXAMPLE}`"),
+                    );
                 }
             }
             "variables" => {

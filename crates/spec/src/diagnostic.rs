@@ -54,7 +54,13 @@ impl Diagnostic {
     }
 
     pub(crate) fn about_file(path: &str, message: impl Into<String>) -> Self {
-        Self { severity: Severity::Error, path: path.to_owned(), message: message.into(), help: None, excerpt: None }
+        Self {
+            severity: Severity::Error,
+            path: path.to_owned(),
+            message: message.into(),
+            help: None,
+            excerpt: None,
+        }
     }
 
     pub(crate) fn at(mut self, line: usize, source: &str, span: Range<usize>) -> Self {
@@ -63,7 +69,8 @@ impl Diagnostic {
         let start = source.floor_char_boundary(span.start.saturating_sub(CONTEXT));
         let end = source.floor_char_boundary(span.start + CONTEXT);
         let span = span.start - start..span.end.min(end) - start;
-        self.excerpt = Some(Box::new(Excerpt { line, source: source[start..end].to_owned(), span }));
+        self.excerpt =
+            Some(Box::new(Excerpt { line, source: source[start..end].to_owned(), span }));
         self
     }
 
@@ -85,7 +92,11 @@ impl Diagnostic {
     }
 
     fn place(&self) -> (&str, Option<(usize, usize)>, &str) {
-        (&self.path, self.excerpt.as_ref().map(|excerpt| (excerpt.line, excerpt.span.start)), &self.message)
+        (
+            &self.path,
+            self.excerpt.as_ref().map(|excerpt| (excerpt.line, excerpt.span.start)),
+            &self.message,
+        )
     }
 }
 

@@ -19,6 +19,6 @@ pub use diagnostic::Diagnostic;
 pub use source::{MAX_FILE_BYTES, SourceFile};
 pub use suite::{
     Choice, Instruction, MAX_FILES, Refusal, RunPlan, Script, Section, Selector, Suite, Target,
-    TargetChoice, is_case_file,
+    TargetChoice, is_case_file, is_passed_over,
 };
 pub use wording::{counted, list, nearest, shorten};

@@ -24,10 +24,15 @@ impl SourceFile {
         }
         match str::from_utf8(bytes) {
             Ok(text) if !text.contains('\0') => {
-                let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+                let text =
+                    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
                 Self::with_text(path, text.replace(['\u{a0}', '\u{202f}'], " "))
             }
-            _ => Self::unreadable(path, "this file is not UTF-8 text", "save it with the UTF-8 encoding"),
+            _ => Self::unreadable(
+                path,
+                "this file is not UTF-8 text",
+                "save it with the UTF-8 encoding",
+            ),
         }
     }
 
@@ -44,7 +49,8 @@ impl SourceFile {
     }
 
     pub(crate) fn with_text(path: String, text: String) -> Self {
-        let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+        let line_starts =
+            std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
         Self { path, text, line_starts, unreadable: None }
     }
 
@@ -73,6 +79,10 @@ impl SourceFile {
         let line_end = self.line_starts.get(line).map_or(self.text.len(), |next| next - 1);
         let end = self.text.floor_char_boundary(span.end.clamp(start, line_end));
         let source = &self.text[line_start..line_end];
-        Diagnostic::about_file(&self.path, message).at(line, source, start - line_start..end - line_start)
+        Diagnostic::about_file(&self.path, message).at(
+            line,
+            source,
+            start - line_start..end - line_start,
+        )
     }
 }

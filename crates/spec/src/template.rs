@@ -20,7 +20,10 @@ impl<'a> Variable<'a> {
 }
 
 /// Replaces each variable with its value. Values are never searched for more variables.
-pub fn expand<E>(text: &str, mut value: impl FnMut(Variable<'_>) -> Result<String, E>) -> Result<String, E> {
+pub fn expand<E>(
+    text: &str,
+    mut value: impl FnMut(Variable<'_>) -> Result<String, E>,
+) -> Result<String, E> {
     pieces(text)
         .into_iter()
         .map(|piece| match piece {

@@ -9,7 +9,8 @@ pub fn counted(count: usize, noun: &str) -> String {
 pub fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>, last_word: &str) -> String {
     const SHOWN: usize = 12;
     let mut items = items.into_iter();
-    let mut shown: Vec<String> = items.by_ref().take(SHOWN).map(|item| item.as_ref().to_owned()).collect();
+    let mut shown: Vec<String> =
+        items.by_ref().take(SHOWN).map(|item| item.as_ref().to_owned()).collect();
     match items.count() {
         0 => {}
         rest => shown.push(format!("{rest} more")),
@@ -39,7 +40,8 @@ pub fn nearest<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> Ve
         .filter_map(|choice| {
             let other = comparable(choice);
             let likeness = strsim::normalized_damerau_levenshtein(&word, &other);
-            let overlaps = word.len().min(other.len()) >= 3 && (other.contains(&word) || word.contains(&other));
+            let overlaps = word.len().min(other.len()) >= 3
+                && (other.contains(&word) || word.contains(&other));
             (likeness >= 0.5 || overlaps).then_some((likeness, choice))
         })
         .collect();
@@ -49,13 +51,20 @@ pub fn nearest<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> Ve
 }
 
 /// Advice for a word that is none of `choices`: the nearest one, or else all of them.
-pub(crate) fn suggest<'a>(word: &str, noun: &str, choices: impl IntoIterator<Item = &'a str>) -> String {
+pub(crate) fn suggest<'a>(
+    word: &str,
+    noun: &str,
+    choices: impl IntoIterator<Item = &'a str>,
+) -> String {
     let choices: Vec<&str> = choices.into_iter().collect();
     match (nearest(word, choices.iter().copied()).first(), choices.as_slice()) {
         (Some(choice), _) => format!("did you mean \"{choice}\"?"),
         (None, []) => format!("there are no {noun}s"),
         (None, [only]) => format!("the only {noun} is \"{only}\""),
-        (None, _) => format!("the {noun}s are {}", list(choices.iter().map(|choice| format!("\"{choice}\"")), "and")),
+        (None, _) => format!(
+            "the {noun}s are {}",
+            list(choices.iter().map(|choice| format!("\"{choice}\"")), "and")
+        ),
     }
 }
 

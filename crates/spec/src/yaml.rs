@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
-use serde_saphyr::{Location, Spanned, UserMessageFormatter, MessageFormatter};
+use serde_saphyr::{Location, MessageFormatter, Spanned, UserMessageFormatter};
 
 use crate::diagnostic::Diagnostic;
 use crate::source::SourceFile;
@@ -40,7 +40,8 @@ impl Reader<'_> {
         let text: String = self.file.text()[..end]
             .split_inclusive('\n')
             .flat_map(|line| {
-                let (indent, rest) = line.split_at(line.len() - line.trim_start_matches([' ', '\t']).len());
+                let (indent, rest) =
+                    line.split_at(line.len() - line.trim_start_matches([' ', '\t']).len());
                 [" ".repeat(indent.len()), rest.to_owned()]
             })
             .collect();
@@ -52,13 +53,20 @@ impl Reader<'_> {
                 let span = error.location().map_or(0..0, span_of);
                 let cause = UserMessageFormatter.format_message(error);
                 let help = "write `key: value` with nested keys indented alike, and put quotes around text that holds `:`, `#` or `{{`";
-                self.mistakes.push(self.file.error(span, format!("this is not valid YAML: {cause}")).help(help));
+                self.mistakes.push(
+                    self.file.error(span, format!("this is not valid YAML: {cause}")).help(help),
+                );
             }
         }
         Located { value: Value::Empty, span: 0..0 }
     }
 
-    pub(crate) fn mistake(&mut self, span: &Range<usize>, message: impl Into<String>, help: impl Into<String>) {
+    pub(crate) fn mistake(
+        &mut self,
+        span: &Range<usize>,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) {
         self.mistakes.push(self.file.error(span.clone(), message).help(help));
     }
 
@@ -71,11 +79,16 @@ impl Reader<'_> {
     pub(crate) fn map(&mut self, node: Node, example: &str) -> Vec<(Located<String>, Node)> {
         match node.value {
             Value::Empty => Vec::new(),
-            Value::Map(entries) => {
-                entries.into_iter().filter_map(|(key, value)| Some((self.text(key, example)?, value))).collect()
-            }
+            Value::Map(entries) => entries
+                .into_iter()
+                .filter_map(|(key, value)| Some((self.text(key, example)?, value)))
+                .collect(),
             _ => {
-                self.mistake(&node.span, "expected keys with values here", format!("write it like `{example}`"));
+                self.mistake(
+                    &node.span,
+                    "expected keys with values here",
+                    format!("write it like `{example}`"),
+                );
                 Vec::new()
             }
         }
@@ -83,7 +96,11 @@ impl Reader<'_> {
 
     pub(crate) fn text(&mut self, node: Node, example: &str) -> Option<Located<String>> {
         let Value::Text(value) = node.value else {
-            self.mistake(&node.span, "expected one value here", format!("write it like `{example}`"));
+            self.mistake(
+                &node.span,
+                "expected one value here",
+                format!("write it like `{example}`"),
+            );
             return None;
         };
         Some(Located { value, span: node.span })
@@ -93,10 +110,16 @@ impl Reader<'_> {
     pub(crate) fn texts(&mut self, node: Node, example: &str) -> Vec<Located<String>> {
         match node.value {
             Value::Empty => Vec::new(),
-            Value::List(items) => items.into_iter().filter_map(|item| self.text(item, example)).collect(),
+            Value::List(items) => {
+                items.into_iter().filter_map(|item| self.text(item, example)).collect()
+            }
             Value::Text(value) => vec![Located { value, span: node.span }],
             Value::Map(_) => {
-                self.mistake(&node.span, "expected a list here", format!("write it like `{example}`"));
+                self.mistake(
+                    &node.span,
+                    "expected a list here",
+                    format!("write it like `{example}`"),
+                );
                 Vec::new()
             }
         }
@@ -108,7 +131,11 @@ impl Reader<'_> {
             "true" | "yes" | "on" => true,
             "false" | "no" | "off" => false,
             _ => {
-                self.mistake(&text.span, "expected true or false here", format!("write it like `{example}`"));
+                self.mistake(
+                    &text.span,
+                    "expected true or false here",
+                    format!("write it like `{example}`"),
+                );
                 false
             }
         }
@@ -198,10 +225,14 @@ impl<'de> Visitor<'de> for RawVisitor {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Raw, A::Error> {
-        std::iter::from_fn(|| items.next_element().transpose()).collect::<Result<_, _>>().map(Raw::List)
+        std::iter::from_fn(|| items.next_element().transpose())
+            .collect::<Result<_, _>>()
+            .map(Raw::List)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Raw, A::Error> {
-        std::iter::from_fn(|| entries.next_entry().transpose()).collect::<Result<_, _>>().map(Raw::Map)
+        std::iter::from_fn(|| entries.next_entry().transpose())
+            .collect::<Result<_, _>>()
+            .map(Raw::Map)
     }
 }

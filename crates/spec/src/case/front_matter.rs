@@ -25,10 +25,18 @@ pub(super) fn read(reader: &mut Reader<'_>) -> (FrontMatter, usize) {
     let mut settings = FrontMatter::default();
     let opening = text.len() - text.trim_start().len();
     let mut lines = text[opening..].split_inclusive('\n');
-    let Some(first) = lines.next().filter(|line| line.trim_end() == "---") else { return (settings, 0) };
-    let end = opening + first.len() + lines.take_while(|line| line.trim_end() != "---").map(str::len).sum::<usize>();
+    let Some(first) = lines.next().filter(|line| line.trim_end() == "---") else {
+        return (settings, 0);
+    };
+    let end = opening
+        + first.len()
+        + lines.take_while(|line| line.trim_end() != "---").map(str::len).sum::<usize>();
     if end == text.len() {
-        reader.mistake(&(opening..opening + 3), "this front matter is never closed", "end it with a line of `---`");
+        reader.mistake(
+            &(opening..opening + 3),
+            "this front matter is never closed",
+            "end it with a line of `---`",
+        );
         return (settings, opening + first.len());
     }
     let root = reader.parse(end);
@@ -36,7 +44,10 @@ pub(super) fn read(reader: &mut Reader<'_>) -> (FrontMatter, usize) {
         match key.value.as_str() {
             "target" => settings.target = reader.text(value, "target: staging"),
             "platforms" => settings.platforms = platforms(reader, value),
-            "tags" => settings.tags = reader.texts(value, "tags: [smoke]").into_iter().map(|tag| tag.value).collect(),
+            "tags" => {
+                settings.tags =
+                    reader.texts(value, "tags: [smoke]").into_iter().map(|tag| tag.value).collect()
+            }
             "timeout" => settings.timeout = timeout(reader, value),
             "serial" => settings.serial = reader.flag(value, "serial: true"),
             "login" => settings.login = reader.text(value, "login: Log in"),
@@ -49,7 +60,10 @@ pub(super) fn read(reader: &mut Reader<'_>) -> (FrontMatter, usize) {
 fn platforms(reader: &mut Reader<'_>, node: Node) -> Vec<Platform> {
     let mut platforms = Vec::new();
     for name in reader.texts(node, "platforms: [web]") {
-        match Platform::ALL.into_iter().find(|platform| platform.name().eq_ignore_ascii_case(&name.value)) {
+        match Platform::ALL
+            .into_iter()
+            .find(|platform| platform.name().eq_ignore_ascii_case(&name.value))
+        {
             Some(platform) if platforms.contains(&platform) => {}
             Some(platform) => platforms.push(platform),
             None => {
@@ -65,7 +79,11 @@ fn timeout(reader: &mut Reader<'_>, node: Node) -> Option<Duration> {
     let text = reader.text(node, "timeout: 90 seconds")?;
     let limit = duration(&text.value);
     if limit.is_none() {
-        reader.mistake(&text.span, "this is not a time limit", "write it like `timeout: 90 seconds`, up to an hour");
+        reader.mistake(
+            &text.span,
+            "this is not a time limit",
+            "write it like `timeout: 90 seconds`, up to an hour",
+        );
     }
     limit
 }

@@ -91,7 +91,12 @@ impl Case {
         case
     }
 
-    fn mistake(&mut self, span: &Range<usize>, message: impl Into<String>, help: impl Into<String>) {
+    fn mistake(
+        &mut self,
+        span: &Range<usize>,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) {
         self.mistakes.push(self.file.error(span.clone(), message).help(help));
     }
 
@@ -99,29 +104,52 @@ impl Case {
         const ADD_STEPS: &str = "write each step as a list item, like `- Go to /`";
         let mut names = HashSet::new();
         for (index, section) in sections.into_iter().enumerate() {
-            let is_headed = |heading: &str| index > 0 && same_name(section.name.value.trim_end_matches(':'), heading);
+            let is_headed = |heading: &str| {
+                index > 0 && same_name(section.name.value.trim_end_matches(':'), heading)
+            };
             let (before, after) = (is_headed("Before each"), is_headed("After each"));
             if before || after || (index == 0 && section.steps.is_empty()) {
                 if let Some(table) = &section.table {
-                    self.mistake(&table.span, "this table is in no scenario", "move it under the scenario that it should repeat");
+                    self.mistake(
+                        &table.span,
+                        "this table is in no scenario",
+                        "move it under the scenario that it should repeat",
+                    );
                 }
-                if before { &mut self.before_each } else { &mut self.after_each }.extend(section.steps);
+                if before { &mut self.before_each } else { &mut self.after_each }
+                    .extend(section.steps);
                 continue;
             }
             if section.steps.is_empty() {
                 self.mistake(&section.name.span, "this scenario has no steps", ADD_STEPS);
             }
             if !names.insert(name_key(&section.name.value)) {
-                self.mistake(&section.name.span, "two scenarios in this case have this name", "rename one of them");
+                self.mistake(
+                    &section.name.span,
+                    "two scenarios in this case have this name",
+                    "rename one of them",
+                );
             }
             self.scenarios.push(section);
         }
         let title = self.name.span.clone();
-        let count: usize = self.scenarios.iter().map(|scenario| scenario.table.as_ref().map_or(1, |table| table.rows.len())).sum();
+        let count: usize = self
+            .scenarios
+            .iter()
+            .map(|scenario| scenario.table.as_ref().map_or(1, |table| table.rows.len()))
+            .sum();
         if self.scenarios.is_empty() {
-            self.mistake(&title, "this case has no scenario", format!("{ADD_STEPS}; a file of notes must be named README.md"));
+            self.mistake(
+                &title,
+                "this case has no scenario",
+                format!("{ADD_STEPS}; a file of notes must be named README.md"),
+            );
         } else if count > MAX_SCENARIOS {
-            self.mistake(&title, format!("this case has {count} scenarios and table rows"), format!("split it into cases of at most {MAX_SCENARIOS}"));
+            self.mistake(
+                &title,
+                format!("this case has {count} scenarios and table rows"),
+                format!("split it into cases of at most {MAX_SCENARIOS}"),
+            );
             self.scenarios.clear();
         }
     }
@@ -130,15 +158,27 @@ impl Case {
         let mut steps = Vec::new();
         for (index, section) in sections.into_iter().enumerate() {
             if index > 0 {
-                self.mistake(&section.name.span, "a flow has no scenarios", "remove this heading, or give these steps a file of their own");
+                self.mistake(
+                    &section.name.span,
+                    "a flow has no scenarios",
+                    "remove this heading, or give these steps a file of their own",
+                );
             }
             if let Some(table) = &section.table {
-                self.mistake(&table.span, "a flow has no data table", "put the table in the scenario that runs the flow");
+                self.mistake(
+                    &table.span,
+                    "a flow has no data table",
+                    "put the table in the scenario that runs the flow",
+                );
             }
             steps.extend(section.steps);
         }
         if steps.is_empty() {
-            self.mistake(&self.name.span.clone(), "this flow has no steps", "write each step as a list item, like `- Go to /`");
+            self.mistake(
+                &self.name.span.clone(),
+                "this flow has no steps",
+                "write each step as a list item, like `- Go to /`",
+            );
         }
         self.scenarios.push(Scenario { name: self.name.clone(), steps, table: None });
     }
@@ -150,7 +190,11 @@ fn read_sections(reader: &mut Reader<'_>, body: usize) -> Vec<Scenario> {
     let file = reader.file;
     let file_name = file.path().rsplit('/').next().unwrap_or_default();
     let stem = file_name.rsplit_once('.').map_or(file_name, |(stem, _)| stem);
-    let section = |value: &str, span| Scenario { name: Located { value: value.to_owned(), span }, steps: Vec::new(), table: None };
+    let section = |value: &str, span| Scenario {
+        name: Located { value: value.to_owned(), span },
+        steps: Vec::new(),
+        table: None,
+    };
     let mut sections = vec![section(stem, 0..0)];
     let mut titled = false;
     for block in outline::read(file.text(), body) {
@@ -160,7 +204,11 @@ fn read_sections(reader: &mut Reader<'_>, body: usize) -> Vec<Scenario> {
                 reader.mistake(&text.span(), "this heading is empty", "give it a name");
             }
             Block::Heading { level: 1, text } if titled => {
-                reader.mistake(&text.span(), "a file has one `#` heading", "write `##` for a scenario, or start another file");
+                reader.mistake(
+                    &text.span(),
+                    "a file has one `#` heading",
+                    "write `##` for a scenario, or start another file",
+                );
             }
             Block::Heading { level: 1, text } => {
                 sections[0].name = Located { span: text.span(), value: text.text };
@@ -170,11 +218,19 @@ fn read_sections(reader: &mut Reader<'_>, body: usize) -> Vec<Scenario> {
             Block::Heading { .. } => {}
             Block::Item(passage) => sections[current].steps.push(read_step(reader, passage)),
             Block::Table(rows) if sections[current].table.is_some() => {
-                reader.mistake(&rows[0].span, "a scenario has one data table", "join the tables, or split the scenario");
+                reader.mistake(
+                    &rows[0].span,
+                    "a scenario has one data table",
+                    "join the tables, or split the scenario",
+                );
             }
             Block::Table(rows) => sections[current].table = read_table(reader, rows),
             Block::Unclosed { opener, closer } => {
-                reader.mistake(&opener, "this is never closed, and hides every step after it", format!("close it with {closer}"));
+                reader.mistake(
+                    &opener,
+                    "this is never closed, and hides every step after it",
+                    format!("close it with {closer}"),
+                );
             }
         }
     }
@@ -182,7 +238,8 @@ fn read_sections(reader: &mut Reader<'_>, body: usize) -> Vec<Scenario> {
 }
 
 fn read_step(reader: &mut Reader<'_>, passage: Passage) -> WrittenStep {
-    let step = Step::parse(&passage.text).map_err(|error| reader.mistake(&passage.in_file(error.span), error.message, error.help));
+    let step = Step::parse(&passage.text)
+        .map_err(|error| reader.mistake(&passage.in_file(error.span), error.message, error.help));
     WrittenStep { step: step.ok().map(Arc::new), passage }
 }
 
@@ -191,14 +248,26 @@ fn read_table(reader: &mut Reader<'_>, rows: Vec<TableRow>) -> Option<Table> {
     let TableRow { cells: columns, span } = rows.next()?;
     let mut names = HashSet::new();
     if columns.iter().any(|name| name.is_empty() || name == "unique" || !names.insert(name)) {
-        reader.mistake(&span, "each column needs a name of its own", "a column is a variable, and `unique` is taken");
+        reader.mistake(
+            &span,
+            "each column needs a name of its own",
+            "a column is a variable, and `unique` is taken",
+        );
     }
     let rows: Vec<_> = rows.map(|row| Located { value: row.cells, span: row.span }).collect();
     if rows.is_empty() {
-        reader.mistake(&span, "this table has no rows, so its scenario would never run", "add a row, or remove the table");
+        reader.mistake(
+            &span,
+            "this table has no rows, so its scenario would never run",
+            "add a row, or remove the table",
+        );
     }
     for row in rows.iter().filter(|row| row.value.len() != columns.len()) {
-        let message = format!("this row has {}, and the table has {}", counted(row.value.len(), "cell"), counted(columns.len(), "column"));
+        let message = format!(
+            "this row has {}, and the table has {}",
+            counted(row.value.len(), "cell"),
+            counted(columns.len(), "column")
+        );
         reader.mistake(&row.span, message, r"write a bar inside a cell as \|");
     }
     Some(Table { columns, rows, span })

@@ -8,11 +8,17 @@ use std::ops::Range;
 
 #[derive(Debug)]
 pub(super) enum Block {
-    Heading { level: usize, text: Passage },
+    Heading {
+        level: usize,
+        text: Passage,
+    },
     Item(Passage),
     Table(Vec<TableRow>),
     /// A code fence or a comment that would swallow the rest of the file.
-    Unclosed { opener: Range<usize>, closer: String },
+    Unclosed {
+        opener: Range<usize>,
+        closer: String,
+    },
 }
 
 #[derive(Debug)]
@@ -42,7 +48,8 @@ impl Passage {
 
     /// The bytes of the file that this part of the text came from.
     pub(crate) fn in_file(&self, span: Range<usize>) -> Range<usize> {
-        let (in_text, in_file) = self.starts[self.starts.partition_point(|(start, _)| *start <= span.start) - 1];
+        let (in_text, in_file) =
+            self.starts[self.starts.partition_point(|(start, _)| *start <= span.start) - 1];
         in_file + span.start - in_text..in_file + span.end - in_text
     }
 
@@ -110,8 +117,12 @@ pub(super) fn read(file: &str, start: usize) -> Vec<Block> {
         } else if let Some(text) = item(line) {
             blocks.push(Block::Item(Passage::new(without_comment(text))));
             open = Open::Item;
-        } else if line.text.contains('|') && lines.next_if(|next| is_table_rule(next.text)).is_some() {
-            let rows = std::iter::from_fn(|| lines.next_if(|row| row.text.contains('|') && item(*row).is_none()));
+        } else if line.text.contains('|')
+            && lines.next_if(|next| is_table_rule(next.text)).is_some()
+        {
+            let rows = std::iter::from_fn(|| {
+                lines.next_if(|row| row.text.contains('|') && item(*row).is_none())
+            });
             blocks.push(Block::Table(std::iter::once(line).chain(rows).map(table_row).collect()));
         } else if let (Open::Item, Some(Block::Item(passage))) = (before, blocks.last_mut()) {
             passage.continue_with(without_comment(line));
@@ -129,7 +140,8 @@ fn is_all(text: &str, characters: &str) -> bool {
 
 /// A blank line, a quote, a rule or a closing tag: it ends an item and holds no step.
 fn is_gap(text: &str) -> bool {
-    let is_rule = ["- ", "* ", "_ "].iter().any(|marks| is_all(text, marks)) && text.replace(' ', "").len() >= 3;
+    let is_rule = ["- ", "* ", "_ "].iter().any(|marks| is_all(text, marks))
+        && text.replace(' ', "").len() >= 3;
     text.is_empty() || text.starts_with('>') || text.starts_with("</") || is_rule
 }
 
@@ -147,7 +159,8 @@ fn heading(line: Line<'_>) -> Option<(usize, Line<'_>)> {
     let rest = line.text.trim_start_matches('#');
     let level = line.text.len() - rest.len();
     // `##Title` is a heading that lacks its space, but `#123` is prose.
-    let is_heading = level > 1 || (level == 1 && (rest.is_empty() || rest.starts_with(char::is_whitespace)));
+    let is_heading =
+        level > 1 || (level == 1 && (rest.is_empty() || rest.starts_with(char::is_whitespace)));
     let title = without_comment(line.from(rest));
     let text = title.text.trim_end_matches('#').strip_suffix(' ').unwrap_or(title.text).trim_end();
     is_heading.then_some((level, Line { text, ..title }))
@@ -162,11 +175,19 @@ fn item(line: Line<'_>) -> Option<Line<'_>> {
     };
     // `-Click` lacks its space, but `*Note*` is emphasis.
     let is_emphasis = line.text.starts_with('*') && rest.contains('*');
-    if !(rest.is_empty() || rest.starts_with(char::is_whitespace) || rest.starts_with(char::is_alphabetic) && !is_emphasis) {
+    if !(rest.is_empty()
+        || rest.starts_with(char::is_whitespace)
+        || rest.starts_with(char::is_alphabetic) && !is_emphasis)
+    {
         return None;
     }
     let text = line.from(rest);
-    Some(["[ ]", "[x]", "[X]"].iter().find_map(|tick| text.text.strip_prefix(tick)).map_or(text, |rest| text.from(rest)))
+    Some(
+        ["[ ]", "[x]", "[X]"]
+            .iter()
+            .find_map(|tick| text.text.strip_prefix(tick))
+            .map_or(text, |rest| text.from(rest)),
+    )
 }
 
 /// Drops a comment that ends the line, and the backslash of a hard line break.
@@ -185,5 +206,8 @@ fn table_row(line: Line<'_>) -> TableRow {
     let text = line.text.replace("\\|", "\0");
     let inner = text.strip_prefix('|').unwrap_or(&text);
     let cells = inner.strip_suffix('|').unwrap_or(inner).split('|');
-    TableRow { cells: cells.map(|cell| cell.trim().replace('\0', "|")).collect(), span: line.span() }
+    TableRow {
+        cells: cells.map(|cell| cell.trim().replace('\0', "|")).collect(),
+        span: line.span(),
+    }
 }

@@ -16,11 +16,14 @@ pub fn find(comment: &str, handles: &[String]) -> Option<String> {
             after_handle(after, "proofrun").filter(|_| indent.is_empty() || indent.ends_with('\n'))
         } else {
             // A mail address or a URL has something right before its `@`.
-            let starts_word = !before.ends_with(|character: char| character.is_alphanumeric() || "/.-+=\\`".contains(character));
+            let starts_word = !before.ends_with(|character: char| {
+                character.is_alphanumeric() || "/.-+=\\`".contains(character)
+            });
             handles.iter().filter(|_| starts_word).find_map(|handle| after_handle(after, handle))
         };
         let Some(rest) = rest else { continue };
-        if !inert.get_or_insert_with(|| inert_parts(&comment)).iter().any(|part| part.contains(&at)) {
+        if !inert.get_or_insert_with(|| inert_parts(&comment)).iter().any(|part| part.contains(&at))
+        {
             let line = rest.lines().next().unwrap_or_default();
             let line = line.split_once("<!--").map_or(line, |(visible, _)| visible);
             return Some(line.trim_start_matches([':', ',', '*', '_']).trim().to_owned());
@@ -33,14 +36,18 @@ fn after_handle<'a>(text: &'a str, handle: &str) -> Option<&'a str> {
     let (start, rest) = text.split_at_checked(handle.len())?;
     let rest = rest.strip_prefix("[bot]").unwrap_or(rest);
     // `@proofrun-docs`, `@proofrun/team` and `@proofrun.example` are someone else.
-    let goes_on = rest.strip_prefix(['-', '_', '/', '.']).unwrap_or(rest).starts_with(char::is_alphanumeric);
+    let goes_on =
+        rest.strip_prefix(['-', '_', '/', '.']).unwrap_or(rest).starts_with(char::is_alphanumeric);
     (start.eq_ignore_ascii_case(handle) && !goes_on).then_some(rest)
 }
 
 fn inert_parts(comment: &str) -> Vec<Range<usize>> {
     let mut parts = Vec::new();
     for (event, span) in Parser::new(comment).into_offset_iter() {
-        if let Event::Code(_) | Event::InlineHtml(_) | Event::Start(Tag::BlockQuote(_) | Tag::CodeBlock(_) | Tag::HtmlBlock) = event {
+        if let Event::Code(_)
+        | Event::InlineHtml(_)
+        | Event::Start(Tag::BlockQuote(_) | Tag::CodeBlock(_) | Tag::HtmlBlock) = event
+        {
             parts.push(span);
         }
     }

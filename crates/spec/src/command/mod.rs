@@ -13,9 +13,11 @@ use crate::wording::{list, nearest};
 const MAX_COMMAND_BYTES: usize = 2_000;
 
 const VERBS: &[&str] = &["test", "run", "rerun", "qa", "check"];
-const PREPOSITIONS: &[&str] = &["on", "in", "against", "using", "env", "envs", "environment", "environments", "url", "urls"];
+const PREPOSITIONS: &[&str] =
+    &["on", "in", "against", "using", "env", "envs", "environment", "environments", "url", "urls"];
 const FILLER: &[&str] = &[
-    "the", "this", "and", "please", "pr", "pull", "request", "flow", "tests", "suite", "again", "can", "could", "you", "re", "for", "me",
+    "the", "this", "and", "please", "pr", "pull", "request", "flow", "tests", "suite", "again",
+    "can", "could", "you", "re", "for", "me",
 ];
 
 #[derive(Clone, Debug, PartialEq)]
@@ -67,22 +69,28 @@ struct Name<'a> {
 }
 
 fn names_of(suite: &Suite) -> Vec<Name<'_>> {
-    [(Noun::Plan, suite.plan_names()), (Noun::Case, suite.case_names()), (Noun::Environment, suite.environment_names())]
-        .into_iter()
-        .flat_map(|(noun, texts)| texts.into_iter().map(move |text| (noun, text)))
-        .map(|(noun, text)| {
-            let words = words::split(text).into_iter().map(|piece| match piece {
-                Piece::Word(Word { text, .. }) | Piece::Url(text) => text,
-            });
-            Name { noun, text, words: words.collect() }
-        })
-        .collect()
+    [
+        (Noun::Plan, suite.plan_names()),
+        (Noun::Case, suite.case_names()),
+        (Noun::Environment, suite.environment_names()),
+    ]
+    .into_iter()
+    .flat_map(|(noun, texts)| texts.into_iter().map(move |text| (noun, text)))
+    .map(|(noun, text)| {
+        let words = words::split(text).into_iter().map(|piece| match piece {
+            Piece::Word(Word { text, .. }) | Piece::Url(text) => text,
+        });
+        Name { noun, text, words: words.collect() }
+    })
+    .collect()
 }
 
 impl Name<'_> {
     fn starts(&self, pieces: &[Piece]) -> bool {
         let is_same = |(word, piece): (&String, &Piece)| matches!(piece, Piece::Word(typed) if typed.text == *word);
-        !self.words.is_empty() && self.words.len() <= pieces.len() && self.words.iter().zip(pieces).all(is_same)
+        !self.words.is_empty()
+            && self.words.len() <= pieces.len()
+            && self.words.iter().zip(pieces).all(is_same)
     }
 }
 
@@ -142,8 +150,13 @@ impl Reading {
     fn take_name(&mut self, found: &[&Name<'_>]) {
         let expected = found.iter().find(|name| Some(name.noun) == self.expecting);
         let name = expected.unwrap_or(&found[0]);
-        if let Some(twin) = found.iter().find(|other| other.noun == name.noun && other.text != name.text) {
-            self.ambiguity = Some(format!("\"{}\" and \"{}\" differ only in punctuation; rename one", name.text, twin.text));
+        if let Some(twin) =
+            found.iter().find(|other| other.noun == name.noun && other.text != name.text)
+        {
+            self.ambiguity = Some(format!(
+                "\"{}\" and \"{}\" differ only in punctuation; rename one",
+                name.text, twin.text
+            ));
         }
         match name.noun {
             Noun::Plan => push_new(&mut self.selectors, Selector::Plan(name.text.to_owned())),
@@ -154,7 +167,11 @@ impl Reading {
 
     fn intent(mut self, names: &[Name<'_>]) -> Intent {
         if let Some((phrase, expected)) = self.unknown.first() {
-            return if self.has_verb { Intent::Unclear(not_found(phrase, *expected, names)) } else { Intent::Talk };
+            return if self.has_verb {
+                Intent::Unclear(not_found(phrase, *expected, names))
+            } else {
+                Intent::Talk
+            };
         }
         if let Some(ambiguity) = self.ambiguity {
             return Intent::Unclear(ambiguity);
@@ -167,7 +184,10 @@ impl Reading {
             self.environments.into_iter().map(TargetChoice::Environment).collect()
         } else {
             let environment = self.environments.first();
-            self.urls.into_iter().map(|url| TargetChoice::Url { url, environment: environment.cloned() }).collect()
+            self.urls
+                .into_iter()
+                .map(|url| TargetChoice::Url { url, environment: environment.cloned() })
+                .collect()
         };
         Intent::Run(Choice { selectors: self.selectors, targets })
     }
@@ -183,9 +203,15 @@ fn not_found(phrase: &str, expected: Option<Noun>, names: &[Name<'_>]) -> String
     let wants_environment = expected == Some(Noun::Environment);
     let choices = names.iter().filter(|name| (name.noun == Noun::Environment) == wants_environment);
     let near = nearest(phrase, choices.map(|name| name.text));
-    let problem = format!("no {} is named \"{phrase}\"", if wants_environment { "environment" } else { "case or plan" });
+    let problem = format!(
+        "no {} is named \"{phrase}\"",
+        if wants_environment { "environment" } else { "case or plan" }
+    );
     if near.is_empty() {
         return problem;
     }
-    format!("{problem}; did you mean {}?", list(near.iter().take(3).map(|name| format!("\"{name}\"")), "or"))
+    format!(
+        "{problem}; did you mean {}?",
+        list(near.iter().take(3).map(|name| format!("\"{name}\"")), "or")
+    )
 }

@@ -25,7 +25,11 @@ pub(super) fn split(text: &str) -> Vec<Piece> {
             length
         } else if is_word_part(character) {
             let word = &rest[..rest.find(|next| !is_word_part(next)).unwrap_or(rest.len())];
-            pieces.push(Piece::Word(Word { text: word.to_lowercase(), as_typed: word.to_owned(), quoted }));
+            pieces.push(Piece::Word(Word {
+                text: word.to_lowercase(),
+                as_typed: word.to_owned(),
+                quoted,
+            }));
             word.len()
         } else {
             quoted ^= matches!(character, '"' | '“' | '”' | '`');
@@ -37,7 +41,9 @@ pub(super) fn split(text: &str) -> Vec<Piece> {
 }
 
 fn is_word_part(character: char) -> bool {
-    !(character.is_whitespace() || character.is_ascii_punctuation() || "“”‘’–—…".contains(character))
+    !(character.is_whitespace()
+        || character.is_ascii_punctuation()
+        || "“”‘’–—…".contains(character))
 }
 
 /// A Markdown link stands for its address.
@@ -52,11 +58,14 @@ fn address(text: &str) -> Option<(&str, usize)> {
     if scheme_end == 0 || !text[scheme_end..].starts_with("://") {
         return None;
     }
-    let end = text.find(|character: char| character.is_whitespace() || "<>\"“”`".contains(character));
+    let end =
+        text.find(|character: char| character.is_whitespace() || "<>\"“”`".contains(character));
     let mut url = &text[..end.unwrap_or(text.len())];
-    while let Some(shorter) = url.strip_suffix(['.', ',', ';', ':', '!', '?', '*', '\'', '’']).or_else(|| {
-        url.strip_suffix(')').filter(|_| url.matches(')').count() > url.matches('(').count())
-    }) {
+    while let Some(shorter) =
+        url.strip_suffix(['.', ',', ';', ':', '!', '?', '*', '\'', '’']).or_else(|| {
+            url.strip_suffix(')').filter(|_| url.matches(')').count() > url.matches('(').count())
+        })
+    {
         url = shorter;
     }
     Some((url, url.len()))

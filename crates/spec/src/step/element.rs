@@ -32,7 +32,9 @@ impl Reader<'_> {
 
     fn with_contents(&mut self) -> Option<Locator> {
         let mut locator = self.head()?;
-        while self.phrase(&["with", "containing"]).is_some() || (!locator.contents.is_empty() && self.phrase(&["and"]).is_some()) {
+        while self.phrase(&["with", "containing"]).is_some()
+            || (!locator.contents.is_empty() && self.phrase(&["and"]).is_some())
+        {
             let exact = self.phrase(&["exactly"]).is_some();
             locator.contents.push(Content { text: self.visible_text()?, exact });
         }
@@ -60,7 +62,8 @@ impl Reader<'_> {
     fn position(&mut self) -> Option<Position> {
         let word = self.tokens.first()?.text_if(Shape::Word)?.to_lowercase();
         let numbered = || {
-            let digits = ["st", "nd", "rd", "th"].iter().find_map(|ending| word.strip_suffix(ending))?;
+            let digits =
+                ["st", "nd", "rd", "th"].iter().find_map(|ending| word.strip_suffix(ending))?;
             digits.parse().ok().filter(|&number| number > 0)
         };
         let position = match ORDINALS.iter().position(|ordinal| *ordinal == word) {
@@ -92,9 +95,12 @@ impl Reader<'_> {
     fn length_of(&self, phrase: &str, or_plural: bool) -> Option<usize> {
         let mut length = 0;
         for word in phrase.split(' ') {
-            let (stem, ending) = self.tokens.get(length)?.text_if(Shape::Word)?.split_at_checked(word.len())?;
+            let (stem, ending) =
+                self.tokens.get(length)?.text_if(Shape::Word)?.split_at_checked(word.len())?;
             let plural = if word.ends_with(['x', 'h']) { "es" } else { "s" };
-            if !stem.eq_ignore_ascii_case(word) || !(ending.is_empty() || or_plural && ending.eq_ignore_ascii_case(plural)) {
+            if !stem.eq_ignore_ascii_case(word)
+                || !(ending.is_empty() || or_plural && ending.eq_ignore_ascii_case(plural))
+            {
                 return None;
             }
             length += 1;

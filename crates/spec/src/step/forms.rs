@@ -12,7 +12,11 @@ pub(super) struct Form {
     pub build: fn(&mut Values) -> Command,
 }
 
-const fn form(pattern: &'static str, example: &'static str, build: fn(&mut Values) -> Command) -> Form {
+const fn form(
+    pattern: &'static str,
+    example: &'static str,
+    build: fn(&mut Values) -> Command,
+) -> Form {
     Form { pattern, example, build }
 }
 

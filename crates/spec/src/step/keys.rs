@@ -53,16 +53,26 @@ impl Chord {
                 "shift" => Modifier::Shift,
                 "alt" | "option" => Modifier::Alt,
                 "meta" | "command" | "cmd" => Modifier::Meta,
-                _ => return Err("the keys that can be held are Control, Shift, Alt and Meta".to_owned()),
+                _ => {
+                    return Err(
+                        "the keys that can be held are Control, Shift, Alt and Meta".to_owned()
+                    );
+                }
             });
             rest = after.trim_start();
         }
-        let key = key_named(rest).ok_or_else(|| match nearest(rest, NAMED_KEYS.iter().map(|(name, _)| *name)).first() {
-            Some(name) => format!("did you mean {name}?"),
-            None => r#"name a key, like Enter or Control+A; for a button, write Click "Save""#.to_owned(),
+        let key = key_named(rest).ok_or_else(|| {
+            match nearest(rest, NAMED_KEYS.iter().map(|(name, _)| *name)).first() {
+                Some(name) => format!("did you mean {name}?"),
+                None => r#"name a key, like Enter or Control+A; for a button, write Click "Save""#
+                    .to_owned(),
+            }
         })?;
         // `Control+A` is the A key, not a capital letter.
-        let key = match (modifiers.is_empty() || key.chars().count() > 1, modifiers.contains(&Modifier::Shift)) {
+        let key = match (
+            modifiers.is_empty() || key.chars().count() > 1,
+            modifiers.contains(&Modifier::Shift),
+        ) {
             (true, _) => key,
             (false, true) => key.to_ascii_uppercase(),
             (false, false) => key.to_ascii_lowercase(),
@@ -76,7 +86,9 @@ fn key_named(name: &str) -> Option<String> {
         return Some(name.to_owned());
     }
     let name = name.replace(' ', "").to_lowercase();
-    if let Some(number @ 1..=12) = name.strip_prefix('f').and_then(|number| number.parse::<u8>().ok()) {
+    if let Some(number @ 1..=12) =
+        name.strip_prefix('f').and_then(|number| number.parse::<u8>().ok())
+    {
         return Some(format!("F{number}"));
     }
     NAMED_KEYS

@@ -75,7 +75,10 @@ pub enum Kind {
 pub(super) const KINDS: &[(Kind, &[&str])] = &[
     (Kind::Button, &["button"]),
     (Kind::Link, &["link"]),
-    (Kind::Field, &["field", "input", "input field", "text field", "textbox", "text box", "textarea"]),
+    (
+        Kind::Field,
+        &["field", "input", "input field", "text field", "textbox", "text box", "textarea"],
+    ),
     (Kind::Checkbox, &["checkbox", "check box"]),
     (Kind::Radio, &["radio", "radio button"]),
     (Kind::Switch, &["switch", "toggle"]),
@@ -132,7 +135,10 @@ impl Locator {
     }
 
     pub(super) fn texts_mut(&mut self) -> Vec<&mut String> {
-        let own = self.naming.iter_mut().map(|(Naming::Name(text) | Naming::TestId(text) | Naming::Css(text))| text);
+        let own = self
+            .naming
+            .iter_mut()
+            .map(|(Naming::Name(text) | Naming::TestId(text) | Naming::Css(text))| text);
         let others = self.scope.iter_mut().chain(self.beside.iter_mut().map(|(_, anchor)| anchor));
         own.chain(self.contents.iter_mut().map(|content| &mut content.text))
             .chain(others.flat_map(|other| other.texts_mut()))
@@ -171,7 +177,11 @@ impl fmt::Display for Locator {
         }));
         words.extend(self.kind.map(|kind| kind.word().to_owned()));
         for content in &self.contents {
-            words.push(format!("with {}{}", if content.exact { "exactly " } else { "" }, quoted(&content.text)));
+            words.push(format!(
+                "with {}{}",
+                if content.exact { "exactly " } else { "" },
+                quoted(&content.text)
+            ));
         }
         words.extend(self.beside.iter().map(|(relation, anchor)| match relation {
             Relation::Near => format!("near {anchor}"),

@@ -33,7 +33,8 @@ pub(super) fn read_as(form: &Form, tokens: &[Token]) -> Option<Command> {
 
 /// Reads `30 seconds`, `2 minutes`, `500ms` or `45s`. A bare number is seconds.
 pub(crate) fn duration(text: &str) -> Option<Duration> {
-    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+    let (number, unit) =
+        text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
     let seconds_each = match unit.trim().to_lowercase().as_str() {
         "ms" | "millisecond" | "milliseconds" => 0.001,
         "" | "s" | "sec" | "secs" | "second" | "seconds" => 1.0,
@@ -48,24 +49,35 @@ fn drop_full_stop(tokens: &mut Vec<Token>) {
     match tokens.as_mut_slice() {
         [verb, key] if verb.is("press") && key.is(".") => {}
         [.., last] if last.is(".") => drop(tokens.pop()),
-        [.., last] if last.shape == Shape::Word && last.text.ends_with('.') => drop(last.text.pop()),
+        [.., last] if last.shape == Shape::Word && last.text.ends_with('.') => {
+            drop(last.text.pop())
+        }
         _ => {}
     }
 }
 
 fn take_limit(tokens: &mut Vec<Token>) -> Result<Option<Duration>, SyntaxError> {
     let Some(at) = tokens.iter().rposition(|token| token.is("within")) else { return Ok(None) };
-    let limit = joined(&tokens[at + 1..]).and_then(|text| duration(&text)).ok_or_else(|| SyntaxError {
-        span: tokens[at].span.start..tokens[tokens.len() - 1].span.end,
-        message: "this is not a time limit".to_owned(),
-        help: r#"end the step like "within 30 seconds", up to an hour; for a place, write "in""#.to_owned(),
-    })?;
+    let limit =
+        joined(&tokens[at + 1..]).and_then(|text| duration(&text)).ok_or_else(|| SyntaxError {
+            span: tokens[at].span.start..tokens[tokens.len() - 1].span.end,
+            message: "this is not a time limit".to_owned(),
+            help:
+                r#"end the step like "within 30 seconds", up to an hour; for a place, write "in""#
+                    .to_owned(),
+        })?;
     tokens.truncate(at);
     Ok(Some(limit))
 }
 
 fn joined(tokens: &[Token]) -> Option<String> {
-    Some(tokens.iter().map(|token| token.text_if(Shape::Word)).collect::<Option<Vec<_>>>()?.join(" "))
+    Some(
+        tokens
+            .iter()
+            .map(|token| token.text_if(Shape::Word))
+            .collect::<Option<Vec<_>>>()?
+            .join(" "),
+    )
 }
 
 #[derive(Clone)]
@@ -116,13 +128,16 @@ impl<'a> Attempt<'a> {
     fn fits(&mut self, pattern: &'static str, at: usize) -> bool {
         let (part, rest) = pattern.split_once(' ').unwrap_or((pattern, ""));
         let tokens = &self.tokens[at..];
-        let is_next = |words: &str| tokens.first().is_some_and(|token| words.split('|').any(|word| token.is(word)));
+        let is_next = |words: &str| {
+            tokens.first().is_some_and(|token| words.split('|').any(|word| token.is(word)))
+        };
         if part.is_empty() {
             if tokens.is_empty() {
                 return true;
             }
         } else if let Some(words) = part.strip_prefix('[') {
-            return is_next(words.trim_end_matches(']')) && self.fits(rest, at + 1) || self.fits(rest, at);
+            return is_next(words.trim_end_matches(']')) && self.fits(rest, at + 1)
+                || self.fits(rest, at);
         } else if part.starts_with('<') {
             for length in (0..=tokens.len()).rev() {
                 let Some(value) = read_slot(part, &tokens[..length]) else { continue };
@@ -148,24 +163,34 @@ fn read_slot(slot: &str, tokens: &[Token]) -> Option<Value> {
     Some(match (slot, tokens) {
         ("<element>", _) => Value::Element(element::parse(tokens)?),
         ("<text>", [token]) => Value::Text(token.text_if(Shape::Quoted)?.to_owned()),
-        ("<words>", [token]) if !is_blank(token) => Value::Text(token.text_if(Shape::Quoted)?.to_owned()),
+        ("<words>", [token]) if !is_blank(token) => {
+            Value::Text(token.text_if(Shape::Quoted)?.to_owned())
+        }
         ("<name>", [token]) => Value::Text(variable_name(token)?),
         ("<address>", [token]) => Value::Text(address(&token.text)?),
         ("<key>", [token]) => Value::Chord(Chord::parse(&token.text).ok()?),
         ("<key>", [_, _] | [_, _, _]) => Value::Chord(Chord::parse(&joined(tokens)?).ok()?),
-        ("<state>", [token]) => Value::State(State::ALL.into_iter().find(|state| token.is(state.word()))?),
+        ("<state>", [token]) => {
+            Value::State(State::ALL.into_iter().find(|state| token.is(state.word()))?)
+        }
         ("<number>", [token]) => Value::Number(number(token)?),
         ("<duration>", [_] | [_, _]) => Value::Duration(duration(&joined(tokens)?)?),
         ("<to>", [to]) if to.is("to") => Value::Negated(false),
-        ("<to>", [a, b]) if a.is("not") && b.is("to") || a.is("to") && b.is("not") => Value::Negated(true),
+        ("<to>", [a, b]) if a.is("not") && b.is("to") || a.is("to") && b.is("not") => {
+            Value::Negated(true)
+        }
         ("<arguments>", _) => Value::Arguments(arguments(tokens)?),
         _ => return None,
     })
 }
 
 fn number(token: &Token) -> Option<usize> {
-    const WORDS: [&str; 11] = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"];
-    WORDS.iter().position(|word| token.is(word)).or_else(|| token.text_if(Shape::Word)?.parse().ok())
+    const WORDS: [&str; 11] =
+        ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"];
+    WORDS
+        .iter()
+        .position(|word| token.is(word))
+        .or_else(|| token.text_if(Shape::Word)?.parse().ok())
 }
 
 fn variable_name(token: &Token) -> Option<String> {
@@ -187,7 +212,8 @@ fn arguments(tokens: &[Token]) -> Option<Vec<(String, String)>> {
     while !rest.is_empty() {
         let joiners: &[&str] = if arguments.is_empty() { &["with"] } else { &["and", ","] };
         let joiner_length = rest.iter().take_while(|token| token.is_any(joiners)).count();
-        let ([name, value], after) = rest[joiner_length..].split_first_chunk().filter(|_| joiner_length > 0)?;
+        let ([name, value], after) =
+            rest[joiner_length..].split_first_chunk().filter(|_| joiner_length > 0)?;
         arguments.push((variable_name(name)?, value.text_if(Shape::Quoted)?.to_owned()));
         rest = after;
     }
@@ -207,7 +233,8 @@ fn nearest_misses(tokens: &[Token]) -> Vec<Miss> {
         .iter()
         .map(|form| {
             let mut attempt = Attempt::new(tokens);
-            let (at, wanted) = if attempt.fits(form.pattern, 0) { (tokens.len() + 1, "") } else { attempt.miss };
+            let (at, wanted) =
+                if attempt.fits(form.pattern, 0) { (tokens.len() + 1, "") } else { attempt.miss };
             Miss { form, at, wanted }
         })
         .collect();
@@ -227,16 +254,26 @@ fn explain(tokens: &[Token], text_length: usize) -> SyntaxError {
     // Of several forms, a misspelt keyword points to the one that was meant.
     let spelling = |miss: &Miss| {
         let keywords = if miss.wanted == "<to>" { "to" } else { miss.wanted };
-        keywords.split('|').map(|keyword| strsim::jaro(keyword, &word.to_lowercase())).filter(|&likeness| likeness > 0.7).fold(0.0, f64::max)
+        keywords
+            .split('|')
+            .map(|keyword| strsim::jaro(keyword, &word.to_lowercase()))
+            .filter(|&likeness| likeness > 0.7)
+            .fold(0.0, f64::max)
     };
     misses.sort_by(|a, b| spelling(b).total_cmp(&spelling(a)));
     let Miss { form, wanted, .. } = misses[0];
     let nearest_form = format!("the nearest form is: {}", form.example);
-    let kind = nearest(word, Kind::all().map(|kind| kind.word())).into_iter().find(|kind| strsim::osa_distance(kind, word) <= 2);
+    let kind = nearest(word, Kind::all().map(|kind| kind.word()))
+        .into_iter()
+        .find(|kind| strsim::osa_distance(kind, word) <= 2);
     let help = match (wanted, kind) {
         ("<state>", _) => suggest(word, "state", State::ALL.map(State::word)),
-        ("<key>", _) => found.and_then(|token| Chord::parse(&token.text).err()).unwrap_or(nearest_form),
-        (_, Some(kind)) if kind != word && spelling(&misses[0]) == 0.0 => format!("did you mean \"{kind}\"? {nearest_form}"),
+        ("<key>", _) => {
+            found.and_then(|token| Chord::parse(&token.text).err()).unwrap_or(nearest_form)
+        }
+        (_, Some(kind)) if kind != word && spelling(&misses[0]) == 0.0 => {
+            format!("did you mean \"{kind}\"? {nearest_form}")
+        }
         _ => nearest_form,
     };
     let message = match (describe(wanted), found) {
@@ -244,15 +281,24 @@ fn explain(tokens: &[Token], text_length: usize) -> SyntaxError {
         (Some(wanted), Some(_)) => format!("expected {wanted} here"),
         (Some(wanted), None) => format!("the step ends before {}", wanted.trim_end_matches(',')),
     };
-    SyntaxError { span: found.map_or(text_length..text_length, |token| token.span.clone()), message, help }
+    SyntaxError {
+        span: found.map_or(text_length..text_length, |token| token.span.clone()),
+        message,
+        help,
+    }
 }
 
 fn explain_verb(tokens: &[Token], text_length: usize) -> SyntaxError {
     let Some(verb) = tokens.first() else {
         let help = r#"write a step, like Click "Save", or remove the list item"#.to_owned();
-        return SyntaxError { span: 0..text_length, message: "this step is empty".to_owned(), help };
+        return SyntaxError {
+            span: 0..text_length,
+            message: "this step is empty".to_owned(),
+            help,
+        };
     };
-    let verbs = FORMS.iter().flat_map(|form| form.pattern.split(' ').next().unwrap_or_default().split('|'));
+    let verbs =
+        FORMS.iter().flat_map(|form| form.pattern.split(' ').next().unwrap_or_default().split('|'));
     let help = match nearest(&verb.text, verbs).first() {
         Some(meant) => {
             let mut corrected = tokens.to_vec();
@@ -260,11 +306,21 @@ fn explain_verb(tokens: &[Token], text_length: usize) -> SyntaxError {
             format!("the nearest form is: {}", nearest_misses(&corrected)[0].form.example)
         }
         None => {
-            let common = ["Go to", "Click", "Fill", "Type", "Press", "Select", "Check", "Hover", "Wait", "Run", "Expect"];
-            format!(r#"most steps start with {}, like: Click the "Save" button"#, list(common, "or"))
+            let common = [
+                "Go to", "Click", "Fill", "Type", "Press", "Select", "Check", "Hover", "Wait",
+                "Run", "Expect",
+            ];
+            format!(
+                r#"most steps start with {}, like: Click the "Save" button"#,
+                list(common, "or")
+            )
         }
     };
-    SyntaxError { span: verb.span.clone(), message: format!("no step starts with \"{}\"", verb.text), help }
+    SyntaxError {
+        span: verb.span.clone(),
+        message: format!("no step starts with \"{}\"", verb.text),
+        help,
+    }
 }
 
 fn describe(wanted: &str) -> Option<String> {

@@ -66,10 +66,26 @@ pub enum Expectation {
     Absent(Locator),
     /// Some element's whole text.
     Exactly(String),
-    Element { element: Locator, negated: bool, property: Property },
-    Count { elements: Locator, bound: Bound, count: usize },
-    Order { first: Locator, second: Locator },
-    Page { part: PagePart, negated: bool, whole: bool, text: String },
+    Element {
+        element: Locator,
+        negated: bool,
+        property: Property,
+    },
+    Count {
+        elements: Locator,
+        bound: Bound,
+        count: usize,
+    },
+    Order {
+        first: Locator,
+        second: Locator,
+    },
+    Page {
+        part: PagePart,
+        negated: bool,
+        whole: bool,
+        text: String,
+    },
     DialogSays(String),
 }
 
@@ -166,9 +182,14 @@ impl Step {
         let (elements, mut texts) = match &mut self.command {
             Command::Act(action) => action.parts_mut(),
             Command::Expect(expectation) => expectation.parts_mut(),
-            Command::Remember { source: Memory::TextOf(element) | Memory::ValueOf(element), .. } => (vec![element], vec![]),
+            Command::Remember {
+                source: Memory::TextOf(element) | Memory::ValueOf(element),
+                ..
+            } => (vec![element], vec![]),
             Command::Remember { source: Memory::Url, .. } | Command::Pause(_) => (vec![], vec![]),
-            Command::Run { arguments, .. } => (vec![], arguments.iter_mut().map(|(_, value)| value).collect()),
+            Command::Run { arguments, .. } => {
+                (vec![], arguments.iter_mut().map(|(_, value)| value).collect())
+            }
         };
         texts.extend(elements.into_iter().flat_map(Locator::texts_mut));
         texts
@@ -184,14 +205,17 @@ type Parts<'a> = (Vec<&'a mut Locator>, Vec<&'a mut String>);
 impl Action {
     fn parts_mut(&mut self) -> Parts<'_> {
         match self {
-            Self::Reload | Self::GoBack | Self::GoForward | Self::SwitchToNewTab | Self::CloseTab => (vec![], vec![]),
+            Self::Reload
+            | Self::GoBack
+            | Self::GoForward
+            | Self::SwitchToNewTab
+            | Self::CloseTab => (vec![], vec![]),
             Self::GoTo(address) => (vec![], vec![address]),
-            Self::ScrollTo(element) | Self::Point(_, element) | Self::SetChecked { control: element, .. } => {
-                (vec![element], vec![])
-            }
-            Self::Fill { field: element, value: text } | Self::Select { option: text, dropdown: element } => {
-                (vec![element], vec![text])
-            }
+            Self::ScrollTo(element)
+            | Self::Point(_, element)
+            | Self::SetChecked { control: element, .. } => (vec![element], vec![]),
+            Self::Fill { field: element, value: text }
+            | Self::Select { option: text, dropdown: element } => (vec![element], vec![text]),
             Self::Type { text, field } => (field.iter_mut().collect(), vec![text]),
             Self::Press { element, .. } => (element.iter_mut().collect(), vec![]),
             Self::AnswerDialog { text, .. } => (vec![], text.iter_mut().collect()),
@@ -202,14 +226,22 @@ impl Action {
 impl Expectation {
     fn parts_mut(&mut self) -> Parts<'_> {
         match self {
-            Self::Present(element) | Self::Absent(element) | Self::Count { elements: element, .. } => (vec![element], vec![]),
-            Self::Exactly(text) | Self::Page { text, .. } | Self::DialogSays(text) => (vec![], vec![text]),
+            Self::Present(element)
+            | Self::Absent(element)
+            | Self::Count { elements: element, .. } => (vec![element], vec![]),
+            Self::Exactly(text) | Self::Page { text, .. } | Self::DialogSays(text) => {
+                (vec![], vec![text])
+            }
             Self::Order { first, second } => (vec![first, second], vec![]),
             Self::Element { element, property, .. } => {
                 let texts = match property {
                     Property::Is(_) => vec![],
-                    Property::Contains(text) | Property::Says(text) | Property::HasValue(text) => vec![text],
-                    Property::HasAttribute { name, value } => std::iter::once(name).chain(value).collect(),
+                    Property::Contains(text) | Property::Says(text) | Property::HasValue(text) => {
+                        vec![text]
+                    }
+                    Property::HasAttribute { name, value } => {
+                        std::iter::once(name).chain(value).collect()
+                    }
                 };
                 (vec![element], texts)
             }

@@ -43,16 +43,32 @@ pub(super) fn split(step: &str) -> Result<Vec<Token>, SyntaxError> {
     let mut rest = step.trim_start();
     while let Some(first) = rest.chars().next() {
         let start = step.len() - rest.len();
-        let error = |message: &str, help: String| SyntaxError { span: start..step.len(), message: message.to_owned(), help };
+        let error = |message: &str, help: String| SyntaxError {
+            span: start..step.len(),
+            message: message.to_owned(),
+            help,
+        };
         if tokens.len() == MAX_TOKENS {
-            return Err(error("this step has too many words", format!("keep a step under {MAX_TOKENS} words")));
+            return Err(error(
+                "this step has too many words",
+                format!("keep a step under {MAX_TOKENS} words"),
+            ));
         }
         let (shape, (text, length)) = if first == '`' {
             let code = code_span(rest);
-            (Shape::Code, code.ok_or_else(|| error("this backtick is never closed", "end the selector with `".to_owned()))?)
+            (
+                Shape::Code,
+                code.ok_or_else(|| {
+                    error("this backtick is never closed", "end the selector with `".to_owned())
+                })?,
+            )
         } else if DOUBLE_QUOTES.contains(&first) || SINGLE_QUOTES.contains(&first) {
             let help = r#"end the text with a quote, and write a quote inside it as \""#;
-            (Shape::Quoted, quoted(rest, first).ok_or_else(|| error("this quote is never closed", help.to_owned()))?)
+            (
+                Shape::Quoted,
+                quoted(rest, first)
+                    .ok_or_else(|| error("this quote is never closed", help.to_owned()))?,
+            )
         } else {
             (Shape::Word, word(rest))
         };
@@ -80,7 +96,9 @@ pub(super) fn quote(text: &str) -> String {
 /// A word ends at a space, except inside `{{a variable}}`.
 fn word(text: &str) -> (String, usize) {
     let mut end = 0;
-    while let Some(character) = text[end..].chars().next().filter(|character| !character.is_whitespace()) {
+    while let Some(character) =
+        text[end..].chars().next().filter(|character| !character.is_whitespace())
+    {
         let variable = text[end..].starts_with("{{").then(|| text[end..].find("}}")).flatten();
         end += variable.map_or(character.len_utf8(), |close| close + 2);
     }
@@ -103,19 +121,26 @@ fn quoted(text: &str, opener: char) -> Option<(String, usize)> {
         same => same,
     };
     // Autocorrect sometimes curls only one end, so any quote will do where the partner is missing.
-    read_until(text, opener, family, &[partner]).or_else(|| read_until(text, opener, family, family))
+    read_until(text, opener, family, &[partner])
+        .or_else(|| read_until(text, opener, family, family))
 }
 
 /// Backslashes are literal, except directly before a quote: there each pair is one backslash,
 /// and one left over makes the quote literal.
-fn read_until(text: &str, opener: char, family: &[char], closers: &[char]) -> Option<(String, usize)> {
+fn read_until(
+    text: &str,
+    opener: char,
+    family: &[char],
+    closers: &[char],
+) -> Option<(String, usize)> {
     let mut value = String::new();
     let mut backslashes: usize = 0;
     for (at, character) in text.char_indices().skip(1) {
         if family.contains(&character) {
             value.truncate(value.len() - backslashes.div_ceil(2));
             let end = at + character.len_utf8();
-            let is_apostrophe = family == SINGLE_QUOTES && text[end..].starts_with(char::is_alphanumeric);
+            let is_apostrophe =
+                family == SINGLE_QUOTES && text[end..].starts_with(char::is_alphanumeric);
             if backslashes.is_multiple_of(2) && !is_apostrophe {
                 if closers.contains(&character) {
                     return Some((value, end));

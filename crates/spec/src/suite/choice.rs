@@ -36,7 +36,10 @@ pub enum Selector {
 pub enum TargetChoice {
     Environment(String),
     /// An address. An environment named beside it lends only its variables.
-    Url { url: String, environment: Option<String> },
+    Url {
+        url: String,
+        environment: Option<String>,
+    },
 }
 
 /// Why nothing will run.
@@ -49,7 +52,9 @@ pub enum Refusal {
     /// What was asked for does not exist, or is not allowed.
     BadRequest(String),
     NoDefault,
-    NoTarget { case: String },
+    NoTarget {
+        case: String,
+    },
 }
 
 /// One case on one target, ready to run.
@@ -115,7 +120,8 @@ impl Suite {
     }
 
     fn refuse_if(&self, in_the_way: impl IntoIterator<Item = Diagnostic>) -> Result<(), Refusal> {
-        let mut errors: Vec<Diagnostic> = in_the_way.into_iter().filter(Diagnostic::is_error).collect();
+        let mut errors: Vec<Diagnostic> =
+            in_the_way.into_iter().filter(Diagnostic::is_error).collect();
         if errors.is_empty() {
             return Ok(());
         }
@@ -140,30 +146,40 @@ impl Suite {
     fn select_one(&self, selector: &Selector) -> Result<Vec<&Case>, Refusal> {
         let path = match selector {
             Selector::Plan(name) => {
-                let plan = self.config.plan(name).ok_or_else(|| no_such("plan", name, self.plan_names()))?;
+                let plan = self
+                    .config
+                    .plan(name)
+                    .ok_or_else(|| no_such("plan", name, self.plan_names()))?;
                 self.refuse_if(self.check_plan(plan))?;
-                return Ok(plan.cases.iter().filter_map(|name| self.cases.find(&name.value)).collect());
+                return Ok(plan
+                    .cases
+                    .iter()
+                    .filter_map(|name| self.cases.find(&name.value))
+                    .collect());
             }
             Selector::Case(name) => {
-                return Ok(vec![self.cases.find(name).ok_or_else(|| no_such("case", name, self.case_names()))?]);
+                return Ok(vec![
+                    self.cases
+                        .find(name)
+                        .ok_or_else(|| no_such("case", name, self.case_names()))?,
+                ]);
             }
             Selector::All => self.config.tests_folder(),
             Selector::Path(path) => path,
         };
-        let cases: Vec<&Case> = self.cases.all.iter().filter(|case| is_under(case.file.path(), path)).collect();
+        let cases: Vec<&Case> =
+            self.cases.all.iter().filter(|case| is_under(case.file.path(), path)).collect();
         if cases.is_empty() {
-            let cure = if self.flows.all.iter().any(|flow| is_under(flow.file.path(), path)) {
-                "a flow never runs alone, so name a case that runs it"
-            } else {
-                "a case is a Markdown file under the tests folder, with a list of steps"
-            };
-            let place = if path.is_empty() { "." } else { path };
-            return Err(Refusal::NothingSelected(format!("there is no case in \"{place}\"; {cure}")));
+            return Err(Refusal::NothingSelected(self.why_no_case(path)));
         }
         Ok(cases)
     }
 
-    fn targets_of(&self, case: &Case, asked: &[TargetChoice]) -> Result<Vec<(Target, Option<&Environment>)>, Refusal> {
+    fn targets_of(
+        &self,
+        case: &Case,
+        asked: &[TargetChoice],
+    ) -> Result<Vec<(Target, Option<&Environment>)>, Refusal> {
         if !asked.is_empty() {
             return asked.iter().map(|choice| self.target(choice)).collect();
         }
@@ -172,7 +188,9 @@ impl Suite {
                 self.refuse_if(self.check_default_environment())?;
                 TargetChoice::Environment(name.value.clone())
             }
-            (None, Some(own)) if web_address(&own.value).is_some() => TargetChoice::Url { url: own.value.clone(), environment: None },
+            (None, Some(own)) if web_address(&own.value).is_some() => {
+                TargetChoice::Url { url: own.value.clone(), environment: None }
+            }
             (None, Some(own)) => {
                 self.refuse_if(self.check_target(case))?;
                 TargetChoice::Environment(own.value.clone())
@@ -180,31 +198,57 @@ impl Suite {
             (None, None) => return Err(Refusal::NoTarget { case: case.name.value.clone() }),
         };
         let (target, environment) = self.target(&fallback)?;
-        let is_at_target = |environment: &&Environment| environment.url.as_ref() == Some(&target.url);
+        let is_at_target =
+            |environment: &&Environment| environment.url.as_ref() == Some(&target.url);
         let meant = environment.or_else(|| self.config.environments.iter().find(is_at_target));
         if let Some(production) = meant.filter(|environment| environment.is_production) {
             let name = &production.name;
-            return Err(Refusal::BadRequest(format!("\"{name}\" is production, which no default or case can pick; ask for it by name")));
+            return Err(Refusal::BadRequest(format!(
+                "\"{name}\" is production, which no default or case can pick; ask for it by name"
+            )));
         }
         Ok(vec![(target, environment)])
     }
 
     fn target(&self, choice: &TargetChoice) -> Result<(Target, Option<&Environment>), Refusal> {
-        let find = |name: &str| self.config.environment(name).ok_or_else(|| no_such("environment", name, self.environment_names()));
+        let find = |name: &str| {
+            self.config
+                .environment(name)
+                .ok_or_else(|| no_such("environment", name, self.environment_names()))
+        };
         let (label, url, environment) = match choice {
             TargetChoice::Environment(name) => {
                 let environment = find(name)?;
-                let no_url = || Refusal::BadRequest(format!("the environment \"{}\" has no `url`; add one, or give an address", environment.name));
-                (environment.name.clone(), environment.url.clone().ok_or_else(no_url)?, Some(environment))
+                let no_url = || {
+                    Refusal::BadRequest(format!(
+                        "the environment \"{}\" has no `url`; add one, or give an address",
+                        environment.name
+                    ))
+                };
+                (
+                    environment.name.clone(),
+                    environment.url.clone().ok_or_else(no_url)?,
+                    Some(environment),
+                )
             }
             TargetChoice::Url { url: text, environment } => {
-                let malformed = || Refusal::BadRequest(format!("\"{text}\" is not an address; it must start with https:// or http://"));
-                (text.clone(), web_address(text).ok_or_else(malformed)?, environment.as_deref().map(find).transpose()?)
+                let malformed = || {
+                    Refusal::BadRequest(format!(
+                        "\"{text}\" is not an address; it must start with https:// or http://"
+                    ))
+                };
+                (
+                    text.clone(),
+                    web_address(text).ok_or_else(malformed)?,
+                    environment.as_deref().map(find).transpose()?,
+                )
             }
         };
-        let variables = environment.map(|environment| environment.variables.clone()).unwrap_or_default();
+        let variables =
+            environment.map(|environment| environment.variables.clone()).unwrap_or_default();
         let mut target = Target { label, url, variables, choice: choice.clone() };
-        if matches!(choice, TargetChoice::Url { .. }) && target.public_url() != target.url.as_str() {
+        if matches!(choice, TargetChoice::Url { .. }) && target.public_url() != target.url.as_str()
+        {
             target.label = target.public_url();
         }
         Ok((target, environment))
@@ -221,7 +265,11 @@ fn run_plan(case: &Case, target: Target, login: Option<Script>, scenarios: Vec<S
         case: case.name.value.clone(),
         file: case.file.path().to_owned(),
         target,
-        platforms: if settings.platforms.is_empty() { vec![Platform::Web] } else { settings.platforms.clone() },
+        platforms: if settings.platforms.is_empty() {
+            vec![Platform::Web]
+        } else {
+            settings.platforms.clone()
+        },
         serial: settings.serial,
         timeout: settings.timeout,
         login,

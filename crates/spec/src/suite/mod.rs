@@ -18,10 +18,15 @@ use crate::yaml::Located;
 /// The most cases and flows in a project.
 pub const MAX_FILES: usize = 5_000;
 
-/// Whether a file under the tests folder is a case or a flow.
+/// Whether a file is a case or a flow, by its path from the tests folder.
 pub fn is_case_file(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or_default().to_lowercase();
-    name.ends_with(".md") && name != "readme.md" && !name.starts_with('.')
+    name.ends_with(".md") && name != "readme.md" && !path.split('/').any(is_passed_over)
+}
+
+/// Whether a file or folder of this name, inside the tests folder, is never read.
+pub fn is_passed_over(name: &str) -> bool {
+    name.starts_with('.') || name == "node_modules"
 }
 
 #[derive(Debug)]
@@ -47,7 +52,8 @@ impl Catalogue {
             if first != index {
                 let message = format!("two {noun}s are named \"{}\"", all[index].name.value);
                 let help = format!("rename this one, or the one in {}", all[first].file.path());
-                let mistake = all[index].file.error(all[index].name.span.clone(), message).help(help);
+                let mistake =
+                    all[index].file.error(all[index].name.span.clone(), message).help(help);
                 // Asking for the name finds the first, which must not run as if it were the only one.
                 all[first].mistakes.push(mistake.clone());
                 all[index].mistakes.push(mistake);
@@ -69,8 +75,9 @@ impl Suite {
     /// `files` are those under the tests folder for which [`is_case_file`] holds.
     pub fn new(config: Config, files: Vec<SourceFile>) -> Self {
         let flows_folder = format!("{}/flows/", config.tests_folder());
-        let (flows, cases): (Vec<_>, Vec<_>) =
-            files.into_iter().partition(|file| file.path().starts_with(flows_folder.trim_start_matches('/')));
+        let (flows, cases): (Vec<_>, Vec<_>) = files
+            .into_iter()
+            .partition(|file| file.path().starts_with(flows_folder.trim_start_matches('/')));
         Self {
             config,
             cases: Catalogue::new(cases.into_iter().map(Case::parse).collect(), "case"),
@@ -121,10 +128,39 @@ impl Suite {
         Diagnostic::tidy(found)
     }
 
+    /// How many cases and flows are at or under `paths`, or in the whole project if there are no
+    /// paths. A path with none is an error, which the text explains.
+    pub fn count_files(&self, paths: &[String]) -> Result<usize, String> {
+        if paths.is_empty() && self.cases.all.is_empty() {
+            return Err(self.why_no_case(self.config.tests_folder()));
+        }
+        let files = || self.cases.all.iter().chain(&self.flows.all).map(|case| case.file.path());
+        match paths.iter().find(|path| !files().any(|file| is_under(file, path))) {
+            Some(empty) => Err(self.why_no_case(empty)),
+            None => Ok(files()
+                .filter(|file| paths.is_empty() || paths.iter().any(|path| is_under(file, path)))
+                .count()),
+        }
+    }
+
+    fn why_no_case(&self, path: &str) -> String {
+        let cure = if self.flows.all.iter().any(|flow| is_under(flow.file.path(), path)) {
+            "a flow never runs alone, so it needs a case that runs it"
+        } else {
+            "a case is a Markdown file under the tests folder, with a list of steps"
+        };
+        format!("there is no case in \"{}\"; {cure}", if path.is_empty() { "." } else { path })
+    }
+
     fn check_plan(&self, plan: &Plan) -> Vec<Diagnostic> {
         if plan.cases.is_empty() {
             let message = format!("the plan \"{}\" has no cases", plan.name.value);
-            return vec![self.config.file.error(plan.name.span.clone(), message).help("list them, like `Smoke: [Signup, Checkout]`")];
+            return vec![
+                self.config
+                    .file
+                    .error(plan.name.span.clone(), message)
+                    .help("list them, like `Smoke: [Signup, Checkout]`"),
+            ];
         }
         let missing = plan.cases.iter().filter(|name| self.cases.find(&name.value).is_none());
         missing.map(|name| unknown(&self.config.file, name, "case", self.cases.names())).collect()
@@ -147,19 +183,33 @@ impl Suite {
     }
 
     fn check_target(&self, case: &Case) -> Option<Diagnostic> {
-        let target = case.settings.target.as_ref().filter(|target| web_address(&target.value).is_none())?;
+        let target =
+            case.settings.target.as_ref().filter(|target| web_address(&target.value).is_none())?;
         self.check_environment(&case.file, target)
     }
 
     fn check_environment(&self, file: &SourceFile, name: &Located<String>) -> Option<Diagnostic> {
-        self.config.environment(&name.value).is_none().then(|| unknown(file, name, "environment", self.environment_names()))
+        self.config
+            .environment(&name.value)
+            .is_none()
+            .then(|| unknown(file, name, "environment", self.environment_names()))
     }
 }
 
-fn unknown<'a>(file: &SourceFile, name: &Located<String>, noun: &str, known: impl IntoIterator<Item = &'a str>) -> Diagnostic {
-    file.error(name.span.clone(), format!("no {noun} is named \"{}\"", name.value)).help(suggest(&name.value, noun, known))
+fn unknown<'a>(
+    file: &SourceFile,
+    name: &Located<String>,
+    noun: &str,
+    known: impl IntoIterator<Item = &'a str>,
+) -> Diagnostic {
+    file.error(name.span.clone(), format!("no {noun} is named \"{}\"", name.value)).help(suggest(
+        &name.value,
+        noun,
+        known,
+    ))
 }
 
 fn is_under(file: &str, path: &str) -> bool {
-    path.is_empty() || file.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    path.is_empty()
+        || file.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }

@@ -52,13 +52,18 @@ pub(super) struct Compiled {
 /// A variable counts as defined when any of `environments` has it.
 pub(super) fn compile(case: &Case, flows: &Catalogue, environments: &[&Environment]) -> Compiled {
     let mut inliner = Inliner::new(flows, case);
-    let of_environments = environments.iter().flat_map(|environment| environment.variables.keys().cloned());
+    let of_environments =
+        environments.iter().flat_map(|environment| environment.variables.keys().cloned());
     inliner.known = Some(of_environments.collect());
 
     let login = case.settings.login.as_ref().and_then(|name| {
         let flow = inliner.flow(case, name)?;
         inliner.add(flow, &flow.scenarios.first()?.steps, Section::Scenario);
-        Some(Script { name: flow.name.value.clone(), row: Vec::new(), instructions: inliner.finish(case, &name.span) })
+        Some(Script {
+            name: flow.name.value.clone(),
+            row: Vec::new(),
+            instructions: inliner.finish(case, &name.span),
+        })
     });
 
     let known_at_start = inliner.known.clone();
@@ -75,10 +80,15 @@ pub(super) fn compile(case: &Case, flows: &Catalogue, environments: &[&Environme
         inliner.add(case, &scenario.steps, Section::Scenario);
         inliner.add(case, &case.after_each, Section::AfterEach);
         let instructions = inliner.finish(case, &scenario.name.span);
-        let expects = instructions.iter().any(|instruction| matches!(instruction.step.command, Command::Expect(_)));
+        let expects = instructions
+            .iter()
+            .any(|instruction| matches!(instruction.step.command, Command::Expect(_)));
         if !expects && !inliner.diagnostics.iter().any(Diagnostic::is_error) {
-            let warning = case.file.error(scenario.name.span.clone(), "this scenario expects nothing");
-            inliner.diagnostics.push(warning.help(r#"end it with a step like: Expect "Order confirmed""#).into_warning());
+            let warning =
+                case.file.error(scenario.name.span.clone(), "this scenario expects nothing");
+            inliner.diagnostics.push(
+                warning.help(r#"end it with a step like: Expect "Order confirmed""#).into_warning(),
+            );
         }
         scenarios.extend(one_for_each_row(scenario, instructions));
     }
@@ -97,7 +107,9 @@ pub(super) fn check_flow(flow: &Case, flows: &Catalogue) -> Vec<Diagnostic> {
 
 fn one_for_each_row(scenario: &Scenario, instructions: Arc<[Instruction]>) -> Vec<Script> {
     let heading = &scenario.name.value;
-    let Some(table) = &scenario.table else { return vec![Script { name: heading.clone(), row: Vec::new(), instructions }] };
+    let Some(table) = &scenario.table else {
+        return vec![Script { name: heading.clone(), row: Vec::new(), instructions }];
+    };
     let mut labels = HashSet::new();
     let script = |(index, row): (usize, &Located<Vec<String>>)| {
         let mut label = shorten(&row.value.join(", "), 60);
@@ -146,13 +158,20 @@ impl<'a> Inliner<'a> {
                 return;
             }
             let Some(step) = &written.step else { continue };
-            self.check_variables(case, &step.texts(), |name| written.span_of(&format!("{{{{{name}}}}}")));
+            self.check_variables(case, &step.texts(), |name| {
+                written.span_of(&format!("{{{{{name}}}}}"))
+            });
             let place = StepPlace {
                 file: case.file.path().to_owned(),
                 line: case.file.line_of(written.passage.span().start),
                 text: written.passage.text.clone(),
             };
-            self.instructions.push(Instruction { step: step.clone(), place, depth: self.running.len(), section });
+            self.instructions.push(Instruction {
+                step: step.clone(),
+                place,
+                depth: self.running.len(),
+                section,
+            });
             match &step.command {
                 Command::Remember { name, .. } => self.learn([name.clone()]),
                 Command::Run { flow, arguments } => {
@@ -170,12 +189,26 @@ impl<'a> Inliner<'a> {
     fn run(&mut self, caller: &'a Case, name: &Located<String>, section: Section) {
         let Some(flow) = self.flow(caller, name) else { return };
         if let Some(start) = self.running.iter().position(|running| std::ptr::eq(*running, flow)) {
-            let circle: Vec<&str> = self.running[start..].iter().chain([&flow]).map(|flow| flow.name.value.as_str()).collect();
+            let circle: Vec<&str> = self.running[start..]
+                .iter()
+                .chain([&flow])
+                .map(|flow| flow.name.value.as_str())
+                .collect();
             let message = format!("the flow \"{}\" runs itself", flow.name.value);
-            self.report(caller, name.span.clone(), message, format!("break the circle: {}", circle.join(" → ")));
+            self.report(
+                caller,
+                name.span.clone(),
+                message,
+                format!("break the circle: {}", circle.join(" → ")),
+            );
         } else if self.running.len() == MAX_FLOW_DEPTH {
             let message = format!("flows are nested more than {MAX_FLOW_DEPTH} deep here");
-            self.report(caller, name.span.clone(), message, "run some of them one after another".to_owned());
+            self.report(
+                caller,
+                name.span.clone(),
+                message,
+                "run some of them one after another".to_owned(),
+            );
         } else if let Some(body) = flow.scenarios.first() {
             self.running.push(flow);
             self.add(flow, &body.steps, section);
@@ -187,11 +220,18 @@ impl<'a> Inliner<'a> {
     fn flow(&mut self, caller: &'a Case, name: &Located<String>) -> Option<&'a Case> {
         let found = self.flows.find(&name.value);
         match found {
-            Some(flow) if self.reported.insert((flow.file.path(), 0..0)) => self.diagnostics.extend(flow.mistakes.clone()),
+            Some(flow) if self.reported.insert((flow.file.path(), 0..0)) => {
+                self.diagnostics.extend(flow.mistakes.clone())
+            }
             None if self.reported.insert((caller.file.path(), name.span.clone())) => {
                 let mistake = unknown(&caller.file, name, "flow", self.flows.names());
-                let none_yet = "a flow is a file in the `flows` folder of the tests, named by its heading";
-                self.diagnostics.push(if self.flows.all.is_empty() { mistake.help(none_yet) } else { mistake });
+                let none_yet =
+                    "a flow is a file in the `flows` folder of the tests, named by its heading";
+                self.diagnostics.push(if self.flows.all.is_empty() {
+                    mistake.help(none_yet)
+                } else {
+                    mistake
+                });
             }
             _ => {}
         }
@@ -204,7 +244,12 @@ impl<'a> Inliner<'a> {
         }
     }
 
-    fn check_variables(&mut self, case: &'a Case, texts: &[String], span_of: impl Fn(&str) -> Range<usize>) {
+    fn check_variables(
+        &mut self,
+        case: &'a Case,
+        texts: &[String],
+        span_of: impl Fn(&str) -> Range<usize>,
+    ) {
         for variable in texts.iter().flat_map(|text| variables(text)) {
             let (Variable::Named(name), Some(known)) = (variable, &self.known) else { continue };
             if known.contains(name) || self.arguments.iter().any(|argument| argument == name) {
@@ -223,8 +268,14 @@ impl<'a> Inliner<'a> {
 
     fn finish(&mut self, case: &'a Case, heading: &Range<usize>) -> Arc<[Instruction]> {
         if std::mem::take(&mut self.items) > MAX_STEPS {
-            let message = format!("this has more than {MAX_STEPS} steps, counting those of its flows");
-            self.report(case, heading.clone(), message, "split it into shorter scenarios".to_owned());
+            let message =
+                format!("this has more than {MAX_STEPS} steps, counting those of its flows");
+            self.report(
+                case,
+                heading.clone(),
+                message,
+                "split it into shorter scenarios".to_owned(),
+            );
             self.instructions.clear();
         }
         std::mem::take(&mut self.instructions).into()

@@ -1,0 +1,199 @@
+// Finding where to point, and making sure that a press lands where it was aimed.
+
+/** @typedef {{ x: number, y: number }} Point */
+/** @typedef {{ ready: Point } | { covered: string } | "gone" | "moving" | "scrolled" | "outOfReach"} Aim */
+
+const PRESS_EVENTS = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "auxclick", "dblclick", "contextmenu"];
+const SAMPLES = [0.5, 0.25, 0.75, 0.08, 0.92];
+
+/** @type {ScrollLogicalPosition[]} */
+const ALIGNMENTS = ["center", "end", "start"];
+/** @type {WeakMap<Element, number>} */
+const scrollAttempts = new WeakMap();
+
+/** @type {{ element: Element, landed?: boolean } | undefined} */
+let press;
+
+/** @param {number} number @returns {Promise<Aim>} */
+async function aim(number) {
+  const element = elementOf(number);
+  if (!element) return "gone";
+  const standIn = standIns.get(element);
+  // A transparent input is pointed at itself where that works, since its label may hold links.
+  const surface = standIn && !findPoint(element, element).point ? standIn : element;
+  const first = findPoint(surface, element);
+  if (!first.point) {
+    const moved = reveal(number);
+    return first.obstacle ? { covered: describe(first.obstacle) } : moved ? "scrolled" : "outOfReach";
+  }
+  if (!(await holdsStill(surface))) return surface.isConnected ? "moving" : "gone";
+  const { point } = findPoint(surface, element);
+  return point ? { ready: point } : "moving";
+}
+
+/**
+ * Maps a point inside a frame to this document, if a pointer there would reach the frame.
+ * @param {number} number The frame's element. @param {Point} inner @returns {Promise<Aim>}
+ */
+async function aimThrough(number, inner) {
+  const frame = elementOf(number);
+  if (!frame) return "gone";
+  if (!(await holdsStill(frame))) return "moving";
+  const [left = 0, top = 0, scaleX = 1, scaleY = 1] = framePlacement(number) ?? [];
+  const point = { x: left + inner.x * scaleX, y: top + inner.y * scaleY };
+  const hit = elementAt(point.x, point.y);
+  return hit === frame ? { ready: point } : hit && !lineage(frame).includes(hit) ? { covered: describe(hit) } : "outOfReach";
+}
+
+/** @param {number} number @returns {number[] | null} Where a frame's content starts, and its scale. */
+function framePlacement(number) {
+  const frame = elementOf(number);
+  if (!(frame instanceof HTMLElement)) return null;
+  const box = frame.getBoundingClientRect();
+  const { paddingLeft, paddingTop } = getComputedStyle(frame);
+  const [scaleX, scaleY] = [box.width / frame.offsetWidth || 1, box.height / frame.offsetHeight || 1];
+  return [box.left + (frame.clientLeft + parseFloat(paddingLeft)) * scaleX, box.top + (frame.clientTop + parseFloat(paddingTop)) * scaleY, scaleX, scaleY];
+}
+
+/**
+ * Scrolls an element into view. Each call aligns it differently, to get it out from under bars
+ * that stick to the window.
+ * @param {number} number @returns {boolean} Whether it moved.
+ */
+function reveal(number) {
+  const element = elementOf(number);
+  if (!element) return false;
+  const surface = standIns.get(element) ?? element;
+  const attempt = scrollAttempts.get(element) ?? 0;
+  scrollAttempts.set(element, attempt + 1);
+  const before = placeOf(surface);
+  const boxed = lineage(surface).find((ancestor) => ancestor.getClientRects().length > 0);
+  boxed?.scrollIntoView({ block: ALIGNMENTS[attempt % ALIGNMENTS.length], inline: attempt ? "center" : "nearest", behavior: "instant" });
+  return placeOf(surface) !== before;
+}
+
+/** @param {Element} element @returns {string} */
+function placeOf(element) {
+  return JSON.stringify(element.getBoundingClientRect());
+}
+
+/** @returns {Promise<void>} */
+function nextFrame() {
+  // A frame that is out of sight is not drawn, so its animation frames never come.
+  return new Promise((resolve) => {
+    requestAnimationFrame(() => resolve());
+    setTimeout(resolve, 100);
+  });
+}
+
+/** @param {Element} element @returns {Promise<boolean>} */
+async function holdsStill(element) {
+  const before = placeOf(element);
+  for (let frame = 0; frame < 2; frame++) {
+    await nextFrame();
+    if (!element.isConnected || placeOf(element) !== before) return false;
+  }
+  // An animation that has only just begun has not moved anything yet.
+  const ancestors = lineage(element);
+  const moves = /transform|translate|scale|top|left|right|bottom|margin|height|width/i;
+  return !briefAnimations().some((effect) => effect.target && !effect.pseudoElement && ancestors.includes(effect.target) && animates(effect, moves));
+}
+
+/**
+ * A point of `surface` at which the pointer reaches `element`, and no other control inside it.
+ * @param {Element} surface @param {Element} element @returns {{ point?: Point, obstacle?: Element }}
+ */
+function findPoint(surface, element) {
+  /** @type {{ point?: Point, obstacle?: Element }} */
+  const fallback = {};
+  for (const box of boxesOf(surface).map((part) => intersect(part, windowBox())).filter(hasArea)) {
+    for (const [across, down] of SAMPLES.flatMap((y) => SAMPLES.map((x) => /** @type {const} */ ([x, y])))) {
+      const point = { x: box.left + (box.right - box.left) * across, y: box.top + (box.bottom - box.top) * down };
+      const hit = elementAt(point.x, point.y);
+      if (!hit) continue;
+      if (reaches(hit, element)) {
+        const path = lineage(hit);
+        const between = path.slice(0, Math.max(path.indexOf(surface), 0));
+        if (!between.some((inner) => inner !== element && isInteractive(inner))) return { point };
+        fallback.point ??= point;
+      } else if (!lineage(surface).includes(hit)) {
+        fallback.obstacle ??= hit;
+      }
+    }
+  }
+  return fallback;
+}
+
+/**
+ * An element's own text comes first, since the middle of a wide block may be empty or hold
+ * something else. A wrapped link has a box for each line.
+ * @param {Element} element @returns {Box[]}
+ */
+function boxesOf(element) {
+  const range = new Range();
+  const texts = isInteractive(element) ? [] : drawnChildren(element).filter((child) => child instanceof Text && /\S/.test(child.data));
+  const ofText = texts.flatMap((text) => (range.selectNodeContents(text), [...range.getClientRects()]));
+  range.selectNodeContents(element);
+  return [...ofText.slice(0, 3), ...[...element.getClientRects()].slice(0, 3), range.getBoundingClientRect()];
+}
+
+/**
+ * Whether an event at `hit` is an event for `element`.
+ * @param {Element} hit @param {Element} element @returns {boolean}
+ */
+function reaches(hit, element) {
+  const path = lineage(hit);
+  const standIn = standIns.get(element);
+  if (path.some((outer) => outer === element || outer === standIn || (outer instanceof HTMLLabelElement && outer.control === element))) return true;
+  if (standIns.get(hit) === element) return true;
+  // A caption that lets the pointer through is part of whatever it is the caption of.
+  if (isInteractive(element) || getComputedStyle(element).pointerEvents !== "none") return false;
+  return lineage(element).includes(hit) ? getComputedStyle(hit).cursor === "pointer" || isInteractive(hit) : labelsOf(hit).some((label) => label.contains(element));
+}
+
+/**
+ * Called with the pointer in place. From here on, a press that lands elsewhere is kept from the
+ * page, so that it can be tried again without ever clicking twice.
+ * @param {number} number @returns {boolean} Whether the pointer is over the element.
+ */
+function expectPress(number) {
+  const element = elementOf(number);
+  /** @type {(root: Document | ShadowRoot) => Element | undefined} */
+  const hovered = (root) => {
+    const innermost = [...root.querySelectorAll(":hover")];
+    return innermost.find((found) => element && (reaches(found, element) || (found.shadowRoot && hovered(found.shadowRoot))));
+  };
+  if (!element || !hovered(document)) return false;
+  press = { element };
+  for (const type of PRESS_EVENTS) addEventListener(type, guardPress, true);
+  return true;
+}
+
+/** @param {Event} event @returns {void} */
+function guardPress(event) {
+  if (!press || !event.isTrusted) return;
+  const [hit] = event.composedPath();
+  const { element } = press;
+  press.landed ??= event.composedPath().includes(element) || (hit instanceof Element && reaches(hit, element));
+  if (!press.landed) {
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  }
+}
+
+/** @returns {Promise<boolean>} False only if the press was kept from the page. */
+async function finishPress() {
+  const landed = press?.landed ?? true;
+  press = undefined;
+  for (const type of PRESS_EVENTS) removeEventListener(type, guardPress, true);
+  await nextTask();
+  return landed;
+}
+
+/**
+ * Lets what an event has queued run, such as the submission of a form.
+ * @returns {Promise<void>}
+ */
+function nextTask() {
+  return new Promise((resolve) => setTimeout(resolve));
+}

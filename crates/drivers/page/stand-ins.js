@@ -1,0 +1,85 @@
+// Controls that are hidden or transparent, and count through what is drawn for them.
+
+/**
+ * What to point at in place of a control that cannot be hit itself.
+ * @type {WeakMap<Element, Element>}
+ */
+const standIns = new WeakMap();
+
+/**
+ * Adds the unseen controls that have a stand-in to the tree of what is seen.
+ * @param {Walk} walk @returns {void}
+ */
+function adoptRestyledControls(walk) {
+  /** @type {Set<Element>} */
+  const controls = new Set(walk.unseenControls.keys());
+  for (const { element } of walk.seen.values()) {
+    const control = element instanceof HTMLLabelElement && element.control;
+    if (control && isOftenRestyled(control) && !walk.seen.has(control)) controls.add(control);
+  }
+  for (const control of controls) {
+    const label = labelsOf(control).map((found) => walk.seen.get(found)).find(Boolean);
+    const neighbours = [control.nextElementSibling, control.previousElementSibling].flatMap((found) => (found && walk.seen.get(found)) ?? []);
+    const widget = control instanceof HTMLSelectElement ? replacementOf(control, neighbours, walk) : undefined;
+    if (widget) {
+      widget.lentNames = namesOf(control, "combobox");
+      continue;
+    }
+    const transparentBox = walk.unseenControls.get(control);
+    const beneath = transparentBox && drawnBeneath(control, transparentBox, walk);
+    const drawnBox = isTickBox(control) && control.checkVisibility() ? neighbours.find((found) => isTickSized(found)) : undefined;
+    const standIn = beneath ?? (isOftenRestyled(control) ? (label ?? drawnBox) : undefined);
+    if (!standIn) continue;
+    standIns.set(control, (label && isOftenRestyled(control) ? label : standIn).element);
+    const home = beneath ? walk.seen.get(drawnParent(control) ?? control) : undefined;
+    insertInOrder(home ?? standIn, control, beneath ? transparentBox : standIn.box, walk);
+  }
+}
+
+/**
+ * The combobox that a library drew in place of a `<select>`. It takes over the select's names.
+ * @param {Element} select @param {Seen[]} neighbours @param {Walk} walk @returns {Seen | undefined}
+ */
+function replacementOf(select, neighbours, walk) {
+  /** @type {(found: Seen) => Seen | undefined} */
+  const within = (found) => (found.role === "combobox" && found.element.localName !== "select" ? found : found.children.map(within).find(Boolean));
+  const parent = walk.seen.get(drawnParent(select) ?? select);
+  return parent?.role === "combobox" ? parent : neighbours.map(within).find(Boolean);
+}
+
+/**
+ * What shows through a transparent input: a neighbour in the same place, or a parent that is
+ * painted and not much larger.
+ * @param {Element} control @param {Box} box @param {Walk} walk @returns {Seen | undefined}
+ */
+function drawnBeneath(control, box, walk) {
+  const [parent, grandparent] = lineage(control).slice(1).flatMap((ancestor) => walk.seen.get(ancestor) ?? []);
+  if (!parent) return undefined;
+  const neighbour = parent.children.find((found) => hasArea(intersect(found.box, box)) && !isTextInput(found.element));
+  if (neighbour) return isOftenRestyled(control) ? neighbour : parent;
+  if (roleOf(control) === "combobox" && isTextInput(control)) return grandparent ?? parent;
+  const fits = parent.box.right - parent.box.left <= 2 * (box.right - box.left) && parent.box.bottom - parent.box.top <= 2 * (box.bottom - box.top);
+  return fits && (parent.lastRun > parent.firstRun || isPainted(parent.element)) ? parent : undefined;
+}
+
+/** @param {Element} element @returns {boolean} */
+function isPainted(element) {
+  const style = getComputedStyle(element);
+  const hasFace = !isClear(style.backgroundColor) || style.backgroundImage !== "none" || style.boxShadow !== "none" || parseFloat(style.borderTopWidth) > 0;
+  return hasFace || ["::before", "::after"].some((part) => getComputedStyle(element, part).content !== "none");
+}
+
+/** @param {Seen} found @returns {boolean} */
+function isTickSized({ box, firstRun, lastRun, role }) {
+  return firstRun === lastRun && role === "generic" && box.right - box.left <= 80 && box.bottom - box.top <= 48;
+}
+
+/** @param {Seen} parent @param {Element} control @param {Box} box @param {Walk} walk @returns {void} */
+function insertInOrder(parent, control, box, walk) {
+  const earlier = parent.children.filter((child) => child.element.compareDocumentPosition(control) & Node.DOCUMENT_POSITION_FOLLOWING);
+  const run = earlier.at(-1)?.lastRun ?? parent.firstRun;
+  const found = walk.record(control, getComputedStyle(control), box, run);
+  found.lastRun = run;
+  parent.children.splice(earlier.length, 0, found);
+  walk.seen.set(control, found);
+}

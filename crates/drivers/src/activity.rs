@@ -1,0 +1,71 @@
+//! What a page is doing: loading, asking, fetching.
+
+use std::sync::Arc;
+
+use tokio::time::Instant;
+
+#[derive(Clone, Debug)]
+pub struct PageState {
+    pub url: String,
+    /// Differs for each document that any tab of the session has shown.
+    pub document: u64,
+    pub phase: Phase,
+    /// The HTTP status that the document came with.
+    pub status: Option<u16>,
+    /// Set when the browser shows its own error page in place of the document.
+    pub fault: Option<LoadFault>,
+    pub dialog: Option<Dialog>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Phase {
+    /// On its way to this address, and still showing the old document.
+    Leaving(String),
+    Parsing,
+    /// Its markup has been read, since then. Pictures and the like are still coming.
+    Parsed(Instant),
+    Loaded,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum LoadFault {
+    RedirectLoop,
+    /// An error status with no page.
+    EmptyError,
+    NameNotFound,
+    ConnectionRefused,
+    Certificate(String),
+    /// The browser's own code for anything else.
+    Other(String),
+}
+
+/// An `alert`, `confirm` or `prompt`, or the question before leaving a page.
+#[derive(Clone, Debug)]
+pub struct Dialog {
+    pub message: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub method: Arc<str>,
+    pub url: Arc<str>,
+    /// The start of what it sent.
+    pub body: Arc<str>,
+    pub kind: RequestKind,
+    pub started: Instant,
+    /// When the status and headers came.
+    pub answered: Option<Instant>,
+    pub finished: Option<Instant>,
+    /// It got an error status, or no answer at all.
+    pub failed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RequestKind {
+    Document,
+    Script,
+    /// A call that the page's script made.
+    Data,
+    /// Pictures, fonts, styles and the like.
+    Asset,
+}

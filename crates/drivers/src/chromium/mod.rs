@@ -1,0 +1,52 @@
+//! Chromium, over the DevTools pipe.
+
+mod connection;
+mod frames;
+mod input;
+mod network;
+mod process;
+mod saved_state;
+mod session;
+mod tabs;
+mod world;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use tokio::sync::Mutex;
+
+use crate::{Driver, Error, Session, SessionOptions};
+use process::Browser;
+
+/// One browser for many sessions. It starts when first needed, and again after a crash.
+pub struct Chromium {
+    program: Option<PathBuf>,
+    running: Mutex<Option<Result<Arc<Browser>, Error>>>,
+}
+
+impl Chromium {
+    /// With no program named, one is looked for on the PATH.
+    pub fn new(program: Option<PathBuf>) -> Self {
+        Self { program, running: Mutex::default() }
+    }
+
+    async fn browser(&self) -> Result<Arc<Browser>, Error> {
+        let mut running = self.running.lock().await;
+        match &*running {
+            Some(Ok(browser)) if browser.connection.is_open() => Ok(browser.clone()),
+            // What kept it from starting will not pass between one scenario and the next.
+            Some(Err(error)) => Err(error.clone()),
+            _ => {
+                running.insert(Browser::start(self.program.as_deref()).await.map(Arc::new)).clone()
+            }
+        }
+    }
+}
+
+#[async_trait]
+impl Driver for Chromium {
+    async fn open(&self, options: &SessionOptions) -> Result<Box<dyn Session>, Error> {
+        Ok(Box::new(session::Context::open(self.browser().await?, options).await?))
+    }
+}

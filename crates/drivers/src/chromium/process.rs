@@ -1,0 +1,203 @@
+//! Finding and starting the browser, and making sure that it never outlives us.
+
+use std::io::{self, Read, Seek, SeekFrom};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+use command_fds::{CommandFdExt, FdMapping};
+use serde_json::json;
+use tokio::net::unix::pipe;
+
+use super::connection::Connection;
+use crate::Error;
+
+const START_LIMIT: Duration = Duration::from_secs(60);
+
+/// The headless shell comes first because it starts faster and needs less memory.
+const PROGRAMS: &[&str] = &[
+    "chromium-headless-shell",
+    "chrome-headless-shell",
+    "chromium",
+    "chromium-browser",
+    "google-chrome-stable",
+    "google-chrome",
+];
+
+const CURE: &str = "install Chromium (on Debian: apt-get install chromium-headless-shell), or set PROOFRUN_CHROMIUM to its path";
+
+const FLAGS: &[&str] = &[
+    "--headless",
+    "--remote-debugging-pipe",
+    "--no-startup-window",
+    "--no-first-run",
+    "--no-default-browser-check",
+    // It talks to the app under test and to nobody else.
+    "--disable-background-networking",
+    "--disable-breakpad",
+    "--disable-client-side-phishing-detection",
+    "--disable-component-extensions-with-background-pages",
+    "--disable-component-update",
+    "--disable-default-apps",
+    "--disable-domain-reliability",
+    "--disable-extensions",
+    "--disable-sync",
+    "--metrics-recording-only",
+    "--disable-features=AutofillServerCommunication,HttpsUpgrades,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PaintHolding,Translate",
+    // UDP would pass by a session's proxy.
+    "--disable-quic",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    // Every tab behaves as the one that a person is looking at, with a mouse.
+    "--allow-pre-commit-input",
+    "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
+    "--disable-back-forward-cache",
+    "--disable-background-timer-throttling",
+    "--disable-backgrounding-occluded-windows",
+    "--disable-hang-monitor",
+    "--disable-ipc-flooding-protection",
+    "--disable-popup-blocking",
+    "--disable-renderer-backgrounding",
+    "--disable-smooth-scrolling",
+    // It asks nothing of the machine: no GPU, sound, key ring or large /dev/shm.
+    "--disable-dev-shm-usage",
+    "--disable-gpu",
+    "--force-color-profile=srgb",
+    "--hide-scrollbars",
+    "--mute-audio",
+    "--password-store=basic",
+    "--use-mock-keychain",
+];
+
+/// Waits for its input to close, which the kernel does however we die. Then it ends the browser's
+/// process group, even a hung one, and removes the profile once nothing writes to it.
+const JANITOR: &str =
+    r#"read -r _; kill -s KILL -- "-$1"; rm -rf -- "$2" || { sleep 1; rm -rf -- "$2"; }"#;
+
+pub(super) struct Browser {
+    pub connection: Arc<Connection>,
+    _processes: Processes,
+}
+
+struct Processes {
+    browser: Child,
+    janitor: Child,
+}
+
+impl Browser {
+    pub(super) async fn start(named: Option<&Path>) -> Result<Self, Error> {
+        let program = find(named)?;
+        let failed = |cause: &str| {
+            Error::Unavailable(format!(
+                "{} could not be started ({cause}); {CURE}",
+                program.display()
+            ))
+        };
+        let mut log = tempfile::tempfile().map_err(|error| failed(&error.to_string()))?;
+        let browser = spawn(&program, &log).map_err(|error| failed(&error.to_string()))?;
+        let attach = json!({ "autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true, "filter": [{ "type": "page" }] });
+        match tokio::time::timeout(
+            START_LIMIT,
+            browser.connection.call(None, "Target.setAutoAttach", attach),
+        )
+        .await
+        {
+            Ok(Ok(_)) => Ok(browser),
+            Ok(Err(_)) => Err(match last_words(&mut log) {
+                words if words.contains("sandbox") => Error::Unavailable(format!(
+                    "{} could not set up its sandbox ({words}); install the `chromium-sandbox` package, or allow user namespaces",
+                    program.display()
+                )),
+                words => failed(&words),
+            }),
+            Err(_) => Err(failed(&format!("no answer in {} seconds", START_LIMIT.as_secs()))),
+        }
+    }
+}
+
+fn find(named: Option<&Path>) -> Result<PathBuf, Error> {
+    match named {
+        Some(path) => which::which(path).map_err(|_| {
+            Error::Unavailable(format!(
+                "PROOFRUN_CHROMIUM names {}, which is no program; {CURE}",
+                path.display()
+            ))
+        }),
+        None => PROGRAMS
+            .iter()
+            .find_map(|name| which::which(name).ok())
+            .ok_or_else(|| Error::Unavailable(format!("no browser was found on the PATH; {CURE}"))),
+    }
+}
+
+fn spawn(program: &Path, log: &std::fs::File) -> io::Result<Browser> {
+    let profile = tempfile::Builder::new().prefix("proofrun-browser-").tempdir()?;
+    let (commands_in, commands_out) = io::pipe()?;
+    let (replies_in, replies_out) = io::pipe()?;
+    let mut command = Command::new(program);
+    command
+        .args(FLAGS)
+        .arg(format!("--user-data-dir={}", profile.path().display()))
+        .env("TMPDIR", profile.path());
+    // Chromium refuses to start its sandbox as root. Everyone else keeps that protection.
+    if rustix::process::geteuid().is_root() {
+        command.arg("--no-sandbox");
+    }
+    // Pages are not trusted, so their process holds none of our secrets.
+    for (name, _) in std::env::vars_os() {
+        if ["PROOFRUN_", "AWS_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            command.env_remove(name);
+        }
+    }
+    let pipes = vec![
+        FdMapping { parent_fd: commands_in.into(), child_fd: 3 },
+        FdMapping { parent_fd: replies_out.into(), child_fd: 4 },
+    ];
+    command.fd_mappings(pipes).map_err(io::Error::other)?;
+    let browser = command
+        .process_group(0)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(log.try_clone()?)
+        .spawn()?;
+    let janitor = Command::new("/bin/sh")
+        .args(["-c", JANITOR, "proofrun-janitor", &browser.id().to_string()])
+        .arg(profile.keep())
+        .env_clear()
+        .env("PATH", "/usr/bin:/bin")
+        .process_group(0)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()?;
+    let processes = Processes { browser, janitor };
+    let connection = Connection::new(
+        pipe::Sender::from_owned_fd(commands_out.into())?,
+        pipe::Receiver::from_owned_fd(replies_in.into())?,
+    );
+    Ok(Browser { connection, _processes: processes })
+}
+
+/// The line of its log that best says why it stopped.
+fn last_words(log: &mut std::fs::File) -> String {
+    let mut bytes = Vec::new();
+    let _ = log.seek(SeekFrom::Start(0)).and_then(|_| log.take(64 * 1024).read_to_end(&mut bytes));
+    let text = String::from_utf8_lossy(&bytes);
+    let line = text
+        .lines()
+        .find(|line| line.contains("FATAL") || line.contains("usable sandbox"))
+        .or(text.trim().lines().last());
+    proofrun_spec::shorten(line.unwrap_or("it stopped at once"), 300)
+}
+
+impl Drop for Processes {
+    fn drop(&mut self) {
+        // Waiting closes the janitor's input. The browser is reaped after it, so that its process
+        // group cannot have become another's by the time that it is killed.
+        let _ = self.janitor.wait();
+        let _ = self.browser.kill();
+        let _ = self.browser.wait();
+    }
+}

@@ -1,0 +1,332 @@
+//! A session, as one browser context.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use base64::Engine;
+use proofrun_spec::step::{Chord, Gesture};
+use serde_json::{Value, json};
+
+use super::connection::Connection;
+use super::input::{self, KEYBOARD, MOUSE};
+use super::network::text;
+use super::process::Browser;
+use super::tabs::Watcher;
+use crate::{
+    Aim, Destination, Details, Error, Handle, PageState, Phase, Point, Request, SavedState,
+    Selection, Selector, Session, SessionOptions, Snapshot,
+};
+
+pub(super) struct Context {
+    pub id: String,
+    pub watcher: Arc<Watcher>,
+    browser: Arc<Browser>,
+}
+
+impl Context {
+    pub(super) async fn open(
+        browser: Arc<Browser>,
+        options: &SessionOptions,
+    ) -> Result<Self, Error> {
+        let settings = match &options.proxy {
+            // Chromium goes round a proxy for this machine's addresses unless it is told not to.
+            Some(proxy) => json!({ "proxyServer": proxy, "proxyBypassList": "<-loopback>" }),
+            None => json!({}),
+        };
+        let created =
+            browser.connection.call(None, "Target.createBrowserContext", settings).await?;
+        let context = Self {
+            id: text(&created["browserContextId"]).to_owned(),
+            watcher: Arc::default(),
+            browser,
+        };
+        let connection = context.connection();
+        connection.listen(&context.id, context.watcher.clone());
+        connection.send(
+            None,
+            "Browser.setDownloadBehavior",
+            json!({ "behavior": "deny", "browserContextId": context.id }),
+        );
+        connection
+            .call(
+                None,
+                "Target.createTarget",
+                json!({ "url": "about:blank", "browserContextId": context.id }),
+            )
+            .await?;
+        context
+            .watcher
+            .until(|state| (state.switch_to_new_tab() || state.is_browser_gone()).then_some(()))
+            .await;
+        // The blank page's own events must be over before those of the first real page are read.
+        context.ask_tab("Page.getFrameTree", json!({})).await?;
+        if let Some(state) = &options.signed_in {
+            context.restore(state).await?;
+        }
+        Ok(context)
+    }
+
+    pub(super) fn connection(&self) -> &Connection {
+        &self.browser.connection
+    }
+
+    /// Its id and its session.
+    pub(super) fn current_tab(&self) -> Result<(String, String), Error> {
+        self.watcher.state().current().map(|tab| (tab.id.clone(), tab.session.clone()))
+    }
+
+    /// A command for the page, which gives up when the page can no longer answer.
+    pub(super) async fn ask(
+        &self,
+        session: &str,
+        method: &str,
+        params: Value,
+    ) -> Result<Value, Error> {
+        if let Some(obstacle) = self.watcher.state().obstacle() {
+            return Err(obstacle);
+        }
+        self.unless_blocked(self.connection().call(Some(session), method, params)).await
+    }
+
+    pub(super) async fn ask_tab(&self, method: &str, params: Value) -> Result<Value, Error> {
+        self.ask(&self.current_tab()?.1, method, params).await
+    }
+
+    async fn unless_blocked<T>(
+        &self,
+        reply: impl Future<Output = Result<T, Error>>,
+    ) -> Result<T, Error> {
+        tokio::select! {
+            biased;
+            reply = reply => reply,
+            obstacle = self.watcher.until(|state| state.obstacle()) => Err(obstacle),
+        }
+    }
+
+    /// Waits for the page to acknowledge input, and gives `None` if the input made it leave, close
+    /// or open a dialog instead: then the input has certainly arrived.
+    async fn after_input<T>(
+        &self,
+        document: u64,
+        work: impl Future<Output = Result<T, Error>>,
+    ) -> Result<Option<T>, Error> {
+        let has_left =
+            |page: PageState| page.document != document || matches!(page.phase, Phase::Leaving(_));
+        let outcome = tokio::select! {
+            biased;
+            outcome = self.unless_blocked(work) => outcome,
+            () = self.watcher.until(|state| state.current().is_ok_and(|tab| has_left(tab.page())).then_some(())) => return Ok(None),
+        };
+        match outcome {
+            Err(Error::Stale | Error::DialogOpen | Error::NoTab) => Ok(None),
+            outcome => outcome.map(Some),
+        }
+    }
+
+    /// Sends events back to back, so that the page cannot be redrawn between a press and its release.
+    fn dispatch(
+        &self,
+        events: impl IntoIterator<Item = (&'static str, Value)>,
+    ) -> Result<impl Future<Output = Result<(), Error>>, Error> {
+        if let Some(obstacle) = self.watcher.state().obstacle() {
+            return Err(obstacle);
+        }
+        let (_, session) = self.current_tab()?;
+        let replies: Vec<_> = events
+            .into_iter()
+            .map(|(method, params)| self.connection().call(Some(&session), method, params))
+            .collect();
+        Ok(async { futures::future::try_join_all(replies).await.map(drop) })
+    }
+
+    async fn let_page_react(&self) -> Result<(), Error> {
+        self.run(&self.main_world().await?, "nextTask", json!([])).await
+    }
+
+    /// Calls a page function that changes a control and says whether it was still there.
+    async fn change(&self, control: Handle, name: &str, value: Value) -> Result<(), Error> {
+        let document = self.page()?.document;
+        let world = self.world_of(control)?;
+        let changed = self.after_input(document, async {
+            let changed: bool = self.run(&world, name, json!([control.number, value])).await?;
+            self.let_page_react().await.map(|()| changed)
+        });
+        if changed.await? == Some(false) { Err(Error::Stale) } else { Ok(()) }
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.connection().forget(&self.id);
+        self.connection().send(
+            None,
+            "Target.disposeBrowserContext",
+            json!({ "browserContextId": self.id }),
+        );
+    }
+}
+
+#[async_trait]
+impl Session for Context {
+    fn page(&self) -> Result<PageState, Error> {
+        self.watcher.state().current().map(|tab| tab.page())
+    }
+
+    fn requests(&self) -> Vec<Request> {
+        self.watcher.state().network.requests()
+    }
+
+    async fn changed(&self) {
+        self.watcher.changed.notified().await;
+    }
+
+    async fn snapshot(&self, selectors: &[Selector]) -> Result<Snapshot, Error> {
+        self.read_frame(self.main_world().await?, selectors, 0).await
+    }
+
+    async fn inspect(&self, element: Handle) -> Result<Details, Error> {
+        self.run_on::<Option<Details>>(element, "inspect", Value::Null).await?.ok_or(Error::Stale)
+    }
+
+    async fn screenshot(&self) -> Result<Vec<u8>, Error> {
+        let reply = self.ask_tab("Page.captureScreenshot", json!({ "format": "png" })).await?;
+        base64::prelude::BASE64_STANDARD
+            .decode(text(&reply["data"]))
+            .map_err(|error| Error::Protocol(error.to_string()))
+    }
+
+    async fn next_frame(&self) -> Result<(), Error> {
+        let document = self.page()?.document;
+        self.after_input(document, async {
+            self.run::<()>(&self.main_world().await?, "nextFrame", json!([])).await
+        })
+        .await
+        .map(drop)
+    }
+
+    async fn navigate(&self, to: Destination) -> Result<bool, Error> {
+        let (method, params, url) = match to {
+            Destination::Address(url) => ("Page.navigate", json!({ "url": url }), url.to_string()),
+            Destination::Reload => ("Page.reload", json!({}), self.page()?.url),
+            Destination::Back | Destination::Forward => {
+                let history = self.ask_tab("Page.getNavigationHistory", json!({})).await?;
+                let index = history["currentIndex"].as_i64().unwrap_or(0)
+                    + if matches!(to, Destination::Back) { -1 } else { 1 };
+                let entry =
+                    usize::try_from(index).ok().and_then(|index| history["entries"].get(index));
+                // The blank page that a tab starts with is no page to go back to.
+                let Some(entry) = entry.filter(|entry| entry["url"] != "about:blank") else {
+                    return Ok(false);
+                };
+                (
+                    "Page.navigateToHistoryEntry",
+                    json!({ "entryId": entry["id"] }),
+                    text(&entry["url"]).to_owned(),
+                )
+            }
+        };
+        let mut state = self.watcher.state();
+        let tab = state.current()?;
+        tab.expect_navigation(&url);
+        // The reply comes only with the page. Events tell of its progress, and of its faults.
+        self.connection().send(Some(&tab.session), method, params);
+        Ok(true)
+    }
+
+    async fn switch_to_new_tab(&self) -> Result<bool, Error> {
+        Ok(self.watcher.state().switch_to_new_tab())
+    }
+
+    async fn close_tab(&self) -> Result<bool, Error> {
+        let (id, _) = self.current_tab()?;
+        if self.watcher.state().tab_count() == 1 {
+            return Ok(false);
+        }
+        self.connection().call(None, "Target.closeTarget", json!({ "targetId": id })).await?;
+        self.watcher
+            .until(|state| (!state.has_tab(&id) || state.is_browser_gone()).then_some(()))
+            .await;
+        Ok(true)
+    }
+
+    async fn answer_dialog(&self, accept: bool, text: Option<&str>) -> Result<(), Error> {
+        let (session, default, document) =
+            self.watcher.state().current().map(|tab| {
+                (tab.session.clone(), tab.default_answer.clone(), tab.page().document)
+            })?;
+        let answer = json!({ "accept": accept, "promptText": text.unwrap_or(&default) });
+        self.connection().call(Some(&session), "Page.handleJavaScriptDialog", answer).await?;
+        self.after_input(document, self.let_page_react()).await.map(drop)
+    }
+
+    async fn aim(&self, element: Handle) -> Result<Aim, Error> {
+        self.aim_through_frames(element).await
+    }
+
+    async fn point(&self, element: Handle, at: Point, gesture: Gesture) -> Result<bool, Error> {
+        let document = self.page()?.document;
+        let moved = self.dispatch([(MOUSE, input::mouse_move(at))])?;
+        if gesture == Gesture::Hover {
+            return self.after_input(document, moved).await.map(|_| true);
+        }
+        self.unless_blocked(moved).await?;
+        if !self.run_on::<bool>(element, "expectPress", Value::Null).await? {
+            return Ok(false);
+        }
+        let pressed = self
+            .dispatch(input::mouse_presses(at, gesture).into_iter().map(|event| (MOUSE, event)))?;
+        let landed = self.after_input(document, async {
+            pressed.await?;
+            self.run_on(element, "finishPress", Value::Null).await
+        });
+        Ok(landed.await?.unwrap_or(true))
+    }
+
+    async fn scroll_to(&self, element: Handle) -> Result<(), Error> {
+        self.run_on::<bool>(element, "reveal", Value::Null).await?;
+        self.next_frame().await
+    }
+
+    async fn focus(&self, element: Handle, selection: Selection) -> Result<bool, Error> {
+        self.run_on(element, "focusOn", json!(selection)).await
+    }
+
+    async fn press(&self, chords: &[Chord]) -> Result<(), Error> {
+        let document = self.page()?.document;
+        for chord in chords {
+            // One key at a time, so that the page can move the focus or the caret in between.
+            let pressed = self
+                .dispatch(input::key_presses(chord).into_iter().map(|event| (KEYBOARD, event)))?;
+            if self.after_input(document, pressed).await?.is_none() {
+                return Ok(());
+            }
+        }
+        self.after_input(document, self.let_page_react()).await.map(drop)
+    }
+
+    async fn insert_text(&self, text: &str) -> Result<(), Error> {
+        let document = self.page()?.document;
+        let inserted = self.dispatch([
+            (KEYBOARD, input::input_method_key("rawKeyDown")),
+            ("Input.insertText", json!({ "text": text })),
+            (KEYBOARD, input::input_method_key("keyUp")),
+        ])?;
+        let reacted = self.after_input(document, async {
+            inserted.await?;
+            self.let_page_react().await
+        });
+        reacted.await.map(drop)
+    }
+
+    async fn set_picker(&self, field: Handle, value: &str) -> Result<(), Error> {
+        self.change(field, "setPicker", value.into()).await
+    }
+
+    async fn choose_option(&self, dropdown: Handle, index: usize) -> Result<(), Error> {
+        self.change(dropdown, "chooseOption", index.into()).await
+    }
+
+    async fn save_state(&self) -> Result<SavedState, Error> {
+        self.save().await
+    }
+}

@@ -1,0 +1,181 @@
+//! What a person could see, at one moment.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+/// Only what is visible is here, with frames spliced in under their elements.
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    pub url: String,
+    pub title: String,
+    /// A short timer or animation is running, so more may be about to show.
+    pub changing: bool,
+    /// In document order, each parent before its children.
+    pub nodes: Vec<Node>,
+    /// In reading order.
+    pub runs: Vec<TextRun>,
+}
+
+/// Stands for one element for as long as it lives.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Handle {
+    pub(crate) document: u64,
+    pub(crate) number: u32,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Node {
+    #[serde(rename = "number", deserialize_with = "handle_of_number")]
+    pub handle: Handle,
+    pub parent: Option<usize>,
+    /// The platform's own word for it, such as `div`.
+    pub tag: String,
+    pub role: Role,
+    /// Its accessible name, labels, placeholder, title and alternative text.
+    pub names: Vec<String>,
+    #[serde(rename = "box")]
+    pub rect: Rect,
+    /// The runs of text inside it.
+    pub runs: Range<usize>,
+    /// Which of the selectors that were asked for match it.
+    pub matches: Vec<usize>,
+    pub value: Option<String>,
+    /// Where a link leads, if anywhere in particular.
+    pub address: Option<String>,
+    pub tick: Option<Tick>,
+    pub entry: Option<Entry>,
+    /// It reacts to clicks, by its role or by its looks.
+    pub control: bool,
+    pub opens_list: bool,
+    /// A visible label is tied to it.
+    pub labelled: bool,
+    pub disabled: bool,
+    pub read_only: bool,
+    pub focused: bool,
+    pub selected: bool,
+    /// It is shown over a backdrop, and so is a dialog whatever its role.
+    pub over_backdrop: bool,
+    pub behind_modal: bool,
+}
+
+fn handle_of_number<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Handle, D::Error> {
+    Ok(Handle { document: 0, number: u32::deserialize(deserializer)? })
+}
+
+/// ARIA's roles, as far as the language tells them apart.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    #[default]
+    Generic,
+    Button,
+    Cell,
+    Checkbox,
+    ColumnHeader,
+    Combobox,
+    Dialog,
+    Form,
+    Frame,
+    Group,
+    Heading,
+    Image,
+    Label,
+    Link,
+    List,
+    Listbox,
+    ListItem,
+    Menu,
+    MenuItem,
+    Option,
+    Radio,
+    Region,
+    Row,
+    Slider,
+    Switch,
+    Tab,
+    Table,
+    Textbox,
+}
+
+/// How a value gets into an element.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Entry {
+    Text,
+    Password,
+    /// A rich-text or code editor.
+    Rich,
+    /// A native date or time field.
+    Picker,
+    /// A native dropdown.
+    Choice,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Tick {
+    On,
+    Off,
+    Mixed,
+}
+
+/// In the window's pixels.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+pub struct Rect {
+    pub left: f64,
+    pub top: f64,
+    pub right: f64,
+    pub bottom: f64,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct TextRun {
+    pub written: String,
+    /// Set where a style changes the letter case.
+    pub displayed: Option<String>,
+    /// What lies between this run and the one before.
+    pub gap: Gap,
+    #[serde(rename = "box")]
+    pub rect: Rect,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Gap {
+    None,
+    /// Drawn apart with no space in the markup, so it may be read either way.
+    Optional,
+    Space,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Selector {
+    Css(String),
+    TestId(String),
+}
+
+/// The state of one element, read afresh.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Details {
+    pub value: Option<String>,
+    pub tick: Option<Tick>,
+    pub read_only: bool,
+    pub focused: bool,
+    pub attributes: BTreeMap<String, String>,
+    pub options: Vec<SelectOption>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct SelectOption {
+    pub label: String,
+    pub value: String,
+    pub selected: bool,
+    pub disabled: bool,
+    pub hidden: bool,
+}

@@ -1,0 +1,301 @@
+//! `Select`, on native dropdowns and on those that a page draws itself.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use proofrun_drivers::{Entry, Handle, Role, SelectOption};
+use proofrun_spec::list;
+use proofrun_spec::step::{Gesture, Locator};
+use tokio::time::Instant;
+
+use super::pointing::capitalized;
+use super::{Player, Stop, Tries};
+use crate::view::{Edges, Fit, LetterCase, Purpose, View, Wanted, quote};
+
+/// How long an open list may lack the option before its search box is tried.
+const SEARCH_AFTER: Duration = Duration::from_millis(700);
+
+impl Player {
+    pub(super) async fn select(&mut self, option: &str, locator: &Locator) -> Result<(), Stop> {
+        let (view, dropdown) = self.choose_element(locator, Purpose::Choose).await?;
+        if view.node(dropdown).entry == Some(Entry::Choice) {
+            self.select_native(option, locator, &view, dropdown).await
+        } else {
+            self.select_drawn(option, &view, dropdown).await
+        }
+    }
+
+    async fn select_native(
+        &mut self,
+        option: &str,
+        locator: &Locator,
+        view: &View,
+        dropdown: usize,
+    ) -> Result<(), Stop> {
+        self.reach(view, dropdown, Gesture::Click).await?;
+        let (handle, name) = (view.node(dropdown).handle, view.describe(dropdown));
+        let options = self.session.inspect(handle).await?.options;
+        let offered = options
+            .iter()
+            .enumerate()
+            .filter(|(_, option)| !option.hidden)
+            .map(|(index, option)| (index, option.label.as_str()));
+        let index = pick(option, offered.collect(), &name)?;
+        let SelectOption { label, disabled, .. } = &options[index];
+        if *disabled {
+            return Err(Stop::NotYet(format!(
+                "The option {} of {name} is disabled.",
+                quote(label)
+            )));
+        }
+        let session = self.session.clone();
+        self.send(session.choose_option(handle, index)).await?;
+
+        let mut tries = Tries::new(&self.clock);
+        loop {
+            let outcome = match self.read_back(locator, Purpose::Choose, view, dropdown).await {
+                // A page may answer by moving the option to another list.
+                Ok(Some(now))
+                    if now.options.iter().any(|other| other.label == *label)
+                        && !now
+                            .options
+                            .iter()
+                            .any(|other| other.label == *label && other.selected) =>
+                {
+                    let held = quote(&now.value.unwrap_or_default());
+                    Err(Stop::NotYet(format!(
+                        "{} did not keep {}: it shows {held}.",
+                        capitalized(&name),
+                        quote(label)
+                    )))
+                }
+                outcome => outcome.map(drop),
+            };
+            if tries.judge(outcome).await?.is_some() {
+                return Ok(());
+            }
+        }
+    }
+
+    async fn select_drawn(
+        &mut self,
+        option: &str,
+        view: &View,
+        dropdown: usize,
+    ) -> Result<(), Stop> {
+        let node = view.node(dropdown);
+        let name = view.describe(dropdown);
+        let is_open = node.role == Role::Listbox
+            || self
+                .session
+                .inspect(node.handle)
+                .await?
+                .attributes
+                .get("aria-expanded")
+                .is_some_and(|state| state == "true");
+        let mut list = DrawnList {
+            dropdown: node.handle,
+            name,
+            before: HashSet::new(),
+            opened: Instant::now(),
+            has_searched: false,
+        };
+        if !is_open {
+            list.before = view.snapshot.nodes.iter().map(|node| node.handle).collect();
+            self.point_at(view, dropdown, Gesture::Click).await?;
+            list.opened = Instant::now();
+        }
+
+        let mut tries = Tries::new(&self.clock);
+        let label = loop {
+            let outcome = self.click_option(option, &mut list).await;
+            if let Some(label) = tries.judge(outcome).await? {
+                break label;
+            }
+        };
+        loop {
+            let outcome = self.check_choice(option, &label, &list).await;
+            if tries.judge(outcome).await?.is_some() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Gives the label of the option that it clicked.
+    async fn click_option(&mut self, option: &str, list: &mut DrawnList) -> Result<String, Stop> {
+        let view = self.look(&[]).await?;
+        let options = list.options_in(&view);
+        let picked = pick(
+            option,
+            options.iter().map(|&element| (element, view.name_of(element))).collect(),
+            &list.name,
+        );
+        let can_search = view.all().any(|element| {
+            view.node(element).focused && view.takes_text(element) && !view.node(element).read_only
+        });
+        if picked.is_err()
+            && can_search
+            && !list.has_searched
+            && list.opened.elapsed() > SEARCH_AFTER
+        {
+            list.has_searched = true;
+            self.type_keys(option).await?;
+        }
+        let element = picked?;
+        let label = view.name_of(element).to_owned();
+        // In a multiple choice, a click on a chosen option would take it out.
+        let is_chosen = view.node(element).selected && list.shows(&view, &label);
+        if !is_chosen || !self.is_multiple_choice(&view, element).await? {
+            self.point_at(&view, element, Gesture::Click).await?;
+        }
+        Ok(label)
+    }
+
+    async fn is_multiple_choice(&self, view: &View, option: usize) -> Result<bool, Stop> {
+        let Some(list) = view.lineage(option).find(|&outer| view.node(outer).role == Role::Listbox)
+        else {
+            return Ok(false);
+        };
+        Ok(self
+            .session
+            .inspect(view.node(list).handle)
+            .await?
+            .attributes
+            .get("aria-multiselectable")
+            .is_some_and(|state| state == "true"))
+    }
+
+    async fn check_choice(
+        &mut self,
+        option: &str,
+        label: &str,
+        list: &DrawnList,
+    ) -> Result<(), Stop> {
+        self.session.next_frame().await?;
+        if self.session.page()?.dialog.is_some() {
+            return Ok(());
+        }
+        let view = self.look(&[]).await?;
+        // A menu of commands has no choice to show, and a dropdown that has gone has answered.
+        let is_dropdown = view.index_of(list.dropdown).is_some_and(|dropdown| {
+            matches!(view.node(dropdown).role, Role::Combobox | Role::Listbox)
+        });
+        if !is_dropdown || list.shows(&view, option) || list.shows(&view, label) {
+            return Ok(());
+        }
+        Err(Stop::NotYet(format!(
+            "{} was clicked, and {} does not show it.",
+            quote(label),
+            list.name
+        )))
+    }
+}
+
+struct DrawnList {
+    dropdown: Handle,
+    name: String,
+    /// What was on the page before the list opened.
+    before: HashSet<Handle>,
+    opened: Instant,
+    has_searched: bool,
+}
+
+impl DrawnList {
+    /// By role, or else the pieces of text that have appeared.
+    fn options_in(&self, view: &View) -> Vec<usize> {
+        let within = view
+            .index_of(self.dropdown)
+            .filter(|&dropdown| view.node(dropdown).role == Role::Listbox)
+            .map_or(view.all(), |list| view.subtree(list));
+        let is_native = |element: usize| {
+            view.lineage(element).any(|outer| view.node(outer).entry == Some(Entry::Choice))
+        };
+        let fresh: Vec<usize> = within
+            .filter(|&element| {
+                !self.before.contains(&view.node(element).handle)
+                    && !view.node(element).behind_modal
+                    && !is_native(element)
+            })
+            .collect();
+        let by_role: Vec<usize> =
+            fresh.iter().copied().filter(|&element| is_option(view, element)).collect();
+        if !by_role.is_empty() {
+            return view.innermost(by_role);
+        }
+        let texts = fresh.into_iter().filter(|&element| !view.text(element).is_empty());
+        // A highlighted search term splits an option's text over several elements.
+        let is_part_of_line = |element: usize| {
+            matches!(view.node(element).tag.as_str(), "b" | "em" | "mark" | "strong" | "u")
+        };
+        view.innermost(texts.filter(|&element| !is_part_of_line(element)).collect())
+    }
+
+    /// Whether the dropdown shows this as chosen. An input shows it in the box around itself.
+    fn shows(&self, view: &View, choice: &str) -> bool {
+        const WIDEST_BOX: usize = 4;
+        let Some(dropdown) = view.index_of(self.dropdown) else { return false };
+        let wanted = Wanted::new(choice);
+        let node = view.node(dropdown);
+        let is_typed_search = self.has_searched && !self.options_in(view).is_empty();
+        if !is_typed_search
+            && node
+                .value
+                .as_ref()
+                .is_some_and(|value| wanted.is_in(value, LetterCase::Ignored, Edges::WholeWords))
+        {
+            return true;
+        }
+        let is_alone_in = |outer: &usize| {
+            !view.subtree(*outer).any(|other| {
+                view.node(other).entry.is_some() && !view.subtree(dropdown).contains(&other)
+            })
+        };
+        let levels = if view.takes_text(dropdown) { WIDEST_BOX } else { 1 };
+        let around = view.subtree(
+            view.lineage(dropdown).take(levels).take_while(is_alone_in).last().unwrap_or(dropdown),
+        );
+        view.occurrences(&wanted, LetterCase::Ignored, Edges::WholeWords).iter().any(|found| {
+            let option = view.lineage(found.holder).find(|&outer| is_option(view, outer));
+            around.contains(&found.holder)
+                && option
+                    .is_none_or(|option| node.role == Role::Listbox && view.node(option).selected)
+        })
+    }
+}
+
+fn is_option(view: &View, element: usize) -> bool {
+    matches!(view.node(element).role, Role::Option | Role::MenuItem)
+}
+
+/// The one best match among the options, each of which comes with a number to give back.
+fn pick(option: &str, offered: Vec<(usize, &str)>, dropdown: &str) -> Result<usize, Stop> {
+    let wanted = Wanted::new(option);
+    let fits: Vec<(Fit, usize, &str)> = offered
+        .iter()
+        .filter_map(|&(number, label)| {
+            Some((wanted.fit(label, LetterCase::Ignored)?, number, label))
+        })
+        .collect();
+    let best = fits.iter().map(|(fit, ..)| *fit).max();
+    let mut equals: Vec<_> = fits.into_iter().filter(|(fit, ..)| Some(*fit) == best).collect();
+    // Lists often repeat their most used options at the top.
+    equals.dedup_by_key(|(.., label)| *label);
+    let labels = |labels: Vec<&str>| {
+        list(labels.into_iter().filter(|label| !label.is_empty()).map(quote), "and")
+    };
+    Err(Stop::NotYet(match equals[..] {
+        [(_, number, _)] => return Ok(number),
+        [] if offered.is_empty() => format!("{} shows no options.", capitalized(dropdown)),
+        [] => format!(
+            "{} has no option {}. It offers {}.",
+            capitalized(dropdown),
+            quote(option),
+            labels(offered.iter().map(|(_, label)| *label).collect())
+        ),
+        _ => format!(
+            "Several options of {dropdown} match {}: {}. Write one in full.",
+            quote(option),
+            labels(equals.iter().map(|(.., label)| *label).collect())
+        ),
+    }))
+}

@@ -1,0 +1,201 @@
+//! Steps that use the keyboard.
+
+use std::time::Duration;
+
+use proofrun_drivers::{Entry, Selection};
+use proofrun_spec::counted;
+use proofrun_spec::step::{Chord, Gesture, Locator};
+
+use super::pointing::{capitalized, usable_in};
+use super::readback::has_taken;
+use super::{Player, Stop, Tries};
+use crate::view::{Purpose, View, quote};
+
+/// Typing is our time, so each key adds this to the step's.
+const TIME_PER_KEY: Duration = Duration::from_millis(50);
+/// How long keys wait for a field that a page focuses just after it appears.
+const FOCUS_PATIENCE: Duration = Duration::from_secs(1);
+
+impl Player {
+    pub(super) async fn fill(&mut self, locator: &Locator, value: &str) -> Result<(), Stop> {
+        let (view, field) = self.choose_element(locator, Purpose::Edit).await?;
+        let before = self.enter_field(&view, field, Selection::All).await?;
+        let node = view.node(field);
+        let session = self.session.clone();
+        if node.entry == Some(Entry::Picker) {
+            self.send(session.set_picker(node.handle, value)).await?;
+        } else if value.is_empty() {
+            self.send(session.press(&[Chord::plain("Delete")])).await?;
+        } else {
+            self.send(session.insert_text(value)).await?;
+        }
+        self.confirm_text(locator, &view, field, value, &before).await
+    }
+
+    pub(super) async fn type_text(
+        &mut self,
+        text: &str,
+        locator: Option<&Locator>,
+    ) -> Result<(), Stop> {
+        let Some(locator) = locator else { return self.type_into_focus(text).await };
+        let (view, field) = self.choose_element(locator, Purpose::Edit).await?;
+        if view.node(field).entry == Some(Entry::Picker) {
+            return self.fill(locator, text).await;
+        }
+        let before = self.enter_field(&view, field, Selection::End).await?;
+        self.type_keys(text).await?;
+        self.confirm_text(locator, &view, field, &format!("{before}{text}"), "").await
+    }
+
+    pub(super) async fn press(
+        &mut self,
+        chord: &Chord,
+        locator: Option<&Locator>,
+    ) -> Result<(), Stop> {
+        let view = match locator {
+            Some(locator) => {
+                let (view, element) = self.choose_element(locator, Purpose::Click).await?;
+                let element = if view.node(element).control {
+                    element
+                } else {
+                    view.control_around(element).unwrap_or(element)
+                };
+                self.reach(&view, element, Gesture::Click).await?;
+                if !self.session.focus(view.node(element).handle, Selection::Keep).await? {
+                    return Err(Stop::NotYet(format!(
+                        "{} does not take the keyboard. Click it, then press the key.",
+                        capitalized(&view.describe(element))
+                    )));
+                }
+                view
+            }
+            None => {
+                self.wait_for_scripts().await?;
+                self.look(&[]).await?
+            }
+        };
+        let session = self.session.clone();
+        self.send(session.press(std::slice::from_ref(chord))).await?;
+        self.before_last_action = usable_in(&view);
+        Ok(())
+    }
+
+    /// With no field named, the keys go wherever the focus is. They may be shortcuts.
+    async fn type_into_focus(&mut self, text: &str) -> Result<(), Stop> {
+        self.wait_for_scripts().await?;
+        let view = self.look(&[]).await?;
+        let focused =
+            view.all().rfind(|&element| view.node(element).focused && view.takes_text(element));
+        if focused.is_none() && self.clock.elapsed() < FOCUS_PATIENCE && !self.clock.has_run_out() {
+            return Err(Stop::NotYet("No field has the focus.".to_owned()));
+        }
+        self.type_keys(text).await?;
+        let Some(field) = focused.filter(|&field| view.node(field).entry != Some(Entry::Picker))
+        else {
+            return Ok(());
+        };
+        self.confirm_text(&Locator::default(), &view, field, text, "").await
+    }
+
+    pub(super) async fn type_keys(&mut self, text: &str) -> Result<(), Stop> {
+        let keys: Vec<Chord> = text
+            .chars()
+            .map(|key| {
+                Chord::plain(
+                    if key == '\n' { "Enter".to_owned() } else { key.to_string() }.as_str(),
+                )
+            })
+            .collect();
+        self.clock.allow(TIME_PER_KEY * keys.len() as u32);
+        let session = self.session.clone();
+        self.send(session.press(&keys)).await
+    }
+
+    /// Gives the field the focus, and says what it holds.
+    async fn enter_field(
+        &mut self,
+        view: &View,
+        field: usize,
+        selection: Selection,
+    ) -> Result<String, Stop> {
+        self.reach(view, field, Gesture::Click).await?;
+        let handle = view.node(field).handle;
+        let name = capitalized(&view.describe(field));
+        if !self.session.focus(handle, selection).await? {
+            return Err(Stop::NotYet(format!("{name} does not keep the focus.")));
+        }
+        // Some fields are read-only until they have the focus, to keep browsers from filling them.
+        let details = self.session.inspect(handle).await?;
+        if details.read_only {
+            return Err(Stop::NotYet(format!("{name} is read-only.")));
+        }
+        Ok(details.value.unwrap_or_default())
+    }
+
+    async fn confirm_text(
+        &mut self,
+        locator: &Locator,
+        view: &View,
+        field: usize,
+        entered: &str,
+        before: &str,
+    ) -> Result<(), Stop> {
+        let mut tries = Tries::new(&self.clock);
+        loop {
+            let outcome = self.check_text(locator, view, field, entered, before).await;
+            if tries.judge(outcome).await?.is_some() {
+                return Ok(());
+            }
+        }
+    }
+
+    async fn check_text(
+        &mut self,
+        locator: &Locator,
+        view: &View,
+        field: usize,
+        entered: &str,
+        before: &str,
+    ) -> Result<(), Stop> {
+        let Some(details) = self.read_back(locator, Purpose::Edit, view, field).await? else {
+            return Ok(());
+        };
+        let held = details.value.unwrap_or_default();
+        if has_taken(entered, before, &held) {
+            return Ok(());
+        }
+        if !details.focused && !held.is_empty() {
+            // The boxes of a one-time code hand the focus on, and keep one character each.
+            let now = self.look(&[]).await?;
+            let start = now.index_of(view.node(field).handle).unwrap_or(now.all().end);
+            let boxes = (start..now.all().end)
+                .filter(|&element| now.takes_text(element))
+                .filter_map(|element| now.node(element).value.as_deref());
+            if boxes.collect::<String>().starts_with(entered) {
+                return Ok(());
+            }
+        }
+        let name = capitalized(&view.describe(field));
+        let length = |text: &str| counted(text.chars().count(), "character");
+        // Part of a secret would get past the masking of whole ones, so a remnant is only measured.
+        let problem = match view.node(field).entry {
+            Some(Entry::Picker) => format!(
+                "did not accept {}. Write a date like 2031-03-09 and a time like 14:30.",
+                quote(entered)
+            ),
+            _ if held.is_empty() => "dropped the text: it is empty.".to_owned(),
+            _ if held == before => "dropped the text, and holds what it held before.".to_owned(),
+            _ if entered.starts_with(&held) => format!(
+                "cut the text short: it kept {} of {}.",
+                held.chars().count(),
+                length(entered)
+            ),
+            _ => format!(
+                "did not keep the text: it was given {} and holds {} that differ.",
+                length(entered),
+                held.chars().count()
+            ),
+        };
+        Err(Stop::NotYet(format!("{name} {problem}")))
+    }
+}

@@ -1,0 +1,283 @@
+//! Moving between pages and tabs, and waiting for a page to be ready.
+
+use std::time::Duration;
+
+use proofrun_drivers::{Destination, LoadFault, PageState, Phase};
+use proofrun_spec::shorten;
+use tokio::time::{Instant, timeout};
+use url::Url;
+
+use super::{Clock, Player, Stop};
+use crate::settling::{self, Unrest};
+use crate::view::quote;
+
+/// Some pages set themselves up on `load`, and one stalled picture holds that event back for good.
+const LOAD_EVENT_PATIENCE: Duration = Duration::from_secs(3);
+/// A script that takes longer is most likely a third party's that will never come.
+const SCRIPT_PATIENCE: Duration = Duration::from_secs(10);
+/// How long an action waits for the answer to the one before it.
+const ANSWER_PATIENCE: Duration = Duration::from_secs(2);
+
+impl Player {
+    /// `/path` is from the target's origin, and `./path` from below the target's own path.
+    pub(super) fn resolve(&self, address: &str) -> Result<Url, Stop> {
+        let mut base = self.target.clone();
+        if address.starts_with(['?', '#']) {
+            base = Url::parse(&self.session.page()?.url).ok().filter(Url::has_host).unwrap_or(base);
+        } else if !base.path().ends_with('/') {
+            base.set_path(&format!("{}/", base.path()));
+        }
+        let url = base
+            .join(address)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https") && !address.is_empty());
+        url.ok_or_else(|| {
+            Stop::Errored(format!("{} is not a path, or an HTTP or HTTPS address.", quote(address)))
+        })
+    }
+
+    pub(super) async fn navigate(&mut self, to: Destination) -> Result<(), Stop> {
+        // Leaving now could cut off what the last action sent, such as a form that is being saved.
+        self.wait_for_document().await?;
+        self.wait_for_request().await;
+        let before = self.wait_for_document().await?;
+        let start = Instant::now();
+        if !self.session.navigate(to.clone()).await? {
+            let direction = if matches!(to, Destination::Back) { "back" } else { "forward" };
+            return Err(Stop::Failed(format!("There is no page to go {direction} to.")));
+        }
+        self.note_action(start);
+        let page = self.wait_for_arrival().await?;
+        if page.dialog.is_some() {
+            return Ok(());
+        }
+        self.note_action(start);
+        self.check_fault(&page)?;
+        match to {
+            Destination::Address(url)
+                if page.document == before.document && url.fragment().is_none() =>
+            {
+                Err(Stop::Failed(format!(
+                    "{} brought no page. It is a download, or an answer with no content.",
+                    shown(url.as_str())
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) async fn switch_to_new_tab(&mut self) -> Result<(), Stop> {
+        match self.session.switch_to_new_tab().await? {
+            true => Ok(()),
+            false => Err(Stop::NotYet("No new tab or window was opened.".to_owned())),
+        }
+    }
+
+    pub(super) async fn close_tab(&mut self) -> Result<(), Stop> {
+        self.wait_for_request().await;
+        match self.session.close_tab().await? {
+            true => Ok(()),
+            false => Err(Stop::Failed(
+                "This is the only tab. A tab that closes itself needs no step.".to_owned(),
+            )),
+        }
+    }
+
+    pub(super) async fn answer_dialog(
+        &mut self,
+        accept: bool,
+        text: Option<&str>,
+    ) -> Result<(), Stop> {
+        self.open_dialog()?;
+        let session = self.session.clone();
+        self.send(session.answer_dialog(accept, text)).await
+    }
+
+    pub(super) fn open_dialog(&self) -> Result<String, Stop> {
+        let page = self.session.page()?;
+        if matches!(page.phase, Phase::Leaving(_) | Phase::Parsing) {
+            self.clock.wait_for_page();
+        }
+        page.dialog.map(|dialog| dialog.message).ok_or_else(|| {
+            Stop::NotYet("No browser dialog is open. For a dialog that the page draws itself, click its button.".to_owned())
+        })
+    }
+
+    /// Lets what the last step began run its course, so that closing the session cannot cut it off.
+    pub(crate) async fn finish(&mut self) -> Result<(), Stop> {
+        self.clock = Clock::start(None);
+        if self.session.page().is_ok_and(|page| page.dialog.is_none()) {
+            self.wait_for_request().await;
+            let page = self.wait_for_arrival().await?;
+            self.check_fault(&page)?;
+        }
+        Ok(())
+    }
+
+    /// The app's own page, with no navigation under way and no dialog over it.
+    pub(super) async fn wait_for_page(&mut self) -> Result<PageState, Stop> {
+        let page = self.wait_for_document().await?;
+        self.check_fault(&page)?;
+        Ok(page)
+    }
+
+    async fn wait_for_document(&mut self) -> Result<PageState, Stop> {
+        let page = self.wait_for_arrival().await?;
+        match &page.dialog {
+            Some(dialog) => Err(Stop::Failed(format!(
+                "A browser dialog is open, saying {}. Accept or dismiss the browser dialog first.",
+                quote(&dialog.message)
+            ))),
+            None => Ok(page),
+        }
+    }
+
+    async fn wait_for_arrival(&mut self) -> Result<PageState, Stop> {
+        loop {
+            let page = self.session.page()?;
+            if page.dialog.is_some() || matches!(page.phase, Phase::Parsed(_) | Phase::Loaded) {
+                self.has_opened_a_page |= page.status.is_some() && page.fault.is_none();
+                return Ok(page);
+            }
+            if !self.clock.wait_for_page() {
+                return Err(self.why_unanswered());
+            }
+            self.wait_for_news().await;
+        }
+    }
+
+    /// Until its scripts have run, a page may look ready and ignore or undo what is done to it.
+    pub(super) async fn wait_for_scripts(&mut self) -> Result<(), Stop> {
+        let start = Instant::now();
+        loop {
+            let page = self.wait_for_page().await?;
+            if self.scripted_document == Some(page.document) {
+                return Ok(());
+            }
+            let is_loading =
+                matches!(page.phase, Phase::Parsed(since) if since.elapsed() < LOAD_EVENT_PATIENCE);
+            let is_fetching = start.elapsed() < SCRIPT_PATIENCE
+                && settling::is_fetching_scripts(&self.session.requests(), Instant::now());
+            if !((is_loading || is_fetching) && self.clock.wait_for_page()) {
+                self.scripted_document = Some(page.document);
+                return Ok(());
+            }
+            self.wait_for_news().await;
+        }
+    }
+
+    /// Waits a while for the answers to the last action, and for the page to show them.
+    pub(super) async fn wait_for_answers(&mut self) -> Result<(), Stop> {
+        if self.wait_for_request().await {
+            self.wait_for_page().await?;
+            self.session.next_frame().await?;
+        }
+        Ok(())
+    }
+
+    /// Whether there was anything to wait for. The wait is not counted against the step.
+    pub(super) async fn wait_for_request(&mut self) -> bool {
+        let Some(action) = self.actions.last() else { return false };
+        let give_up = action.end + ANSWER_PATIENCE;
+        let mut has_waited = false;
+        while Instant::now() < give_up
+            && matches!(
+                self.unrest(),
+                Unrest { awaited: Some(_), .. } | Unrest { is_reacting: true, .. }
+            )
+            && self.clock.wait_for_page()
+        {
+            has_waited = true;
+            self.wait_for_news().await;
+        }
+        has_waited
+    }
+
+    pub(super) fn unrest(&self) -> Unrest {
+        settling::unrest(&self.session.requests(), &self.actions, Instant::now())
+    }
+
+    /// Some conditions are about time passing, which no event tells of.
+    async fn wait_for_news(&self) {
+        let _ = timeout(Duration::from_millis(15), self.session.changed()).await;
+    }
+
+    fn check_fault(&self, page: &PageState) -> Result<(), Stop> {
+        let Some(fault) = &page.fault else { return Ok(()) };
+        let address = shown(&page.url);
+        let refusal = Url::parse(&page.url).ok().and_then(|url| {
+            self.proxy.as_ref()?.explain(url.host_str()?, url.port_or_known_default()?)
+        });
+        let cause = match (fault, refusal) {
+            (LoadFault::RedirectLoop, _) => {
+                return Err(Stop::Failed(format!("{address} redirects in a loop.")));
+            }
+            (LoadFault::EmptyError, _) => {
+                return Err(Stop::Failed(format!("{address} answered with an error and no page.")));
+            }
+            (_, Some(refusal)) => refusal,
+            (LoadFault::NameNotFound, _) => {
+                "Its host name does not resolve. Check the address for a slip.".to_owned()
+            }
+            (LoadFault::ConnectionRefused, _) => {
+                "Nothing listens there. Start the app, or correct the address.".to_owned()
+            }
+            (LoadFault::Certificate(code), _) => format!(
+                "Its certificate is not trusted ({code}). Renew it, or add its authority to the browser's store."
+            ),
+            (LoadFault::Other(code), _) if code == "ERR_UNSAFE_PORT" => {
+                "Browsers refuse that port. Serve the app on another.".to_owned()
+            }
+            (LoadFault::Other(code), _) => {
+                format!("The browser says {code}. Check that the app is running at that address.")
+            }
+        };
+        Err(Stop::Errored(format!("Could not reach {address}. {cause}")))
+    }
+
+    pub(super) fn why_unanswered(&self) -> Stop {
+        let limit = self.clock.page_load_limit().as_secs_f32();
+        match self.session.page() {
+            Ok(PageState { phase: Phase::Leaving(url), .. }) if !self.has_opened_a_page => {
+                Stop::Errored(format!(
+                    "Could not reach {}: no answer in {limit} s. Check that the app is running at that address.",
+                    shown(&url)
+                ))
+            }
+            Ok(PageState { phase: Phase::Leaving(url), .. }) => {
+                Stop::Failed(format!("{} did not answer in {limit} s.", shown(&url)))
+            }
+            Ok(PageState { phase: Phase::Parsing, url, .. }) => {
+                Stop::Failed(format!("{} did not finish loading in {limit} s.", shown(&url)))
+            }
+            Ok(_) => Stop::Failed(
+                "The page stopped responding. Its script may be in an endless loop.".to_owned(),
+            ),
+            Err(error) => error.into(),
+        }
+    }
+
+    /// An error page is the likeliest cause of whatever fails on it.
+    pub(super) fn with_server_fault(&self, stop: Stop) -> Stop {
+        let (Stop::Failed(why), Ok(PageState { status: Some(status @ 400..), url, .. })) =
+            (&stop, self.session.page())
+        else {
+            return stop;
+        };
+        let text = format!("{why}\nThe page at {} came with status {status}.", shown(&url));
+        // A gateway that cannot reach the app at all has tested nothing.
+        if matches!(status, 502..=504) && self.actions.len() == 1 {
+            return Stop::Errored(format!(
+                "{text} Check that the app behind that address is running."
+            ));
+        }
+        Stop::Failed(text)
+    }
+}
+
+/// An address, without credentials and of a length that can be read.
+pub(crate) fn shown(address: &str) -> String {
+    let Ok(mut url) = Url::parse(address) else { return shorten(address, 300) };
+    let _ = (url.set_username(""), url.set_password(None));
+    shorten(url.as_str(), 300)
+}

@@ -1,0 +1,260 @@
+//! Carries out steps, one at a time, on one session.
+
+mod choosing;
+mod clock;
+mod entering;
+mod expecting;
+mod loading;
+mod pointing;
+mod readback;
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clock::Clock;
+pub(crate) use loading::shown;
+use proofrun_drivers::{Destination, Error, Handle, Phase, Session};
+use proofrun_guard::Proxy;
+use proofrun_spec::step::{Action, Command, Locator, Memory, Step};
+use tokio::time::{Instant, sleep, sleep_until};
+use url::Url;
+
+use crate::view::{Purpose, View, selectors_of};
+
+/// How long past a step's limit a call may go unanswered before the page counts as hung.
+const HUNG_AFTER: Duration = Duration::from_secs(3);
+
+/// Why a step has not passed.
+#[derive(Clone, Debug)]
+pub(crate) enum Stop {
+    /// Not so far. It becomes `Failed` when the time is up.
+    NotYet(String),
+    /// The app did not do what the step says.
+    Failed(String),
+    /// It could not be tested.
+    Errored(String),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        let text = error.to_string();
+        let sentence = format!("{}{}.", text[..1].to_uppercase(), &text[1..]);
+        match error {
+            Error::Stale => {
+                Self::NotYet("The page kept replacing the element, or itself.".to_owned())
+            }
+            Error::DialogOpen => Self::NotYet(sentence),
+            Error::NoTab => Self::Failed(sentence),
+            Error::Unavailable(_) => Self::Errored(format!("No browser: {text}.")),
+            _ => Self::Errored(sentence),
+        }
+    }
+}
+
+pub(crate) struct Player {
+    pub session: Arc<dyn Session>,
+    target: Url,
+    proxy: Option<Arc<Proxy>>,
+    clock: Clock,
+    /// When input was being sent, for each action so far.
+    actions: Vec<Range<Instant>>,
+    /// Whether the step in hand has sent input, after which it may wait but never start again.
+    has_acted: bool,
+    /// What could be used when the last action began, if that action may have asked the server
+    /// for what comes next.
+    before_last_action: HashSet<Handle>,
+    /// The last document whose scripts were waited for.
+    scripted_document: Option<u64>,
+    /// The last document on which something expected was found.
+    recognised_document: Option<u64>,
+    has_opened_a_page: bool,
+    pub is_hung: bool,
+}
+
+impl Player {
+    pub(crate) fn new(session: Box<dyn Session>, target: Url, proxy: Option<Arc<Proxy>>) -> Self {
+        Self {
+            session: session.into(),
+            target,
+            proxy,
+            clock: Clock::start(None),
+            actions: Vec::new(),
+            has_acted: false,
+            before_last_action: HashSet::new(),
+            scripted_document: None,
+            recognised_document: None,
+            has_opened_a_page: false,
+            is_hung: false,
+        }
+    }
+
+    /// Gives the value that the step remembers, if it is such a step. Never gives `NotYet`.
+    pub(crate) async fn play(&mut self, step: &Step) -> Result<Option<String>, Stop> {
+        match &step.command {
+            Command::Run { .. } => return Ok(None),
+            Command::Pause(time) => {
+                sleep(*time).await;
+                return Ok(None);
+            }
+            Command::Act(Action::GoTo(_)) => {}
+            // On a blank tab everything is absent, so a scenario that names no page gets the target.
+            _ if self.actions.is_empty() => drop(
+                self.play_within(&Command::Act(Action::GoTo(self.target.to_string())), None)
+                    .await?,
+            ),
+            _ => {}
+        }
+        self.play_within(&step.command, step.limit).await
+    }
+
+    async fn play_within(
+        &mut self,
+        command: &Command,
+        limit: Option<Duration>,
+    ) -> Result<Option<String>, Stop> {
+        self.clock = Clock::start(limit);
+        self.has_acted = false;
+        let hung = until_hung(self.session.clone(), self.clock.clone());
+        let outcome = tokio::select! {
+            outcome = self.keep_trying(command) => outcome,
+            () = hung => {
+                self.is_hung = true;
+                Err(self.why_unanswered())
+            }
+        };
+        outcome.map_err(|stop| self.with_server_fault(stop))
+    }
+
+    async fn keep_trying(&mut self, command: &Command) -> Result<Option<String>, Stop> {
+        let mut tries = Tries::new(&self.clock);
+        loop {
+            let outcome = match command {
+                Command::Act(action) => self.act(action).await.map(|()| None),
+                Command::Expect(expectation) => self.expect(expectation).await.map(|()| None),
+                Command::Remember { source, .. } => self.recall(source).await.map(Some),
+                Command::Pause(_) | Command::Run { .. } => Ok(None),
+            };
+            match outcome {
+                Err(Stop::NotYet(why)) if self.has_acted => return Err(Stop::Failed(why)),
+                outcome => match tries.judge(outcome).await? {
+                    Some(remembered) => return Ok(remembered),
+                    None => continue,
+                },
+            }
+        }
+    }
+
+    async fn act(&mut self, action: &Action) -> Result<(), Stop> {
+        match action {
+            Action::GoTo(address) => {
+                self.navigate(Destination::Address(self.resolve(address)?)).await
+            }
+            Action::Reload => self.navigate(Destination::Reload).await,
+            Action::GoBack => self.navigate(Destination::Back).await,
+            Action::GoForward => self.navigate(Destination::Forward).await,
+            Action::SwitchToNewTab => self.switch_to_new_tab().await,
+            Action::CloseTab => self.close_tab().await,
+            Action::AnswerDialog { accept, text } => {
+                self.answer_dialog(*accept, text.as_deref()).await
+            }
+            Action::ScrollTo(element) => self.scroll_to(element).await,
+            Action::Point(gesture, element) => self.point(*gesture, element).await,
+            Action::SetChecked { control, checked } => self.set_checked(control, *checked).await,
+            Action::Fill { field, value } => self.fill(field, value).await,
+            Action::Type { text, field } => self.type_text(text, field.as_ref()).await,
+            Action::Press { chord, element } => self.press(chord, element.as_ref()).await,
+            Action::Select { option, dropdown } => self.select(option, dropdown).await,
+        }
+    }
+
+    async fn recall(&mut self, source: &Memory) -> Result<String, Stop> {
+        // A value that is about to change would be remembered wrongly, with no step to fail on it.
+        self.wait_for_answers().await?;
+        match source {
+            Memory::Url => Ok(self.look(&[]).await?.snapshot.url),
+            Memory::TextOf(locator) => {
+                let view = self.look(&[locator]).await?;
+                let element = view.one(locator, Purpose::ReadText).map_err(Stop::NotYet)?;
+                Ok(expecting::content_of(&view, element))
+            }
+            Memory::ValueOf(locator) => {
+                let view = self.look(&[locator]).await?;
+                let element = view.one(locator, Purpose::ReadValue).map_err(Stop::NotYet)?;
+                Ok(expecting::value_of(&view, element))
+            }
+        }
+    }
+
+    /// A view of the page, once any navigation is over.
+    async fn look(&mut self, locators: &[&Locator]) -> Result<View, Stop> {
+        let document = self.wait_for_page().await?.document;
+        let selectors = selectors_of(locators);
+        let snapshot = self.session.snapshot(&selectors).await?;
+        let page = self.session.page()?;
+        if page.document != document || matches!(page.phase, Phase::Leaving(_)) {
+            self.clock.wait_for_page();
+            return Err(Stop::NotYet("The page kept navigating.".to_owned()));
+        }
+        Ok(View::new(snapshot, selectors))
+    }
+
+    /// Sends input, and notes when, so that the requests that it begins can be told from others.
+    async fn send<T>(&mut self, input: impl Future<Output = Result<T, Error>>) -> Result<T, Stop> {
+        let start = Instant::now();
+        let outcome = input.await?;
+        self.note_action(start);
+        Ok(outcome)
+    }
+
+    fn note_action(&mut self, start: Instant) {
+        match self.actions.last_mut().filter(|_| self.has_acted) {
+            Some(same_step) => same_step.end = Instant::now(),
+            None => self.actions.push(start..Instant::now()),
+        }
+        self.has_acted = true;
+        self.before_last_action.clear();
+    }
+}
+
+/// Repeats a try, with growing pauses, until one that began after the deadline has failed too.
+struct Tries {
+    clock: Clock,
+    pause: Duration,
+    was_last: bool,
+}
+
+impl Tries {
+    fn new(clock: &Clock) -> Self {
+        Self { clock: clock.clone(), pause: Duration::from_millis(5), was_last: false }
+    }
+
+    /// `None` means: try again.
+    async fn judge<T>(&mut self, outcome: Result<T, Stop>) -> Result<Option<T>, Stop> {
+        match outcome {
+            Err(Stop::NotYet(why)) if self.was_last && self.clock.has_run_out() => {
+                Err(Stop::Failed(why))
+            }
+            Err(Stop::NotYet(_)) => {
+                sleep_until(self.clock.deadline().min(Instant::now() + self.pause)).await;
+                self.pause = (self.pause * 2).min(Duration::from_millis(100));
+                self.was_last = self.clock.has_run_out();
+                Ok(None)
+            }
+            outcome => outcome.map(Some),
+        }
+    }
+}
+
+async fn until_hung(session: Arc<dyn Session>, clock: Clock) {
+    loop {
+        sleep_until(clock.deadline() + HUNG_AFTER).await;
+        // The browser holds back our calls while a navigation is under way.
+        let is_leaving = session.page().is_ok_and(|page| matches!(page.phase, Phase::Leaving(_)));
+        if Instant::now() >= clock.deadline() + HUNG_AFTER && !(is_leaving && clock.wait_for_page())
+        {
+            return;
+        }
+    }
+}

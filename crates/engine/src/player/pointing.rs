@@ -1,0 +1,143 @@
+//! Steps that use the pointer, and what every action waits for.
+
+use std::collections::HashSet;
+
+use proofrun_drivers::{Aim, Error, Handle, Point, Role, Tick};
+use proofrun_spec::step::{Gesture, Locator};
+use tokio::time::Instant;
+
+use super::{Player, Stop, Tries};
+use crate::view::{Purpose, View, Wanted};
+
+impl Player {
+    /// The one element that an action means, on a page that is ready for it.
+    pub(super) async fn choose_element(
+        &mut self,
+        locator: &Locator,
+        purpose: Purpose,
+    ) -> Result<(View, usize), Stop> {
+        self.wait_for_scripts().await?;
+        let view = self.look(&[locator]).await?;
+        let element = view.one(locator, purpose).map_err(Stop::NotYet)?;
+        // The answer to the last click may be about to replace what was there before it, or to
+        // bring a better match than a loose one. Something that has come since is meant as it is.
+        let is_loose = locator.name().is_some_and(|name| !is_named_exactly(&view, element, name));
+        if (is_loose || self.before_last_action.contains(&view.node(element).handle))
+            && self.wait_for_request().await
+        {
+            return Err(Stop::NotYet("The page was still answering the step before.".to_owned()));
+        }
+        Ok((view, element))
+    }
+
+    /// A point at which the element can be hit, once it is enabled, still and uncovered.
+    pub(super) async fn reach(
+        &mut self,
+        view: &View,
+        element: usize,
+        gesture: Gesture,
+    ) -> Result<Point, Stop> {
+        let not_yet = |problem: &str| {
+            Err(Stop::NotYet(format!("{} {problem}", capitalized(&view.describe(element)))))
+        };
+        if view.is_disabled(element) && gesture != Gesture::Hover {
+            return not_yet("is disabled.");
+        }
+        match self.session.aim(view.node(element).handle).await? {
+            Aim::Ready(point) => Ok(point),
+            Aim::Covered(obstacle) => not_yet(&format!(
+                "is covered by {obstacle}. Close that first, or wait for it to go."
+            )),
+            Aim::Moving | Aim::Scrolled => not_yet("does not stop moving."),
+            Aim::OutOfReach => not_yet(
+                "takes no clicks: it lets the pointer through, or cannot be scrolled into the window.",
+            ),
+            Aim::Gone => Err(Error::Stale.into()),
+        }
+    }
+
+    pub(super) async fn point_at(
+        &mut self,
+        view: &View,
+        element: usize,
+        gesture: Gesture,
+    ) -> Result<(), Stop> {
+        let point = self.reach(view, element, gesture).await?;
+        let start = Instant::now();
+        if !self.session.point(view.node(element).handle, point, gesture).await? {
+            let name = capitalized(&view.describe(element));
+            return Err(Stop::NotYet(format!(
+                "{name} moves away, or is covered, whenever the pointer comes."
+            )));
+        }
+        self.note_action(start);
+        Ok(())
+    }
+
+    pub(super) async fn point(&mut self, gesture: Gesture, locator: &Locator) -> Result<(), Stop> {
+        let (view, element) = self.choose_element(locator, Purpose::Click).await?;
+        self.point_at(&view, element, gesture).await?;
+        self.before_last_action = usable_in(&view);
+        Ok(())
+    }
+
+    pub(super) async fn scroll_to(&mut self, locator: &Locator) -> Result<(), Stop> {
+        let (view, element) = self.choose_element(locator, Purpose::Click).await?;
+        let session = self.session.clone();
+        self.send(session.scroll_to(view.node(element).handle)).await
+    }
+
+    pub(super) async fn set_checked(
+        &mut self,
+        locator: &Locator,
+        checked: bool,
+    ) -> Result<(), Stop> {
+        let (view, element) = self.choose_element(locator, Purpose::Tick).await?;
+        let wanted = if checked { Tick::On } else { Tick::Off };
+        let node = view.node(element);
+        let name = capitalized(&view.describe(element));
+        if node.tick == Some(wanted) {
+            return Ok(());
+        }
+        if node.role == Role::Radio && !checked {
+            return Err(Stop::Failed(format!(
+                "{name} cannot be unchecked. Check another radio of its group."
+            )));
+        }
+        self.point_at(&view, element, Gesture::Click).await?;
+
+        let mut tries = Tries::new(&self.clock);
+        loop {
+            let outcome = match self.read_back(locator, Purpose::Tick, &view, element).await {
+                Ok(Some(now)) if now.tick != Some(wanted) => Err(Stop::NotYet(format!(
+                    "{name} was clicked, and is not {}.",
+                    if checked { "checked" } else { "unchecked" }
+                ))),
+                outcome => outcome.map(drop),
+            };
+            if tries.judge(outcome).await?.is_some() {
+                return Ok(());
+            }
+        }
+    }
+}
+
+pub(super) fn usable_in(view: &View) -> HashSet<Handle> {
+    view.snapshot
+        .nodes
+        .iter()
+        .filter(|node| !node.disabled && !node.behind_modal)
+        .map(|node| node.handle)
+        .collect()
+}
+
+fn is_named_exactly(view: &View, element: usize, name: &str) -> bool {
+    let wanted = Wanted::name(name);
+    let names = view.node(element).names.iter().map(String::as_str);
+    names.chain([view.text(element)]).any(|name| wanted.whole_fit(name).is_some())
+}
+
+pub(super) fn capitalized(text: &str) -> String {
+    let mut characters = text.chars();
+    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
+}

@@ -1,0 +1,112 @@
+//! Whether the page has had its answers to the last action.
+//!
+//! The browser does not say why a request was made, so polling is told apart by its pattern.
+//! A request that may be polling is still waited for briefly, so that a wrong guess costs a little
+//! time and not a verdict.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::time::Duration;
+
+use proofrun_drivers::{Request, RequestKind};
+use tokio::time::Instant;
+
+/// How long after an answer the page gets to act on it, or to ask the next question.
+const REACTION: Duration = Duration::from_millis(50);
+/// How soon after an answer a request must start to count as led to by it.
+const FOLLOW_UP: Duration = Duration::from_millis(250);
+/// How long polling, pictures, timers and animations can hold up a verdict.
+const PATIENCE: Duration = Duration::from_secs(2);
+/// The most retries, or calls to one path in a row, that are not yet polling.
+const LONGEST_CHAIN: usize = 8;
+
+#[derive(Debug, Default)]
+pub(crate) struct Unrest {
+    /// A request that the last action led to, and that has no answer yet.
+    pub awaited: Option<Request>,
+    /// An answer has only just come.
+    pub is_reacting: bool,
+    /// Something that may or may not be the action's doing is under way.
+    pub is_busy: bool,
+    /// Whether that, and timers and animations, are still worth waiting for.
+    pub has_patience: bool,
+}
+
+/// `actions` are the times at which input was being sent, oldest first.
+pub(crate) fn unrest(requests: &[Request], actions: &[Range<Instant>], now: Instant) -> Unrest {
+    let Some(action) = actions.last() else { return Unrest::default() };
+    let mut unrest = Unrest::default();
+    let mut last_news = action.end;
+    let mut answers: Vec<Instant> = Vec::new();
+    let mut paths: HashMap<(&str, &str), PathHistory<'_>> = HashMap::new();
+    for request in requests {
+        let history = paths
+            .entry((&request.method, request.url.split('?').next().unwrap_or_default()))
+            .or_default();
+        let by_input = actions
+            .iter()
+            .any(|action| (action.start..action.end + REACTION).contains(&request.started));
+        if request.started < action.start {
+            history.unprompted += usize::from(!by_input);
+            history.long_poll = Some(request)
+                .filter(|request| request.finished.is_none_or(|finished| finished >= action.start));
+            continue;
+        }
+        let follows = |answer: Instant| (answer..answer + FOLLOW_UP).contains(&request.started);
+        let continues_long_poll =
+            history.long_poll.and_then(|previous| previous.finished).is_some_and(follows);
+        if continues_long_poll {
+            history.long_poll = Some(request);
+        }
+        let is_repeat =
+            history.since_action.iter().any(|earlier| !earlier.failed && is_same(earlier, request));
+        let is_led_to = history.unprompted < 2 || answers.iter().copied().any(follows);
+        let is_fresh = !is_repeat && history.since_action.len() < LONGEST_CHAIN && is_led_to;
+        if history.since_action.len() < LONGEST_CHAIN {
+            history.since_action.push(request);
+        }
+
+        unrest.is_busy |= request.finished.is_none_or(|finished| now < finished + REACTION);
+        if request.kind == RequestKind::Asset || continues_long_poll || !(by_input || is_fresh) {
+            continue;
+        }
+        match request.finished.or(request.answered.filter(|_| request.kind != RequestKind::Script))
+        {
+            Some(answer) => {
+                answers.push(answer);
+                last_news = last_news.max(answer);
+                unrest.is_reacting |= now < answer + REACTION;
+            }
+            None => drop(unrest.awaited.get_or_insert_with(|| request.clone())),
+        }
+    }
+    unrest.has_patience = now < last_news + PATIENCE;
+    unrest
+}
+
+/// Whether a script is on its way, or has only just come and may not have run.
+pub(crate) fn is_fetching_scripts(requests: &[Request], now: Instant) -> bool {
+    let mut scripts = requests.iter().filter(|request| request.kind == RequestKind::Script);
+    scripts.any(|script| script.finished.is_none_or(|finished| now < finished + REACTION))
+}
+
+/// The earlier requests with one method and path.
+#[derive(Default)]
+struct PathHistory<'a> {
+    /// How many were made, before the last action, while no input was being sent.
+    unprompted: usize,
+    /// One that was open when the action began, or the latest to take its place.
+    long_poll: Option<&'a Request>,
+    since_action: Vec<&'a Request>,
+}
+
+/// The same question, apart from the time stamps and random numbers that defeat caches.
+fn is_same(a: &Request, b: &Request) -> bool {
+    let without_stamps = |text: &str| -> String {
+        let characters: Vec<char> = text.chars().collect();
+        let groups = characters.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+        groups.filter(|group| !(group[0].is_ascii_digit() && group.len() >= 10)).flatten().collect()
+    };
+    without_stamps(&a.url) == without_stamps(&b.url)
+        && without_stamps(&a.body) == without_stamps(&b.body)
+}

@@ -1,0 +1,245 @@
+//! Says why a locator found nothing, or too much, and what to write instead.
+
+use proofrun_spec::step::{Content, Kind, Locator, Naming, Position};
+use proofrun_spec::{list, nearest, shorten};
+
+use super::find::{Miss, Search};
+use super::{Edges, LetterCase, Purpose, View, Wanted, quote};
+
+const MOST_LISTED: usize = 5;
+
+impl View {
+    /// The element as a step could name it, though perhaps not alone.
+    pub(crate) fn describe(&self, element: usize) -> String {
+        match (self.name_of(element), self.kind_of(element)) {
+            ("", None) => format!("a nameless <{}>", self.node(element).tag),
+            ("", Some(kind)) => format!("a nameless {}", kind.word()),
+            (name, None) => quote(name),
+            (name, Some(kind)) => format!("the {} {}", quote(&shorten(name, 60)), kind.word()),
+        }
+    }
+
+    pub(crate) fn name_of(&self, element: usize) -> &str {
+        self.node(element).names.first().map_or(self.text(element), String::as_str)
+    }
+
+    pub(super) fn explain(&self, miss: &Miss<'_>) -> String {
+        if miss.found.is_empty() {
+            let problem = format!("Could not find {}.", miss.part);
+            return self
+                .hint(miss.part, miss.search)
+                .map_or(problem.clone(), |hint| format!("{problem} {hint}"));
+        }
+        let mut lines = vec![format!(
+            "{} elements match {}. Say which one is meant:",
+            miss.found.len(),
+            miss.part
+        )];
+        for (place, &element) in miss.found.iter().enumerate().take(MOST_LISTED) {
+            lines.push(format!("- {}", self.tell_apart(miss, element, place)));
+        }
+        if miss.found.len() > MOST_LISTED {
+            lines.push(format!("- and {} more", miss.found.len() - MOST_LISTED));
+        }
+        lines.join("\n")
+    }
+
+    /// A locator that has been tried, and finds this element alone.
+    fn tell_apart(&self, miss: &Miss<'_>, element: usize, place: usize) -> String {
+        let base = miss.part;
+        let mut attempts = Vec::new();
+        let name = self.name_of(element);
+        if base.name().is_some() || base.naming.is_none() {
+            attempts.push(Locator { kind: self.kind_of(element), ..base.clone() });
+            if (1..=60).contains(&name.len()) && base.contents.is_empty() {
+                attempts
+                    .push(Locator { naming: Some(Naming::Name(name.to_owned())), ..base.clone() });
+            }
+        }
+        for outer in self.lineage(element).skip(1).filter(|_| base.scope.is_none()).take(12) {
+            let Some(kind) = self.kind_of(outer).filter(|kind| *kind != Kind::Cell) else {
+                continue;
+            };
+            let names = self.node(outer).names.first().map(|name| Locator::named(name));
+            let texts = self.snapshot.runs[self.node(outer).runs.clone()]
+                .iter()
+                .map(|run| run.written.trim());
+            let contents = texts.filter(|text| (2..=60).contains(&text.len())).take(2);
+            let scopes = names.into_iter().chain(contents.map(|text| Locator {
+                contents: vec![Content { text: text.to_owned(), exact: false }],
+                ..Locator::default()
+            }));
+            attempts.extend(scopes.map(|scope| Locator {
+                scope: Some(Box::new(Locator { kind: Some(kind), ..scope })),
+                ..base.clone()
+            }));
+        }
+        let search = Search { is_scope: false, ..miss.search };
+        let found = attempts
+            .into_iter()
+            .take(8)
+            .find(|attempt| self.only(attempt, search, None).is_ok_and(|found| found == element));
+        found.map(|locator| locator.to_string()).unwrap_or_else(|| {
+            let numbered = Locator { position: Some(Position::Nth(place + 1)), ..base.clone() };
+            let context = self
+                .lineage(element)
+                .map(|outer| self.text(outer))
+                .find(|text| !text.is_empty() && Some(*text) != base.name());
+            context.map_or(numbered.to_string(), |text| {
+                format!("{numbered} (at {})", quote(&shorten(text, 60)))
+            })
+        })
+    }
+
+    /// Drops one demand at a time, to find the one that rules everything out.
+    fn hint(&self, locator: &Locator, search: Search) -> Option<String> {
+        let found = |locator: &Locator, search: Search| {
+            self.narrow(locator, search, None).ok().filter(|found| !found.is_empty())
+        };
+        if search.in_front && found(locator, Search { in_front: false, ..search }).is_some() {
+            let dialog = self.all().find(|&element| {
+                self.is_kind(element, Kind::Dialog) && !self.node(element).behind_modal
+            });
+            let modal = dialog.map_or("a backdrop that covers the window".to_owned(), |dialog| {
+                self.describe(dialog)
+            });
+            return Some(format!("It is behind {modal}. Close that first."));
+        }
+        if locator.position.is_some()
+            && let Some(all) = found(&Locator { position: None, ..locator.clone() }, search)
+        {
+            return Some(format!(
+                "There {} only {}.",
+                if all.len() == 1 { "is" } else { "are" },
+                all.len()
+            ));
+        }
+        if let Some(content) = locator.contents.first()
+            && found(&Locator { contents: Vec::new(), position: None, ..locator.clone() }, search)
+                .is_some()
+        {
+            let elsewhere =
+                self.occurrences(&Wanted::new(&content.text), LetterCase::Kept, Edges::WholeWords);
+            return match elsewhere.first() {
+                Some(occurrence) => Some(format!(
+                    "{} is on the page, in {}.",
+                    quote(&content.text),
+                    self.place_of(occurrence.holder)
+                )),
+                None => self.hint_about_text(&content.text),
+            };
+        }
+        let unplaced = Locator { scope: None, beside: None, position: None, ..locator.clone() };
+        if unplaced != *locator && found(&unplaced, search).is_some() {
+            return Some(format!("Elsewhere on the page there is {unplaced}."));
+        }
+        match locator.name() {
+            Some(text) if search.purpose.reads_only_text(locator) => self.hint_about_text(text),
+            Some(name) => self.hint_about_name(name, locator.kind, search.purpose),
+            None if locator.naming.is_some() => {
+                Some("Only what is visible, and suits the step, counts.".to_owned())
+            }
+            None => None,
+        }
+    }
+
+    fn place_of(&self, holder: usize) -> String {
+        self.describe(
+            self.lineage(holder).find(|&outer| self.kind_of(outer).is_some()).unwrap_or(holder),
+        )
+    }
+
+    fn hint_about_text(&self, text: &str) -> Option<String> {
+        let wanted = Wanted::new(text);
+        let is_in = |other: &String| wanted.is_in(other, LetterCase::Ignored, Edges::WholeWords);
+        if let Some(found) =
+            self.occurrences(&wanted, LetterCase::Ignored, Edges::WholeWords).first()
+        {
+            return Some(format!(
+                "The page says {}, in another letter case.",
+                quote(self.text(found.holder))
+            ));
+        }
+        if let Some(field) = self
+            .all()
+            .find(|&element| self.takes_text(element) && self.node(element).value.iter().any(is_in))
+        {
+            return Some(format!(
+                "It is the value of {}, and a value is not page text. Write: Expect … to have the value \"…\".",
+                self.describe(field)
+            ));
+        }
+        if let Some(named) = self.all().find(|&element| self.node(element).names.iter().any(is_in))
+        {
+            return Some(format!(
+                "It names {}, and is not text on the page. Name the element with its kind.",
+                self.describe(named)
+            ));
+        }
+        if let Some(found) =
+            self.occurrences(&wanted, LetterCase::Ignored, Edges::WholeNumbers).first()
+        {
+            return Some(format!(
+                "Only whole words match, and the page says {}.",
+                quote(self.text(found.holder))
+            ));
+        }
+        let lines = self
+            .all()
+            .map(|element| self.text(element))
+            .filter(|line| !line.is_empty() && line.len() <= 2 * text.len() + 40);
+        match nearest(text, lines.take(2_000)).as_slice() {
+            [] if self.snapshot.runs.is_empty() => {
+                Some("The page shows no text at all.".to_owned())
+            }
+            [] => None,
+            near => Some(format!(
+                "The closest on the page: {}.",
+                list(near.iter().take(3).map(|line| quote(line)), "and")
+            )),
+        }
+    }
+
+    fn hint_about_name(&self, name: &str, kind: Option<Kind>, purpose: Purpose) -> Option<String> {
+        let (noun, is_alike): (&str, &dyn Fn(usize) -> bool) = match (kind, purpose) {
+            (Some(kind), _) => (kind.word(), &move |element| self.is_kind(element, kind)),
+            (None, Purpose::Edit | Purpose::ReadValue) => {
+                ("field", &|element| self.takes_text(element))
+            }
+            (None, Purpose::Tick | Purpose::ReadTick) => {
+                ("checkbox", &|element| self.node(element).tick.is_some())
+            }
+            (None, Purpose::Choose) => ("dropdown", &|element| self.offers_options(element)),
+            (None, _) => ("control", &|element| self.node(element).control),
+        };
+        let namesakes = self
+            .narrow(&Locator::named(name), Purpose::ReadState.search(), None)
+            .unwrap_or_default();
+        if let Some(&other) = namesakes
+            .iter()
+            .find(|&&other| self.node(other).control || self.kind_of(other).is_some())
+        {
+            let problem = if is_alike(other) {
+                "which this step cannot use".to_owned()
+            } else {
+                format!("which is no {noun}")
+            };
+            return Some(format!("There is {}, {problem}.", self.describe(other)));
+        }
+        let mut names: Vec<&str> = self
+            .all()
+            .filter(|&element| is_alike(element))
+            .map(|element| self.name_of(element))
+            .filter(|name| !name.is_empty())
+            .collect();
+        names.dedup();
+        let quoted = |names: &[&str], most: usize| {
+            list(names.iter().take(most).map(|name| quote(&shorten(name, 60))), "and")
+        };
+        Some(match nearest(name, names.iter().copied().take(2_000)).as_slice() {
+            [] if names.is_empty() => format!("The page shows no {noun} with a name."),
+            [] => format!("Names of that kind on the page: {}.", quoted(&names, usize::MAX)),
+            near => format!("The closest on the page: {}.", quoted(near, 3)),
+        })
+    }
+}

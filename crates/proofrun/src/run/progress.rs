@@ -1,0 +1,58 @@
+//! A line for each scenario as it ends and, on a terminal, a bar below them.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use proofrun_engine::Observer;
+use proofrun_report::terminal;
+use proofrun_spec::RunPlan;
+use proofrun_spec::results::ScenarioResult;
+
+use super::folder::Folder;
+use crate::output::say;
+
+pub(super) struct Progress<'a> {
+    /// It draws nothing where standard output is not a terminal.
+    bar: ProgressBar,
+    folder: &'a Folder,
+}
+
+impl<'a> Progress<'a> {
+    pub(super) fn start(announcement: &str, scenarios: usize, folder: &'a Folder) -> Self {
+        say(announcement);
+        let style = ProgressStyle::with_template(
+            "{spinner} {bar:20} {pos}/{len} {elapsed} {wide_msg:.dim}",
+        )
+        .expect("a constant template");
+        let bar =
+            ProgressBar::with_draw_target(Some(scenarios as u64), ProgressDrawTarget::stdout())
+                .with_style(style);
+        bar.enable_steady_tick(Duration::from_millis(120));
+        Self { bar, folder }
+    }
+
+    pub(super) fn finish(&self, summary: &str) {
+        self.bar.finish_and_clear();
+        say(summary);
+    }
+}
+
+#[async_trait]
+impl Observer for Progress<'_> {
+    fn scenario_started(&self, plan: &RunPlan, name: &str) {
+        self.bar.set_message(terminal::title(&plan.case, name));
+    }
+
+    fn scenario_finished(&self, plan: &RunPlan, result: &ScenarioResult) {
+        self.bar.inc(1);
+        self.bar.suspend(|| say(&terminal::scenario(&plan.case, result)));
+    }
+
+    async fn keep_picture(&self, png: Vec<u8>) -> Option<String> {
+        self.folder
+            .write_picture(&png)
+            .map_err(|error| self.bar.suspend(|| eprintln!("warning: {error:#}")))
+            .ok()
+    }
+}

@@ -1,0 +1,60 @@
+//! A run on the command line. Colour is used only where standard output is a terminal.
+
+use console::{StyledObject, style};
+use proofrun_spec::results::{RunResult, ScenarioResult, Status};
+
+use crate::{duration, tally};
+
+/// One line for a scenario that has ended, and then the step and the cause if it did not pass.
+pub fn scenario(case: &str, result: &ScenarioResult) -> String {
+    let time = style(format!("({})", duration(result.duration_ms))).dim();
+    let mut lines = vec![format!(
+        "{} {} {time}",
+        coloured(format!("{:<9}", result.status), result.status),
+        title(case, &result.name)
+    )];
+    if let Some(step) = &result.failed_step {
+        lines.push(format!(
+            "    {}  {}",
+            style(format!("{}:{}", printable(&step.file), step.line)).dim(),
+            style(printable(&step.text)).bold()
+        ));
+    }
+    lines.extend(
+        result
+            .error
+            .iter()
+            .flat_map(|error| error.lines())
+            .map(|line| format!("    {}", printable(line))),
+    );
+    lines.join("\n")
+}
+
+pub fn title(case: &str, scenario: &str) -> String {
+    printable(&if case == scenario { case.to_owned() } else { format!("{case} › {scenario}") })
+}
+
+pub fn summary(runs: &[RunResult], milliseconds: u64) -> String {
+    let statuses: Vec<Status> =
+        runs.iter().flat_map(|run| &run.scenarios).map(|scenario| scenario.status).collect();
+    let total = statuses.len();
+    let overall = Status::of_all(statuses.iter().copied());
+    format!(
+        "Scenarios: {} in {}",
+        coloured(tally(statuses, total), overall),
+        duration(milliseconds)
+    )
+}
+
+/// A page's text could otherwise move the cursor or retitle the window.
+pub fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+fn coloured(text: String, status: Status) -> StyledObject<String> {
+    match status {
+        Status::Passed => style(text).green(),
+        Status::Failed | Status::TimedOut => style(text).red().bold(),
+        Status::Errored | Status::Cancelled | Status::Skipped => style(text).yellow().bold(),
+    }
+}
