@@ -30,7 +30,7 @@ pub(crate) struct Attempt<'a> {
     runner: &'a Runner<'a>,
     plan: &'a RunPlan,
     script: &'a Script,
-    pub result: ScenarioResult,
+    result: ScenarioResult,
     /// The step in hand, and when it began.
     current: Option<(usize, Instant)>,
 }
@@ -48,17 +48,12 @@ impl<'a> Attempt<'a> {
             status: Status::Skipped,
             duration_ms: 0,
         };
+        let steps = script.instructions.iter().map(not_run).collect();
         let result = ScenarioResult {
-            name: script.name.clone(),
-            platform,
             status: Status::Passed,
             error: None,
-            failed_step: None,
-            attribution: None,
-            duration_ms: 0,
-            page_url: None,
-            screenshot: None,
-            steps: script.instructions.iter().map(not_run).collect(),
+            steps,
+            ..ScenarioResult::untested(&script.name, platform, "")
         };
         Self { runner, plan, script, result, current: None }
     }
@@ -187,7 +182,7 @@ impl<'a> Attempt<'a> {
     }
 
     /// The first cause stands. What goes wrong in cleaning up after it is only marked on its step.
-    pub(crate) fn end(&mut self, status: Status, cause: String) {
+    fn end(&mut self, status: Status, cause: String) {
         let step = self.close_step(status);
         if self.result.status == Status::Passed {
             self.result.status = status;

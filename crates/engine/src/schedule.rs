@@ -94,17 +94,11 @@ impl Runner<'_> {
         started: &OnceLock<Instant>,
     ) -> Result<Option<SignedIn>, Box<ScenarioResult>> {
         if platform != Platform::Web {
-            let nothing =
-                Script { name: String::new(), row: Vec::new(), instructions: Arc::default() };
-            let mut attempt = Attempt::new(self, plan, &nothing, platform);
-            attempt.end(
-                Status::Errored,
-                format!(
-                    "This version cannot test on {}. Take it out of the case's `platforms`.",
-                    platform.name()
-                ),
+            let cause = format!(
+                "This version cannot test on {}. Take it out of the case's `platforms`.",
+                platform.name()
             );
-            return Err(Box::new(attempt.result));
+            return Err(Box::new(ScenarioResult::untested(&plan.case, platform, &cause)));
         }
         let Some(login) = &plan.login else { return Ok(None) };
         let _permit = self.workers.acquire().await;

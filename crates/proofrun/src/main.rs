@@ -1,14 +1,17 @@
 //! The `proofrun` command: its arguments, and the demo.
 
+mod browser;
 mod check;
+mod demo;
 mod exit;
 mod output;
 mod project;
 mod run;
+mod serve;
 mod signals;
 
 use std::io::IsTerminal;
-use std::path::PathBuf;
+
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -25,12 +28,17 @@ enum Command {
     Run(run::Arguments),
     /// Report every mistake in the cases and proofrun.yml, with no browser
     Check(check::Arguments),
+    /// Answer comments on pull requests, as a GitHub App
+    Serve(Box<serve::Arguments>),
+    /// Show the whole loop on this machine: a sample shop, a stand-in GitHub, a pull request with a bug
+    Demo(demo::Arguments),
 }
 
 #[tokio::main]
 async fn main() -> ExitCode {
     let command = Command::parse();
-    let default_filter = "warn";
+    let default_filter =
+        if matches!(command, Command::Serve(_)) { "warn,proofrun=info" } else { "warn" };
     let filter = EnvFilter::try_from_env("PROOFRUN_LOG").unwrap_or_else(|_| default_filter.into());
     tracing_subscriber::fmt()
         .with_env_filter(filter)
@@ -41,15 +49,12 @@ async fn main() -> ExitCode {
     let outcome = match command {
         Command::Run(arguments) => run::run(&arguments).await,
         Command::Check(arguments) => check::check(&arguments),
+        Command::Serve(arguments) => serve::serve(*arguments).await,
+        Command::Demo(arguments) => demo::demo(arguments).await,
     };
     let exit = outcome.unwrap_or_else(|problem| {
         eprintln!("{}", problem.render(console::colors_enabled_stderr()));
         problem.exit()
     });
     exit.into()
-}
-
-/// A variable that is set and empty names no browser.
-fn browser_path(setting: Option<&str>) -> Option<PathBuf> {
-    setting.filter(|path| !path.is_empty()).map(PathBuf::from)
 }

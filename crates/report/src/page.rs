@@ -13,8 +13,13 @@ pub const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; style-src 'unsafe
 /// Stands in every such page, so that one can be told from a page that must not be overwritten.
 pub const SIGNATURE: &str = r#"<meta name="generator" content="Proofrun">"#;
 
-/// `context` says where the runs come from, such as a pull request and a commit.
-pub fn finished(runs: &[RunResult], context: &str) -> String {
+/// Where the runs come from, such as a pull request and its commit.
+pub struct Origin {
+    pub text: String,
+    pub url: Option<String>,
+}
+
+pub fn finished(runs: &[RunResult], origin: &Origin) -> String {
     let scenarios = runs.iter().enumerate().flat_map(|(number, run)| {
         run.scenarios.iter().enumerate().map(move |(index, result)| Scenario {
             run,
@@ -29,7 +34,7 @@ pub fn finished(runs: &[RunResult], context: &str) -> String {
         heading: if let [run] = runs { &run.case } else { "Proofrun" },
         status: Status::of_all(statuses()).to_string(),
         summary: format!("Scenarios: {}", tally(statuses(), others.len() + passed.len())),
-        context,
+        origin,
         refreshes: false,
         scenarios: others.iter().chain(&passed).collect(),
     };
@@ -37,10 +42,10 @@ pub fn finished(runs: &[RunResult], context: &str) -> String {
 }
 
 /// Stands in until the run has ended, and reloads itself.
-pub fn unfinished(case: &str, is_running: bool, context: &str) -> String {
+pub fn unfinished(case: &str, is_running: bool, origin: &Origin) -> String {
     let status = if is_running { "running" } else { "queued" }.to_owned();
     let summary = "This page shows the result when the run has ended.".to_owned();
-    Page { heading: case, status, summary, context, refreshes: true, scenarios: Vec::new() }
+    Page { heading: case, status, summary, origin, refreshes: true, scenarios: Vec::new() }
         .to_string()
 }
 
@@ -54,7 +59,7 @@ struct Page<'a> {
     heading: &'a str,
     status: String,
     summary: String,
-    context: &'a str,
+    origin: &'a Origin,
     refreshes: bool,
     /// Those that did not pass come first.
     scenarios: Vec<&'a Scenario<'a>>,

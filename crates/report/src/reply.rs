@@ -4,6 +4,16 @@ use proofrun_spec::{Suite, list};
 
 use crate::markdown::{block, code};
 
+pub const UNMERGED_CONFIG: &str = "The base branch has no `proofrun.yml` yet, so `tests` and `plans` come from this pull request. Its environments count once it is merged.";
+
+pub fn with_note(body: &str, note: &'static str) -> String {
+    format!("{body}\n> {note}\n")
+}
+
+pub fn could_not_read(cause: &str) -> String {
+    format!("Nothing ran: the pull request's files could not be read.\n\n{}", block(cause))
+}
+
 pub fn no_write_access() -> String {
     "Nothing ran: only someone with write access to this repository can start a run.\n".to_owned()
 }

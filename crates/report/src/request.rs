@@ -18,8 +18,8 @@ pub struct Header {
     pub command: String,
     pub asked_by: String,
     pub short_commit: String,
-    /// Anything that the reader should know of how the request was read.
-    pub notes: Vec<String>,
+    /// Markdown of our own, on how the request was read.
+    pub note: Option<&'static str>,
 }
 
 #[derive(Clone, Debug)]
@@ -113,12 +113,12 @@ impl Header {
             .chars()
             .filter(|character| character.is_ascii_alphanumeric() || "-_".contains(*character))
             .collect();
-        let notes: String = self.notes.iter().map(|note| format!("\n> {}\n", text(note))).collect();
-        format!(
-            "{} · asked by @{login} · commit {}\n{notes}",
+        let line = format!(
+            "{} · asked by @{login} · commit {}\n",
             code(&self.command),
             code(&self.short_commit)
-        )
+        );
+        self.note.map_or(line.clone(), |note| crate::reply::with_note(&line, note))
     }
 }
 

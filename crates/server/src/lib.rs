@@ -1,1 +1,150 @@
+//! Turns GitHub's events into runs, and runs into one comment and one check.
 
+mod evidence;
+mod github;
+mod ids;
+mod jobs;
+mod requests;
+mod settings;
+mod store;
+mod webhook;
+
+use std::net::SocketAddr;
+use std::os::unix::fs::DirBuilderExt;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use anyhow::{Context, Result};
+use axum::Router;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::routing::get;
+use proofrun_drivers::Chromium;
+use proofrun_guard::AddressRule;
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+use url::Url;
+
+pub use github::GitHub;
+pub use settings::Settings;
+
+use evidence::Evidence;
+use jobs::Lane;
+use store::Store;
+
+/// A server that has its port and its database, and has not begun to serve.
+pub struct Server {
+    listener: TcpListener,
+    services: Arc<Services>,
+}
+
+/// What routes and jobs share.
+struct Services {
+    store: Store,
+    evidence: Evidence,
+    github: Option<GitHub>,
+    /// Ends in a slash.
+    public_url: Url,
+    allowed_targets: AddressRule,
+    /// One permit for each scenario that may run at once.
+    workers: Semaphore,
+    worker_count: usize,
+    chromium: Option<std::path::PathBuf>,
+    /// Runs hold the browser, so that an idle server has none.
+    browser: Mutex<Weak<Chromium>>,
+}
+
+impl Server {
+    pub async fn prepare(settings: Settings) -> Result<Self> {
+        let listener = TcpListener::bind(&settings.listen)
+            .await
+            .with_context(|| format!("cannot listen on {} (PROOFRUN_LISTEN)", settings.listen))?;
+        if settings.database_url.is_none() || settings.evidence_url.is_none() {
+            // It holds what private repositories and their apps have shown.
+            let created =
+                std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&settings.data);
+            created.with_context(|| {
+                format!("cannot create the data folder {} (PROOFRUN_DATA)", settings.data.display())
+            })?;
+        }
+        let own_url = Url::parse(&format!("http://{}", listener.local_addr()?))?;
+        let mut public_url = settings.public_url.unwrap_or(own_url);
+        public_url.set_path(&format!("{}/", public_url.path().trim_end_matches('/')));
+        let services = Services {
+            store: Store::open(settings.database_url.as_ref(), &settings.data).await?,
+            evidence: Evidence::open(settings.evidence_url.as_ref(), &settings.data)?,
+            github: settings.github,
+            public_url,
+            allowed_targets: settings.allowed_targets,
+            workers: Semaphore::new(settings.workers.get()),
+            worker_count: settings.workers.get(),
+            chromium: settings.chromium,
+            browser: Mutex::default(),
+        };
+        if let Some(github) = &services.github {
+            github.introduce().await;
+        }
+        Ok(Self { listener, services: Arc::new(services) })
+    }
+
+    pub fn address(&self) -> Result<SocketAddr> {
+        Ok(self.listener.local_addr()?)
+    }
+
+    /// Serves until `stop`, and then hands back the work in hand for the next start to take up.
+    pub async fn run(self, stop: CancellationToken) -> Result<()> {
+        let Self { listener, services } = self;
+        let routes = Router::new()
+            .route("/healthz", get(health))
+            .merge(webhook::routes())
+            .merge(requests::routes());
+        let http = axum::serve(listener, routes.with_state(services.clone())).into_future();
+        let (served, (), ()) = tokio::join!(
+            // A delivery is stored before it is answered, so one that is cut off was never acknowledged.
+            stop.run_until_cancelled(http),
+            jobs::work(services.clone(), Lane::Conversation, &stop),
+            jobs::work(services.clone(), Lane::Browser, &stop),
+        );
+        services.store.close().await;
+        Ok(served.transpose().map(drop)?)
+    }
+}
+
+impl Services {
+    fn github(&self) -> Result<&GitHub> {
+        self.github.as_ref().context("no GitHub App is set up (PROOFRUN_GITHUB_APP_ID)")
+    }
+
+    fn browser(&self) -> Arc<Chromium> {
+        let mut shared = self.browser.lock().unwrap_or_else(PoisonError::into_inner);
+        let browser =
+            shared.upgrade().unwrap_or_else(|| Arc::new(Chromium::new(self.chromium.clone())));
+        *shared = Arc::downgrade(&browser);
+        browser
+    }
+}
+
+async fn health(State(services): State<Arc<Services>>) -> Result<&'static str, Unavailable> {
+    services.store.ping().await?;
+    Ok("ok\n")
+}
+
+/// A fault of ours while answering. The cause goes to the log, and not to whoever asked.
+struct Unavailable(anyhow::Error);
+
+impl From<anyhow::Error> for Unavailable {
+    fn from(error: anyhow::Error) -> Self {
+        Self(error)
+    }
+}
+
+impl axum::response::IntoResponse for Unavailable {
+    fn into_response(self) -> axum::response::Response {
+        tracing::error!("a request could not be answered: {:#}", self.0);
+        (
+            StatusCode::SERVICE_UNAVAILABLE,
+            "The server cannot reach its storage. Its log has the cause.\n",
+        )
+            .into_response()
+    }
+}

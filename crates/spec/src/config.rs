@@ -85,6 +85,11 @@ impl Config {
         &self.tests
     }
 
+    /// Whether the file at this path, from the project's root, is a flow and not a case.
+    pub fn is_flow(&self, path: &str) -> bool {
+        path.starts_with(format!("{}/flows/", self.tests).trim_start_matches('/'))
+    }
+
     /// Keeps only what an unmerged change may decide for itself: where its cases are, and its plans.
     pub fn without_targets(self) -> Self {
         Self { environments: Vec::new(), default_environment: None, ..self }

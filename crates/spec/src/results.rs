@@ -97,6 +97,24 @@ pub struct ScenarioResult {
     pub steps: Vec<StepResult>,
 }
 
+impl ScenarioResult {
+    /// For a scenario that never began.
+    pub fn untested(name: &str, platform: Platform, cause: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            platform,
+            status: Status::Errored,
+            error: Some(cause.to_owned()),
+            failed_step: None,
+            attribution: None,
+            duration_ms: 0,
+            page_url: None,
+            screenshot: None,
+            steps: Vec::new(),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StepPlace {
     pub file: String,

@@ -31,6 +31,11 @@ impl Chromium {
         Self { program, running: Mutex::default() }
     }
 
+    /// Starts it now, to learn early whether it can be had.
+    pub async fn start(&self) -> Result<(), Error> {
+        self.browser().await.map(drop)
+    }
+
     async fn browser(&self) -> Result<Arc<Browser>, Error> {
         let mut running = self.running.lock().await;
         match &*running {

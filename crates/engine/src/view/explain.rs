@@ -25,15 +25,15 @@ impl View {
 
     pub(super) fn explain(&self, miss: &Miss<'_>) -> String {
         if miss.found.is_empty() {
-            let problem = format!("Could not find {}.", miss.part);
+            let problem = format!("Could not find {}.", miss.locator);
             return self
-                .hint(miss.part, miss.search)
+                .hint(miss.locator, miss.search)
                 .map_or(problem.clone(), |hint| format!("{problem} {hint}"));
         }
         let mut lines = vec![format!(
             "{} elements match {}. Say which one is meant:",
             miss.found.len(),
-            miss.part
+            miss.locator
         )];
         for (place, &element) in miss.found.iter().enumerate().take(MOST_LISTED) {
             lines.push(format!("- {}", self.tell_apart(miss, element, place)));
@@ -46,7 +46,7 @@ impl View {
 
     /// A locator that has been tried, and finds this element alone.
     fn tell_apart(&self, miss: &Miss<'_>, element: usize, place: usize) -> String {
-        let base = miss.part;
+        let base = miss.locator;
         let mut attempts = Vec::new();
         let name = self.name_of(element);
         if base.name().is_some() || base.naming.is_none() {
@@ -74,11 +74,10 @@ impl View {
                 ..base.clone()
             }));
         }
-        let search = Search { is_scope: false, ..miss.search };
-        let found = attempts
-            .into_iter()
-            .take(8)
-            .find(|attempt| self.only(attempt, search, None).is_ok_and(|found| found == element));
+
+        let found = attempts.into_iter().take(8).find(|attempt| {
+            self.only(attempt, miss.search, None).is_ok_and(|found| found == element)
+        });
         found.map(|locator| locator.to_string()).unwrap_or_else(|| {
             let numbered = Locator { position: Some(Position::Nth(place + 1)), ..base.clone() };
             let context = self

@@ -32,7 +32,7 @@ pub(crate) enum Purpose {
 #[derive(Debug)]
 pub(super) struct Miss<'a> {
     /// The locator itself, or its scope or neighbour.
-    pub part: &'a Locator,
+    pub locator: &'a Locator,
     pub search: Search,
     /// Several that are equally good, or none.
     pub found: Vec<usize>,
@@ -43,8 +43,17 @@ pub(super) struct Search {
     pub purpose: Purpose,
     /// What is behind an open modal does not count.
     pub in_front: bool,
-    /// It is for `in X`, so a named container beats the heading that names it.
-    pub is_scope: bool,
+    pub part: Part,
+}
+
+/// Which part of a locator is being looked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Part {
+    Subject,
+    /// `in X`, where a named container beats the heading that names it.
+    Scope,
+    /// `near X`, where a label beats the field that it names.
+    Neighbour,
 }
 
 impl Purpose {
@@ -52,7 +61,7 @@ impl Purpose {
         Search {
             purpose: self,
             in_front: matches!(self, Self::Click | Self::Edit | Self::Tick | Self::Choose),
-            is_scope: false,
+            part: Part::Subject,
         }
     }
 
@@ -90,7 +99,7 @@ impl View {
     pub(crate) fn some(&self, locator: &Locator, purpose: Purpose) -> Result<Vec<usize>, String> {
         match self.every(locator, purpose)? {
             found if found.is_empty() => {
-                Err(self.explain(&Miss { part: locator, search: purpose.search(), found }))
+                Err(self.explain(&Miss { locator, search: purpose.search(), found }))
             }
             found => Ok(found),
         }
@@ -112,7 +121,7 @@ impl View {
         keep_best(&mut found, |element| !self.node(element).behind_modal);
         match found[..] {
             [element] => Ok(element),
-            _ => Err(Miss { part: locator, search, found }),
+            _ => Err(Miss { locator, search, found }),
         }
     }
 
@@ -122,11 +131,11 @@ impl View {
         search: Search,
         within: Option<&[usize]>,
     ) -> Result<Vec<usize>, Miss<'a>> {
-        let scope_search = Search { purpose: Purpose::ReadText, is_scope: true, ..search };
+        let scope_search = Search { purpose: Purpose::ReadText, part: Part::Scope, ..search };
         let scopes = match &locator.scope {
             Some(scope) => match self.narrow(scope, scope_search, None)? {
                 found if found.is_empty() => {
-                    return Err(Miss { part: scope, search: scope_search, found });
+                    return Err(Miss { locator: scope, search: scope_search, found });
                 }
                 found => Some(found),
             },
@@ -140,7 +149,8 @@ impl View {
             found = self.innermost(found);
         }
         if let Some((relation, anchor)) = &locator.beside {
-            let anchor_search = Search { purpose: Purpose::ReadText, is_scope: false, ..search };
+            let anchor_search =
+                Search { purpose: Purpose::ReadText, part: Part::Neighbour, ..search };
             let element = self.only(anchor, anchor_search, scopes.as_deref())?;
             found = self.beside(found, *relation, anchor, element);
         }
@@ -156,7 +166,7 @@ impl View {
             });
             let scopes = self.outermost(scopes);
             if scopes.len() > 1 && !found.is_empty() {
-                return Err(Miss { part: scope, search: scope_search, found: scopes });
+                return Err(Miss { locator: scope, search: scope_search, found: scopes });
             }
         }
         match locator.position {
@@ -363,7 +373,11 @@ impl View {
                     .iter()
                     .any(|name| wanted.fit(name, LetterCase::Ignored).is_some())
             };
-            if search.is_scope {
+            if search.part == Part::Neighbour {
+                keep_best(&mut found, |element| {
+                    wanted.is_in(self.text(element), LetterCase::Ignored, Edges::WholeWords)
+                });
+            } else if search.part == Part::Scope {
                 keep_best(&mut found, |element| {
                     self.subtree(element).len() > 1 && is_named(element)
                 });

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result};
+use proofrun_report::page::Origin;
 use proofrun_spec::results::RunResult;
 
 const PAGE: &str = "index.html";
@@ -48,9 +49,15 @@ impl Folder {
 
     /// Gives the page's path.
     pub(super) fn write_results(&self, runs: &[RunResult]) -> Result<PathBuf> {
-        let context = format!("{} on the command line", proofrun_spec::counted(runs.len(), "case"));
+        let origin = Origin {
+            text: format!(
+                "{}, run on the command line",
+                proofrun_spec::counted(runs.len(), "case")
+            ),
+            url: None,
+        };
         write(&self.path.join(RESULTS), proofrun_report::json(runs, None).as_bytes())?;
-        write(&self.path.join(PAGE), proofrun_report::page::finished(runs, &context).as_bytes())?;
+        write(&self.path.join(PAGE), proofrun_report::page::finished(runs, &origin).as_bytes())?;
         Ok(self.path.join(PAGE))
     }
 }

@@ -3,7 +3,6 @@
 mod folder;
 mod progress;
 
-use std::num::NonZeroU8;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -37,18 +36,15 @@ pub(crate) struct Arguments {
     /// A plan in proofrun.yml; may be repeated
     #[arg(long, value_name = "NAME")]
     plan: Vec<String>,
-    /// How many scenarios run at once [default: one for each core, up to 8]
-    #[arg(long, value_name = "N")]
-    workers: Option<NonZeroU8>,
+
     /// Where the run's page goes [default: .proofrun/last-run]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Also write the results to this file
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
-    /// The browser [default: found on the PATH]
-    #[arg(long, value_name = "PATH", env = "PROOFRUN_CHROMIUM")]
-    chromium: Option<String>,
+    #[command(flatten)]
+    browser: crate::browser::Arguments,
 }
 
 pub(crate) async fn run(arguments: &Arguments) -> Result<Exit, Problem> {
@@ -89,13 +85,13 @@ async fn run_cases(arguments: &Arguments) -> Result<Vec<RunResult>, Problem> {
         plans.iter().map(|plan| plan.scenarios.len() * plan.platforms.len()).sum(),
         &folder,
     );
-    let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
+
     let runner = Runner {
-        driver: &Chromium::new(crate::browser_path(arguments.chromium.as_deref())),
+        driver: &Chromium::new(arguments.browser.program()),
         secrets: &secrets(),
         observer: &progress,
         proxy: None,
-        workers: &Semaphore::new(arguments.workers.map_or(cores, |workers| workers.get().into())),
+        workers: &Semaphore::new(arguments.browser.workers().get()),
         cancel: crate::signals::on_interrupt().context("cannot listen for Ctrl-C")?,
     };
     let runs = join_all(plans.iter().map(|plan| runner.run(plan))).await;

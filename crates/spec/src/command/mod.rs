@@ -6,7 +6,7 @@ mod words;
 pub use mention::find;
 use words::{Piece, Word};
 
-use crate::suite::{Choice, Selector, Suite, TargetChoice};
+use crate::suite::{Choice, RunPlan, Selector, Suite, TargetChoice};
 use crate::wording::{list, nearest};
 
 /// The longest command that is read, in bytes.
@@ -53,6 +53,28 @@ pub fn understand(command: &str, suite: &Suite) -> Intent {
         return Intent::Talk;
     }
     reading.intent(&names)
+}
+
+/// A command that asks for the same again, with the defaults that applied spelt out.
+pub fn restate(choice: &Choice, plans: &[RunPlan], suite: &Suite) -> String {
+    let default = suite.default_selector().filter(|_| choice.selectors.is_empty());
+    let what = choice.selectors.iter().chain(&default).map(|selector| match selector {
+        Selector::All => "all".to_owned(),
+        Selector::Plan(name) => format!("plan \"{name}\""),
+        Selector::Case(name) | Selector::Path(name) => format!("case \"{name}\""),
+    });
+    let mut places = Vec::new();
+    for plan in plans {
+        push_new(&mut places, plan.target.label.as_str());
+    }
+    if plans.is_empty() {
+        places.extend(choice.targets.iter().filter_map(|target| match target {
+            TargetChoice::Environment(name) => Some(name.as_str()),
+            TargetChoice::Url { .. } => None,
+        }));
+    }
+    let on = if places.is_empty() { "" } else { " on " };
+    format!("test {}{on}{}", list(what, "and"), list(places, "and")).trim_end().to_owned()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

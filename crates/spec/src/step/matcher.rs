@@ -50,7 +50,7 @@ fn drop_full_stop(tokens: &mut Vec<Token>) {
         [verb, key] if verb.is("press") && key.is(".") => {}
         [.., last] if last.is(".") => drop(tokens.pop()),
         [.., last] if last.shape == Shape::Word && last.text.ends_with('.') => {
-            drop(last.text.pop())
+            last.text.truncate(last.text.len() - 1)
         }
         _ => {}
     }

@@ -119,6 +119,14 @@ impl Suite {
         first_refusal.map_or(Ok(plans), Err)
     }
 
+    /// Every mistake, if `proofrun.yml` has one that keeps anything from running.
+    pub fn settings_mistakes(&self) -> Option<Vec<Diagnostic>> {
+        match self.refuse_if(self.config.mistakes.clone()) {
+            Err(Refusal::Mistakes(mistakes)) => Some(mistakes),
+            _ => None,
+        }
+    }
+
     fn refuse_if(&self, in_the_way: impl IntoIterator<Item = Diagnostic>) -> Result<(), Refusal> {
         let mut errors: Vec<Diagnostic> =
             in_the_way.into_iter().filter(Diagnostic::is_error).collect();

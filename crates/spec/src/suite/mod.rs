@@ -74,10 +74,8 @@ impl Catalogue {
 impl Suite {
     /// `files` are those under the tests folder for which [`is_case_file`] holds.
     pub fn new(config: Config, files: Vec<SourceFile>) -> Self {
-        let flows_folder = format!("{}/flows/", config.tests_folder());
-        let (flows, cases): (Vec<_>, Vec<_>) = files
-            .into_iter()
-            .partition(|file| file.path().starts_with(flows_folder.trim_start_matches('/')));
+        let (flows, cases): (Vec<_>, Vec<_>) =
+            files.into_iter().partition(|file| config.is_flow(file.path()));
         Self {
             config,
             cases: Catalogue::new(cases.into_iter().map(Case::parse).collect(), "case"),

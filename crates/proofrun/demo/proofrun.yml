@@ -1,0 +1,6 @@
+environments:
+  staging: { url: "STAGING_URL" } # runs the pull request's code
+  main: { url: "MAIN_URL" } # runs the main branch
+plans:
+  Smoke: [Browsing, Checkout]
+default: { plan: Smoke, environment: staging }

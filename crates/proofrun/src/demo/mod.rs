@@ -1,0 +1,163 @@
+//! `proofrun demo`: the real server, against a stand-in GitHub and a sample shop.
+
+mod shop;
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use proofrun_fake_github::{FakeGitHub, Options, Permission, Repository, Thread};
+use proofrun_github::App;
+use proofrun_server::{GitHub, Server, Settings};
+use tokio_util::sync::CancellationToken;
+
+use crate::exit::{Exit, Problem};
+use crate::output::say;
+
+const OWNER: &str = "kiln";
+const AUTHOR: &str = "you";
+const COMMAND: &str = "@proofrun test Smoke on staging";
+const DESCRIPTION: &str = "\
+Replaces a loop with `reduce`. No change in behaviour, or so it seems.
+
+This pull request is deployed to [staging](STAGING_URL), and the main branch to [main](MAIN_URL). Try a comment:
+
+- `@proofrun test Checkout on main`
+- `@proofrun test Browsing on staging and main`
+- `@proofrun help`
+";
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Post one command, print the comment and the check that answer it, and exit
+    #[arg(long)]
+    once: bool,
+    #[command(flatten)]
+    browser: crate::browser::Arguments,
+}
+
+pub(crate) async fn demo(arguments: Arguments) -> Result<Exit, Problem> {
+    // A demo that ends in `errored` would show nothing, so a missing browser is told at once.
+    proofrun_drivers::Chromium::new(arguments.browser.program())
+        .start()
+        .await
+        .map_err(|error| anyhow!(error))?;
+    let stop = crate::signals::on_interrupt().context("cannot listen for Ctrl-C")?;
+    let data = tempfile::Builder::new()
+        .prefix("proofrun-demo-")
+        .tempdir()
+        .context("cannot create a temporary folder")?;
+    let github = FakeGitHub::start(Options::default()).await?;
+    let (staging, main) = (shop::deploy(Some(shop::CHANGE)).await?, shop::deploy(None).await?);
+    let (repository, thread) = open_pull_request(&github, &staging, &main).await?;
+
+    let server =
+        Server::prepare(settings(&arguments, &github, data.path(), &[&staging, &main])?).await?;
+    github.send_webhooks_to(
+        format!("http://{}/github/webhook", server.address()?)
+            .parse()
+            .context("the server has no address")?,
+    );
+    let show = async {
+        let shown = stop
+            .run_until_cancelled(converse(&arguments, &github, &repository, &thread, &stop))
+            .await;
+        stop.cancel();
+        shown
+    };
+    let (served, shown) = tokio::join!(server.run(stop.clone()), show);
+    served?;
+    Ok(match shown.transpose()? {
+        None if arguments.once => Exit::NotTested,
+        _ => Exit::Passed,
+    })
+}
+
+async fn open_pull_request(
+    github: &FakeGitHub,
+    staging: &str,
+    main: &str,
+) -> Result<(Repository, Thread)> {
+    let settings = shop::settings(staging, main);
+    let files = [&shop::FILES[..], &[(proofrun_spec::CONFIG_FILE, settings.as_str())]].concat();
+    let repository = github.create_repository(&format!("{OWNER}/shop"), &files).await?;
+    repository.add_collaborator(AUTHOR, Permission::Write);
+    let title = "Simplify the cart's total";
+    repository.commit("simplify-total", title, &[(shop::CHANGE.0, Some(shop::CHANGE.1))]).await?;
+    let description = DESCRIPTION.replace("STAGING_URL", staging).replace("MAIN_URL", main);
+    let thread =
+        repository.open_pull_request(AUTHOR, "simplify-total", title, &description).await?;
+    Ok((repository, thread))
+}
+
+fn settings(
+    arguments: &Arguments,
+    github: &FakeGitHub,
+    data: &std::path::Path,
+    shops: &[&str],
+) -> Result<Settings> {
+    let app = github.app();
+    let hosts: Vec<&str> = shops.iter().map(|url| url.trim_start_matches("http://")).collect();
+    Ok(Settings {
+        listen: "127.0.0.1:0".to_owned(),
+        public_url: None,
+        data: data.to_owned(),
+        database_url: None,
+        evidence_url: None,
+        github: Some(GitHub {
+            app: App::new(&app.id.to_string(), app.private_key_pem.as_bytes(), github.api_url())?,
+            webhook_secret: app.webhook_secret.into(),
+            web_url: github.web_url(),
+            accounts: vec![OWNER.to_owned()],
+            handles: vec!["proofrun".to_owned()],
+        }),
+        allowed_targets: hosts.join(",").parse()?,
+        workers: arguments.browser.workers(),
+        chromium: arguments.browser.program(),
+    })
+}
+
+async fn converse(
+    arguments: &Arguments,
+    github: &FakeGitHub,
+    repository: &Repository,
+    thread: &Thread,
+    stop: &CancellationToken,
+) -> Result<()> {
+    say(&format!(
+        "A pull request to a sample shop has a bug in it. Its author comments:\n\n    {COMMAND}\n"
+    ));
+    let delivery = thread.comment(AUTHOR, COMMAND).await?;
+    ensure!(
+        delivery.status.is_some_and(|status| status < 300),
+        "the server did not take the comment"
+    );
+    if !arguments.once {
+        say(&format!(
+            "Follow the thread, and write comments of your own, at\n\n    {}\n\nCtrl-C ends the demo.",
+            thread.url()
+        ));
+        // With no desktop there is nothing to open, and the address has been printed.
+        let _ = open::that_detached(thread.url().as_str());
+        stop.cancelled().await;
+        return Ok(());
+    }
+    let concluded = || repository.check_runs().into_iter().find(|check| check.conclusion.is_some());
+    let check =
+        github.wait_until("the check to conclude", Duration::from_secs(300), concluded).await?;
+    let comment = thread
+        .comments()
+        .into_iter()
+        .find(|comment| comment.by_app)
+        .context("the server wrote no comment")?;
+    say("Proofrun runs the plan in a browser, and answers:\n");
+    for line in comment.body.lines().filter(|line| !line.starts_with("<!--")) {
+        say(format!("    {line}").trim_end());
+    }
+    say(&format!(
+        "\nThe check \"{}\" concludes {}: {}",
+        check.name,
+        check.conclusion.unwrap_or_default(),
+        check.title.unwrap_or_default()
+    ));
+    Ok(())
+}

@@ -1,0 +1,173 @@
+//! Work that must survive a restart, and the loop that does it.
+//!
+//! A job is stored in the transaction that makes it necessary, and is safe to repeat. A worker
+//! holds it by a short lease that it keeps renewing, so a dead worker's job is soon taken up.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use futures::FutureExt;
+use serde::{Deserialize, Serialize};
+use tokio::task::JoinSet;
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+
+use crate::ids::{RequestId, RunId};
+use crate::store::Lease;
+use crate::{Services, requests};
+
+const RENEW_EVERY: Duration = Duration::from_secs(2);
+/// A commit wakes the loop at once. This finds the jobs that fall due, and other servers' jobs.
+const POLL_EVERY: Duration = Duration::from_millis(500);
+const CONVERSATIONS_AT_ONCE: usize = 8;
+const LONGEST_BACKOFF: Duration = Duration::from_secs(600);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Job {
+    Decide { delivery: String },
+    Execute { run: RunId },
+    Publish { request: RequestId },
+}
+
+/// Answers never queue behind browser runs.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Lane {
+    Conversation,
+    Browser,
+}
+
+impl Job {
+    pub(crate) fn lane(&self) -> Lane {
+        match self {
+            Self::Decide { .. } | Self::Publish { .. } => Lane::Conversation,
+            Self::Execute { .. } => Lane::Browser,
+        }
+    }
+
+    fn most_attempts(&self) -> i64 {
+        match self.lane() {
+            // With the backoff, this outlasts about six hours without GitHub.
+            Lane::Conversation => 45,
+            // A run that takes its worker down every time must not do so for ever.
+            Lane::Browser => 5,
+        }
+    }
+
+    async fn perform(&self, services: &Services, lease: &Lease) -> Result<()> {
+        match self {
+            Self::Decide { delivery } => requests::decide(services, delivery).await,
+            Self::Execute { run } => requests::execute(services, run, lease).await,
+            Self::Publish { request } => requests::publish(services, request).await,
+        }
+    }
+
+    /// Leaves a true answer in place of the one that will never come.
+    async fn abandon(&self, services: &Services, lease: &Lease, cause: &str) -> Result<()> {
+        match self {
+            Self::Decide { delivery } => requests::leave_undecided(services, delivery, cause).await,
+            Self::Execute { run } => requests::leave_unexecuted(services, run, lease).await,
+            Self::Publish { .. } => Ok(()),
+        }
+    }
+}
+
+pub(crate) async fn work(services: Arc<Services>, lane: Lane, stop: &CancellationToken) {
+    let capacity = match lane {
+        Lane::Conversation => CONVERSATIONS_AT_ONCE,
+        Lane::Browser => services.worker_count,
+    };
+    let mut running = JoinSet::new();
+    while !stop.is_cancelled() {
+        let enqueued = services.store.job_enqueued();
+        if running.len() < capacity {
+            match services.store.claim(lane).await {
+                Ok(Some(lease)) => {
+                    running.spawn(hold(services.clone(), lease, stop.clone()));
+                    continue;
+                }
+                Ok(None) => {}
+                Err(error) => tracing::error!("cannot take a job: {error:#}"),
+            }
+        }
+        tokio::select! {
+            () = enqueued => {}
+            () = sleep(POLL_EVERY) => {}
+            () = stop.cancelled() => {}
+            Some(_) = running.join_next() => {}
+        }
+    }
+    running.join_all().await;
+}
+
+async fn hold(services: Arc<Services>, lease: Lease, stop: CancellationToken) {
+    let store = &services.store;
+    let job = &lease.job;
+    let is_exhausted = lease.attempt > job.most_attempts();
+    let work = async {
+        match is_exhausted {
+            true => {
+                job.abandon(
+                    &services,
+                    &lease,
+                    lease.last_error.as_deref().unwrap_or("its worker kept stopping"),
+                )
+                .await
+            }
+            false => job.perform(&services, &lease).await,
+        }
+    };
+    let outcome = tokio::select! {
+        outcome = AssertUnwindSafe(work).catch_unwind() => Some(outcome.unwrap_or_else(|_| Err(anyhow!("the job panicked")))),
+        () = keep_lease(&services, &lease) => return tracing::warn!(?job, "another worker has taken over a job"),
+        () = stop.cancelled() => None,
+    };
+    let recorded = match outcome {
+        None => store.hand_back(&lease, Duration::ZERO).await,
+        Some(_) if is_exhausted => {
+            tracing::error!(
+                ?job,
+                "a job keeps failing, and is set aside: {}",
+                lease.last_error.as_deref().unwrap_or_default()
+            );
+            store.set_aside(&lease).await
+        }
+        Some(Ok(())) => store.finish(&lease).await,
+        Some(Err(error)) => {
+            match error.downcast_ref().and_then(proofrun_github::Error::retry_after) {
+                // A rate limit says nothing about the job, so it costs no attempt.
+                Some(wait) => {
+                    tracing::warn!(?job, "{error:#}");
+                    store.hand_back(&lease, wait).await
+                }
+                None => {
+                    let wait = Duration::from_secs(1 << (lease.attempt - 1).clamp(0, 10))
+                        .min(LONGEST_BACKOFF);
+                    tracing::warn!(
+                        ?job,
+                        "a job failed, and is tried again in {} s: {error:#}",
+                        wait.as_secs()
+                    );
+                    store.retry(&lease, wait, &format!("{error:#}")).await
+                }
+            }
+        }
+    };
+    if let Err(error) = recorded {
+        tracing::error!(?job, "cannot record how a job ended, so it will be repeated: {error:#}");
+    }
+}
+
+/// Resolves only when the lease is lost.
+async fn keep_lease(services: &Services, lease: &Lease) {
+    loop {
+        sleep(RENEW_EVERY).await;
+        match services.store.renew(lease).await {
+            Ok(true) => {}
+            Ok(false) => return,
+            Err(error) => tracing::warn!(job = ?lease.job, "cannot renew a lease: {error:#}"),
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! The page of each run, at an address that cannot be guessed.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{Path, State};
+use axum::http::{HeaderName, StatusCode, header};
+use axum::response::{IntoResponse, Redirect, Response};
+use axum::routing::get;
+use proofrun_report::page::{self, Origin};
+
+use crate::store::{Content, Run};
+use crate::{Services, Unavailable};
+
+pub(crate) fn routes() -> Router<Arc<Services>> {
+    Router::new()
+        .route("/runs/{token}", get(add_slash))
+        .route("/runs/{token}/", get(run_page))
+        .route("/runs/{token}/{picture}", get(picture))
+}
+
+/// It ends in a slash, so that the page's pictures lie under it.
+pub(super) fn address(services: &Services, run: &Run) -> String {
+    format!("{}runs/{}/", services.public_url, run.page_token)
+}
+
+async fn add_slash(
+    State(services): State<Arc<Services>>,
+    Path(token): Path<String>,
+) -> Result<Response, Unavailable> {
+    let run = services.store.run_with_page(&token).await?;
+    Ok(run.map_or_else(not_found, |run| {
+        Redirect::permanent(&format!("{}/", run.page_token)).into_response()
+    }))
+}
+
+async fn run_page(
+    State(services): State<Arc<Services>>,
+    Path(token): Path<String>,
+) -> Result<Response, Unavailable> {
+    let Some(run) = services.store.run_with_page(&token).await? else { return Ok(not_found()) };
+    let request = services.store.request(&run.request).await?;
+    let Content::Tests(commission) = &request.content else { return Ok(not_found()) };
+    let (repository, number) = (&request.project.repository, request.thread);
+    let name = format!("{}/{}", repository.owner, repository.name);
+    let origin = Origin {
+        text: format!(
+            "{name}#{number} · commit {} · asked by {}",
+            commission.commit.short(),
+            request.asked_by
+        ),
+        url: services.github.as_ref().map(|github| {
+            format!("{}/{name}/pull/{number}", github.web_url.as_str().trim_end_matches('/'))
+        }),
+    };
+    let html = match run.result {
+        Some(result) => page::finished(&[result], &origin),
+        None => page::unfinished(&run.subject.case, run.has_started, &origin),
+    };
+    Ok((headers("text/html; charset=utf-8"), html).into_response())
+}
+
+async fn picture(
+    State(services): State<Arc<Services>>,
+    Path((token, name)): Path<(String, String)>,
+) -> Result<Response, Unavailable> {
+    let is_shown = |run: &Run| {
+        run.result
+            .iter()
+            .flat_map(|result| &result.scenarios)
+            .any(|scenario| scenario.screenshot.as_ref() == Some(&name))
+    };
+    let Some(run) = services.store.run_with_page(&token).await?.filter(is_shown) else {
+        return Ok(not_found());
+    };
+    let png = services.evidence.get(&run.id, &name).await?;
+    Ok(png.map_or_else(not_found, |png| (headers("image/png"), png).into_response()))
+}
+
+/// The address is the only key, so it is kept from other sites, shared caches and search engines.
+fn headers(content_type: &'static str) -> [(HeaderName, &'static str); 6] {
+    [
+        (header::CONTENT_TYPE, content_type),
+        (header::CONTENT_SECURITY_POLICY, page::CONTENT_SECURITY_POLICY),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::REFERRER_POLICY, "no-referrer"),
+        (header::CACHE_CONTROL, "private, no-cache"),
+        (HeaderName::from_static("x-robots-tag"), "noindex"),
+    ]
+}
+
+fn not_found() -> Response {
+    (
+        StatusCode::NOT_FOUND,
+        "There is no such run. Follow the link in the pull request's comment.\n",
+    )
+        .into_response()
+}

@@ -1,0 +1,141 @@
+//! The files that a request is about, pinned by their git ids.
+
+use anyhow::{Context, Result};
+use futures::{StreamExt, TryStreamExt};
+use proofrun_github::{PullRequest, Repository, Sha, TreeFile};
+use proofrun_spec::{
+    CONFIG_FILE, Config, MAX_FILE_BYTES, MAX_FILES, SourceFile, Suite, is_case_file,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::store::{Project, Store};
+
+const MAX_TOTAL_BYTES: u64 = 32 * 1024 * 1024;
+const FETCHES_AT_ONCE: usize = 8;
+
+/// This is a stored format. The contents are in the store, so a run needs nothing of GitHub.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Sources {
+    config: Option<File>,
+    /// The base branch has no `proofrun.yml`, and the pull request's own serves in part.
+    pub config_is_unmerged: bool,
+    cases: Vec<File>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct File {
+    path: String,
+    blob: Sha,
+    size: u64,
+    is_link: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the folder \"{0}\" holds more than {MAX_FILES} Markdown files, or 32 MiB of them; point `tests` at a folder of cases only"
+)]
+pub(super) struct TooMany(String);
+
+impl Sources {
+    /// Cases come from the head, so that a change can bring its tests. Settings come from the
+    /// base, so that it cannot send them somewhere else.
+    pub(super) async fn fetch(
+        store: &Store,
+        project: &Project,
+        repository: &Repository,
+        pull_request: &PullRequest,
+    ) -> Result<Self> {
+        let base = repository.branch_head(&pull_request.base_branch).await?;
+        let merged = repository.file(&base, CONFIG_FILE).await?;
+        let unmerged = if merged.is_none() {
+            repository.file(&pull_request.head_sha, CONFIG_FILE).await?
+        } else {
+            None
+        };
+        let mut sources = Self {
+            config_is_unmerged: unmerged.is_some(),
+            config: merged.or(unmerged).map(File::from),
+            cases: Vec::new(),
+        };
+        if let Some(config) = sources.config.clone() {
+            config.fetch(store, project, repository).await?;
+        }
+
+        let folder = sources.config(store, project).await?.tests_folder().to_owned();
+        let files = repository.files_under(&pull_request.head_sha, &folder).await?.into_iter();
+        sources.cases = files
+            .filter(|file| is_case_file(file.path.strip_prefix(&folder).unwrap_or(&file.path)))
+            .map(File::from)
+            .collect();
+        let total: u64 =
+            sources.cases.iter().filter(|file| file.is_readable()).map(|file| file.size).sum();
+        if sources.cases.len() > MAX_FILES || total > MAX_TOTAL_BYTES {
+            return Err(TooMany(folder).into());
+        }
+        let fetches = futures::stream::iter(sources.cases.clone())
+            .map(|file| file.fetch(store, project, repository));
+        fetches.buffer_unordered(FETCHES_AT_ONCE).try_collect::<()>().await?;
+        Ok(sources)
+    }
+
+    /// The whole suite, or only what the case at one path needs.
+    pub(super) async fn suite(
+        &self,
+        store: &Store,
+        project: &Project,
+        only: Option<&str>,
+    ) -> Result<Suite> {
+        let config = self.config(store, project).await?;
+        let mut files = Vec::new();
+        for file in &self.cases {
+            if only.is_none_or(|path| path == file.path || config.is_flow(&file.path)) {
+                files.push(file.read(store, project).await?);
+            }
+        }
+        Ok(tokio::task::spawn_blocking(|| Suite::new(config, files)).await?)
+    }
+
+    async fn config(&self, store: &Store, project: &Project) -> Result<Config> {
+        let Some(file) = &self.config else { return Ok(Config::default()) };
+        let config = Config::parse(file.read(store, project).await?);
+        Ok(if self.config_is_unmerged { config.without_targets() } else { config })
+    }
+}
+
+impl From<TreeFile> for File {
+    fn from(TreeFile { path, blob, size, is_link }: TreeFile) -> Self {
+        Self { path, blob, size, is_link }
+    }
+}
+
+impl File {
+    fn is_readable(&self) -> bool {
+        !self.is_link && self.size <= MAX_FILE_BYTES as u64
+    }
+
+    /// A file that an earlier request has fetched costs no call.
+    async fn fetch(self, store: &Store, project: &Project, repository: &Repository) -> Result<()> {
+        if self.is_readable() && store.blob(project, &self.blob).await?.is_none() {
+            store.save_blob(project, &self.blob, &repository.blob(&self.blob).await?).await?;
+        }
+        Ok(())
+    }
+
+    async fn read(&self, store: &Store, project: &Project) -> Result<SourceFile> {
+        if self.is_link {
+            return Ok(SourceFile::unreadable(
+                &self.path,
+                "this is a symbolic link, which a server does not follow",
+                "commit the file itself",
+            ));
+        }
+        if !self.is_readable() {
+            return Ok(SourceFile::too_large(&self.path));
+        }
+        let bytes = store
+            .blob(project, &self.blob)
+            .await?
+            .with_context(|| format!("the store has lost {}", self.path))?;
+        Ok(SourceFile::new(&self.path, &bytes))
+    }
+}

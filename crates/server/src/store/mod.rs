@@ -1,0 +1,119 @@
+//! The database. One set of queries and migrations serves SQLite and PostgreSQL.
+
+mod deliveries;
+mod projects;
+mod queue;
+mod requests;
+mod runs;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+pub(crate) use projects::Project;
+pub(crate) use queue::Lease;
+pub(crate) use requests::{Commission, Content, Published, Request};
+pub(crate) use runs::{Run, Subject};
+use secrecy::{ExposeSecret, SecretString};
+use sqlx::any::AnyPoolOptions;
+use sqlx::migrate::MigrateError;
+use sqlx::{Any, AnyPool, Executor, Transaction};
+use tokio::sync::Notify;
+use url::Url;
+
+/// Reads, and the writes that stand alone.
+pub(crate) struct Store {
+    pool: AnyPool,
+    is_sqlite: bool,
+    enqueued: Arc<Notify>,
+}
+
+/// Writes that happen together or not at all.
+///
+/// SQLite has one connection, so the [`Store`] must not be used while a change is open.
+pub(crate) struct Change {
+    transaction: Transaction<'static, Any>,
+    enqueued: Arc<Notify>,
+}
+
+impl Store {
+    /// Opens the database and brings it up to date.
+    pub(crate) async fn open(url: Option<&SecretString>, data: &Path) -> Result<Self> {
+        sqlx::any::install_default_drivers();
+        let (url, name) = match url {
+            Some(url) => {
+                (url.expose_secret().to_owned(), "the database of PROOFRUN_DATABASE_URL".to_owned())
+            }
+            None => {
+                let file = std::path::absolute(data.join("proofrun.db"))?;
+                let url = Url::from_file_path(&file)
+                    .map_err(|()| anyhow!("{} is no usable path", file.display()))?;
+                (format!("sqlite://{}?mode=rwc", url.path()), file.display().to_string())
+            }
+        };
+        let is_sqlite = url.starts_with("sqlite:");
+        ensure!(
+            is_sqlite || url.starts_with("postgres"),
+            "PROOFRUN_DATABASE_URL must look like postgres://user:password@host/database"
+        );
+        let mut options = AnyPoolOptions::new().acquire_timeout(Duration::from_secs(8));
+        if is_sqlite {
+            // Writers wait in the pool's fair queue, where SQLite would have them sleep and retry.
+            options = options.max_connections(1).after_connect(|connection, _| {
+                Box::pin(async move {
+                    connection
+                        .execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
+                        .await
+                        .map(drop)
+                })
+            });
+        }
+        let pool = options.connect(&url).await.with_context(|| format!("cannot open {name}"))?;
+        match sqlx::migrate!().run(&pool).await {
+            Err(MigrateError::VersionMissing(_)) => Err(anyhow!(
+                "{name} was written by a newer Proofrun; run that version, or restore a backup"
+            )),
+            migrated => migrated.with_context(|| format!("cannot migrate {name}")),
+        }?;
+        Ok(Self { pool, is_sqlite, enqueued: Arc::default() })
+    }
+
+    pub(crate) async fn begin(&self) -> Result<Change> {
+        // A SQLite transaction that starts as a reader fails, and does not wait, if it must write.
+        let transaction =
+            self.pool.begin_with(if self.is_sqlite { "BEGIN IMMEDIATE" } else { "BEGIN" }).await?;
+        Ok(Change { transaction, enqueued: self.enqueued.clone() })
+    }
+
+    pub(crate) async fn ping(&self) -> Result<()> {
+        Ok(self.pool.execute("SELECT 1").await.map(drop)?)
+    }
+
+    pub(crate) async fn close(&self) {
+        self.pool.close().await;
+    }
+}
+
+impl Change {
+    pub(crate) async fn commit(self) -> Result<()> {
+        self.transaction.commit().await?;
+        self.enqueued.notify_waiters();
+        Ok(())
+    }
+}
+
+fn now() -> i64 {
+    chrono::Utc::now().timestamp_millis()
+}
+
+fn after(wait: Duration) -> i64 {
+    now().saturating_add(wait.as_millis().try_into().unwrap_or(i64::MAX))
+}
+
+/// PostgreSQL's text cannot hold a NUL, and outside text may.
+fn storable(text: &str) -> String {
+    text.replace('\0', "\u{fffd}")
+}
