@@ -2,8 +2,22 @@
 
 /** @type {Record<string, (...parameters: never[]) => unknown>} */
 const CALLS = {
-  aim, aimThrough, chooseOption, expectPress, finishPress, focusOn, framePlacement, inspect, nextFrame,
-  nextTask, readStorage, reveal, setPicker, snapshot, writeStorage,
+  aim,
+  aimThrough,
+  chooseOption,
+  expectPress,
+  finishPress,
+  focusOn,
+  framePlacement,
+  inspect,
+  isAboutToChange,
+  nextFrame,
+  nextTask,
+  readStorage,
+  reveal,
+  setPicker,
+  snapshot,
+  writeStorage,
 };
 
 Object.assign(globalThis, {
@@ -13,7 +27,9 @@ Object.assign(globalThis, {
     async call(name, parameters) {
       const result = (await CALLS[name]?.(...parameters)) ?? null;
       // Half of a surrogate pair is valid in a page and not in UTF-8. False and empty are defaults.
-      return JSON.stringify(result, (key, value) => (typeof value === "string" ? value.toWellFormed() : key && value === false ? undefined : value));
+      return JSON.stringify(result, (key, value) =>
+        typeof value === "string" ? value.toWellFormed() : key && value === false ? undefined : value,
+      );
     },
   },
 });

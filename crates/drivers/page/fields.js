@@ -9,16 +9,17 @@ function focusOn(number, selection) {
   if (!(element instanceof HTMLElement || element instanceof SVGElement)) return false;
   /** @type {() => boolean} */
   const hasFocus = () => lineage(focusedElement()).includes(element);
-  if (!hasFocus()) element.focus();
+  // The body of a frame is its active element even while the frame has no focus.
+  if (!document.hasFocus()) window.focus();
+  if (!hasFocus() || element === document.body) element.focus();
   if (selection === "keep") return hasFocus();
   if (isTextInput(element)) {
     element.select();
-    // `setSelectionRange` throws on email and number fields.
-    if (selection === "end") getSelection()?.modify("move", "forward", "documentboundary");
   } else {
     getSelection()?.selectAllChildren(element);
-    if (selection === "end") getSelection()?.modify("move", "forward", "documentboundary");
   }
+  // `setSelectionRange` would throw on email and number fields.
+  if (selection === "end") getSelection()?.modify("move", "forward", "documentboundary");
   return hasFocus();
 }
 
@@ -26,31 +27,35 @@ function focusOn(number, selection) {
 function inspect(number) {
   const element = elementOf(number);
   if (!element) return null;
-  const options = element instanceof HTMLSelectElement ? [...element.options] : [];
+  const list =
+    element instanceof HTMLInputElement ? element.list : element instanceof HTMLSelectElement ? element : null;
+  const options = [...(list?.options ?? [])];
   return {
-    value: valueOf(element),
+    value: currentValue(element),
     tick: tickOf(element, roleOf(element)),
     readOnly: isReadOnly(element),
     focused: lineage(focusedElement()).includes(element),
     attributes: Object.fromEntries([...element.attributes].map(({ name, value }) => [name, value])),
     options: options.map((option) => ({
-      label: option.label,
+      label: option.label || option.value,
       value: option.value,
       selected: option.selected,
       disabled: option.matches(":disabled"),
-      hidden: [option, option.closest("optgroup")].some((part) => part && getComputedStyle(part).display === "none"),
+      hidden:
+        list === element &&
+        [option, option.closest("optgroup")].some((part) => part && getComputedStyle(part).display === "none"),
     })),
   };
 }
 
 /**
  * The list of a native select is drawn by the system, where no pointer of ours can go.
- * @param {number} number @param {number} index @returns {boolean}
+ * @param {number} number @param {{ index: number, label: string }} choice @returns {boolean}
  */
-function chooseOption(number, index) {
+function chooseOption(number, { index, label }) {
   const select = elementOf(number);
   const option = select instanceof HTMLSelectElement && select.options[index];
-  if (!option) return false;
+  if (!option || (option.label || option.value) !== label) return false;
   select.focus();
   if (!option.selected) {
     option.selected = true;
@@ -82,7 +87,11 @@ function announceChange(control) {
 /** @returns {StoredItems} */
 function readStorage() {
   /** @type {(storage: Storage) => [string, string][]} */
-  const items = (storage) => Array.from({ length: storage.length }, (_, index) => storage.key(index) ?? "").map((key) => [key, storage.getItem(key) ?? ""]);
+  const items = (storage) =>
+    Array.from({ length: storage.length }, (_, index) => storage.key(index) ?? "").map((key) => [
+      key,
+      storage.getItem(key) ?? "",
+    ]);
   return { local: items(localStorage), session: items(sessionStorage) };
 }
 

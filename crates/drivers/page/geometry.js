@@ -149,11 +149,19 @@ function innerClips(element, style, box, clip, outer) {
     const inside = intersect(clip, box);
     const area = hasArea(inside) ? scrollableArea(element, style, box) : NOWHERE;
     /** @type {(overflow: string) => Box} */
-    const along = (overflow) => (overflow === "auto" || overflow === "scroll" ? area : isCutOff(overflow) || paintsInside ? inside : clip);
+    const along = (overflow) =>
+      overflow === "auto" || overflow === "scroll" ? area : isCutOff(overflow) || paintsInside ? inside : clip;
     const [horizontal, vertical] = [along(overflowX), along(overflowY)];
     inFlow = { left: horizontal.left, right: horizontal.right, top: vertical.top, bottom: vertical.bottom };
   }
-  const holdsFixed = paintsInside || style.transform !== "none" || style.translate !== "none" || style.filter !== "none" || style.clipPath !== "none";
+  // Until it is scrolled to, such an element has no size, and the page has no room for its content.
+  if (style.contentVisibility === "auto" && box.top <= inFlow.bottom) inFlow = { ...inFlow, bottom: Infinity };
+  const holdsFixed =
+    paintsInside ||
+    style.transform !== "none" ||
+    style.translate !== "none" ||
+    style.filter !== "none" ||
+    style.clipPath !== "none";
   return {
     inFlow,
     absolute: holdsFixed || style.position !== "static" ? inFlow : outer.absolute,
@@ -164,6 +172,21 @@ function innerClips(element, style, box, clip, outer) {
 /** @param {CSSStyleDeclaration} style @returns {boolean} */
 function isTransparent(style) {
   return parseFloat(style.opacity) < 0.02 || style.filter.includes("opacity(0)");
+}
+
+/**
+ * The far side of a card that can be turned over.
+ * @param {Element} element @param {CSSStyleDeclaration} style @returns {boolean}
+ */
+function facesAway(element, style) {
+  if (style.backfaceVisibility !== "hidden") return false;
+  let matrix = new DOMMatrix(style.transform);
+  for (const ancestor of lineage(element).slice(1)) {
+    const { transform, transformStyle } = getComputedStyle(ancestor);
+    if (transformStyle !== "preserve-3d") break;
+    matrix = new DOMMatrix(transform).multiply(matrix);
+  }
+  return matrix.m33 < 0;
 }
 
 /** @param {string} colour A computed colour. @returns {boolean} */

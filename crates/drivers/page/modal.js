@@ -11,7 +11,9 @@ function findCover() {
   // A dialog's backdrop may be in the shadow tree of whatever holds the middle or a corner.
   for (const element of [elementAt(x, y), elementAt(1, 1)].flatMap(lineage)) roots.add(rootOf(element));
   for (const root of [...roots].reverse()) {
-    const cover = root.elementsFromPoint(x, y).find((element) => element.matches("dialog:modal") || coversWindow(element));
+    const cover = root
+      .elementsFromPoint(x, y)
+      .find((element) => element.matches("dialog:modal") || coversWindow(element));
     if (cover) return cover;
   }
   return [...document.querySelectorAll("dialog:modal")].at(-1);
@@ -38,20 +40,28 @@ function markModal(page, cover) {
   const over = [];
   /** @type {Seen[]} */
   const behind = [];
+  let hidesSomething = isNative;
+  /** @type {(found: Seen) => boolean} */
+  const hasText = (found) => found.lastRun > found.firstRun;
+  // Some libraries switch the pointer off for the page behind, and then no hit test finds it.
+  const isPageSwitchedOff = getComputedStyle(document.body ?? cover).pointerEvents === "none";
   /** @type {(found: Seen, parentIsBehind: boolean) => void} */
   const sort = (found, parentIsBehind) => {
     if (found.element === cover) return void over.push(found);
     const sharesLayer = parentIsBehind && found.style.position === "static" && found.style.zIndex === "auto";
-    const order = isNative || sharesLayer ? "behind" : ancestors.has(found.element) ? undefined : paintOrder(found, cover);
+    const order =
+      isNative || sharesLayer ? "behind" : ancestors.has(found.element) ? undefined : paintOrder(found, cover);
     if (order === "over") return void over.push(found);
-    if (!ancestors.has(found.element)) behind.push(found);
+    if (!ancestors.has(found.element)) {
+      behind.push(found);
+      const isContent = found.children.length === 0 && (hasText(found) || CONTROL_ROLES.has(found.role));
+      hidesSomething ||=
+        isContent && (order === "behind" || isPageSwitchedOff || found.element.closest("[inert]") !== null);
+    }
     for (const child of found.children) sort(child, order === "behind");
   };
   sort(page, false);
-
-  /** @type {(found: Seen) => boolean} */
-  const hasText = (found) => found.lastRun > found.firstRun;
-  if (!isNative && !behind.some((found) => found.children.length === 0 && (hasText(found) || CONTROL_ROLES.has(found.role)))) return;
+  if (!hidesSomething) return;
   for (const found of behind) found.behindModal = true;
 
   /** @type {(found: Seen) => boolean} */
@@ -70,7 +80,10 @@ function markModal(page, cover) {
 function paintOrder({ element, box }, cover) {
   const inWindow = intersect(box, windowBox());
   if (!hasArea(inWindow)) return undefined;
-  const stack = rootOf(element).elementsFromPoint((inWindow.left + inWindow.right) / 2, (inWindow.top + inWindow.bottom) / 2);
+  const stack = rootOf(element).elementsFromPoint(
+    (inWindow.left + inWindow.right) / 2,
+    (inWindow.top + inWindow.bottom) / 2,
+  );
   const own = stack.indexOf(element);
   if (own < 0) return undefined;
   // From outside its shadow tree, the cover shows as its host.

@@ -1,6 +1,16 @@
 // What an element is called, apart from the text that it shows.
 
-const NAMED_BY_CONTENT = new Set(["button", "checkbox", "heading", "link", "menuitem", "option", "radio", "switch", "tab"]);
+const NAMED_BY_CONTENT = new Set([
+  "button",
+  "checkbox",
+  "heading",
+  "link",
+  "menuitem",
+  "option",
+  "radio",
+  "switch",
+  "tab",
+]);
 const NAMED_BY_HEADING = new Set(["dialog", "form", "region"]);
 
 /**
@@ -36,7 +46,9 @@ function namesOf(element, role) {
   if (role !== "generic") {
     // A dropdown often lists its label and then its current choice.
     names.push(labellers[0] ?? null, ...labelsOf(element).map((label) => spokenText(label, element)));
-    names.push(...["placeholder", "aria-placeholder", "data-placeholder", "alt"].map((name) => element.getAttribute(name)));
+    names.push(
+      ...["placeholder", "aria-placeholder", "data-placeholder", "alt"].map((name) => element.getAttribute(name)),
+    );
     if (NAMED_BY_CONTENT.has(role)) names.push(spokenText(element, null).trim() || generatedText(element));
     const caption = captionOf(element, role);
     if (caption) names.push(spokenText(caption, null));
@@ -47,7 +59,9 @@ function namesOf(element, role) {
 /** @param {Element} element @param {string} role @returns {Element | null} */
 function captionOf(element, role) {
   if (NAMED_BY_HEADING.has(role)) {
-    const heading = [...element.querySelectorAll("h1, h2, h3, h4, h5, h6, [role=heading]")].find((found) => found.checkVisibility());
+    const heading = [...element.querySelectorAll("h1, h2, h3, h4, h5, h6, [role=heading]")].find((found) =>
+      found.checkVisibility(),
+    );
     // The heading of an inner section does not name the outer one.
     const owner = heading?.closest("section, article, aside, dialog, [role=region], [role=dialog]");
     if (heading && (role === "dialog" || !owner || owner.contains(element))) return heading;
@@ -67,12 +81,23 @@ function spokenText(element, control) {
   let text = "";
   for (const child of drawnChildren(element)) {
     if (child instanceof Text) text += child.data;
-    if (!(child instanceof Element) || child === control || child.matches("select, textarea, input, style, script, desc, [aria-hidden=true]")) continue;
-    const { display, visibility } = getComputedStyle(child);
-    if ((display === "none" && child.localName !== "title") || visibility !== "visible") continue;
+    if (
+      !(child instanceof Element) ||
+      child === control ||
+      child.matches("select, textarea, input, style, script, desc, [aria-hidden=true]")
+    )
+      continue;
+    const style = getComputedStyle(child);
+    const { display, visibility } = style;
+    if ((display === "none" && child.localName !== "title") || visibility !== "visible" || isTransparent(style))
+      continue;
     const stated = child.getAttribute("aria-label") ?? child.getAttribute("alt");
     const own = stated ?? (spokenText(child, control) || (child.getAttribute("title") ?? ""));
-    const runsOn = stated === null && child.localName !== "br" && (display === "inline" || display === "contents");
+    const runsOn =
+      stated === null &&
+      !isIconFont(style) &&
+      child.localName !== "br" &&
+      (display === "inline" || display === "contents");
     text += runsOn ? own : ` ${own} `;
   }
   return text;
@@ -80,7 +105,8 @@ function spokenText(element, control) {
 
 /** @param {HTMLInputElement} input @returns {string} */
 function buttonCaption(input) {
-  if (input.type === "submit" || input.type === "reset") return input.getAttribute("value") ?? (input.type === "submit" ? "Submit" : "Reset");
+  if (input.type === "submit" || input.type === "reset")
+    return input.getAttribute("value") ?? (input.type === "submit" ? "Submit" : "Reset");
   return input.type === "button" ? input.value : "";
 }
 
@@ -89,7 +115,9 @@ function buttonCaption(input) {
  * @param {Element} element @returns {string}
  */
 function generatedText(element) {
-  const contents = ["::before", "::after"].map((part) => /^"(.*)"$/.exec(getComputedStyle(element, part).content)?.[1] ?? "");
+  const contents = ["::before", "::after"].map(
+    (part) => /^"(.*)"$/.exec(getComputedStyle(element, part).content)?.[1] ?? "",
+  );
   // Icon fonts draw private characters, which nobody can type.
   return contents.join("").replace(/\p{Co}/gu, "");
 }
@@ -100,10 +128,13 @@ function generatedText(element) {
  */
 function describe(element) {
   /** @type {(candidate: Element) => string} */
-  const words = (candidate) => tidy(candidate.getAttribute("aria-label") ?? (candidate instanceof HTMLElement ? candidate.innerText : ""));
+  const words = (candidate) =>
+    tidy(candidate.getAttribute("aria-label") ?? (candidate instanceof HTMLElement ? candidate.innerText : ""));
   const tag = element.localName;
   const id = element.getAttribute("id");
   const selector = id ? `${tag}#${id}` : [tag, ...[...element.classList].slice(0, 2)].join(".");
   const text = words(element);
-  return text ? `"${text.length > 80 ? `${text.slice(0, 80)}…` : text}" (${selector})` : `an element with no text (${selector})`;
+  return text
+    ? `"${text.length > 80 ? `${text.slice(0, 80)}…` : text}" (${selector})`
+    : `an element with no text (${selector})`;
 }

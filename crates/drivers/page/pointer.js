@@ -3,7 +3,16 @@
 /** @typedef {{ x: number, y: number }} Point */
 /** @typedef {{ ready: Point } | { covered: string } | "gone" | "moving" | "scrolled" | "outOfReach"} Aim */
 
-const PRESS_EVENTS = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "auxclick", "dblclick", "contextmenu"];
+const PRESS_EVENTS = [
+  "pointerdown",
+  "mousedown",
+  "pointerup",
+  "mouseup",
+  "click",
+  "auxclick",
+  "dblclick",
+  "contextmenu",
+];
 const SAMPLES = [0.5, 0.25, 0.75, 0.08, 0.92];
 
 /** @type {ScrollLogicalPosition[]} */
@@ -42,7 +51,11 @@ async function aimThrough(number, inner) {
   const [left = 0, top = 0, scaleX = 1, scaleY = 1] = framePlacement(number) ?? [];
   const point = { x: left + inner.x * scaleX, y: top + inner.y * scaleY };
   const hit = elementAt(point.x, point.y);
-  return hit === frame ? { ready: point } : hit && !lineage(frame).includes(hit) ? { covered: describe(hit) } : "outOfReach";
+  return hit === frame
+    ? { ready: point }
+    : hit && !lineage(frame).includes(hit)
+      ? { covered: describe(hit) }
+      : "outOfReach";
 }
 
 /** @param {number} number @returns {number[] | null} Where a frame's content starts, and its scale. */
@@ -52,7 +65,12 @@ function framePlacement(number) {
   const box = frame.getBoundingClientRect();
   const { paddingLeft, paddingTop } = getComputedStyle(frame);
   const [scaleX, scaleY] = [box.width / frame.offsetWidth || 1, box.height / frame.offsetHeight || 1];
-  return [box.left + (frame.clientLeft + parseFloat(paddingLeft)) * scaleX, box.top + (frame.clientTop + parseFloat(paddingTop)) * scaleY, scaleX, scaleY];
+  return [
+    box.left + (frame.clientLeft + parseFloat(paddingLeft)) * scaleX,
+    box.top + (frame.clientTop + parseFloat(paddingTop)) * scaleY,
+    scaleX,
+    scaleY,
+  ];
 }
 
 /**
@@ -68,7 +86,11 @@ function reveal(number) {
   scrollAttempts.set(element, attempt + 1);
   const before = placeOf(surface);
   const boxed = lineage(surface).find((ancestor) => ancestor.getClientRects().length > 0);
-  boxed?.scrollIntoView({ block: ALIGNMENTS[attempt % ALIGNMENTS.length], inline: attempt ? "center" : "nearest", behavior: "instant" });
+  boxed?.scrollIntoView({
+    block: ALIGNMENTS[attempt % ALIGNMENTS.length],
+    inline: attempt ? "center" : "nearest",
+    behavior: "instant",
+  });
   return placeOf(surface) !== before;
 }
 
@@ -79,6 +101,7 @@ function placeOf(element) {
 
 /** @returns {Promise<void>} */
 function nextFrame() {
+  if (areScriptsOff()) return Promise.resolve();
   // A frame that is out of sight is not drawn, so its animation frames never come.
   return new Promise((resolve) => {
     requestAnimationFrame(() => resolve());
@@ -96,7 +119,9 @@ async function holdsStill(element) {
   // An animation that has only just begun has not moved anything yet.
   const ancestors = lineage(element);
   const moves = /transform|translate|scale|top|left|right|bottom|margin|height|width/i;
-  return !briefAnimations().some((effect) => effect.target && !effect.pseudoElement && ancestors.includes(effect.target) && animates(effect, moves));
+  return !briefAnimations().some(
+    (effect) => effect.target && !effect.pseudoElement && ancestors.includes(effect.target) && animates(effect, moves),
+  );
 }
 
 /**
@@ -106,7 +131,9 @@ async function holdsStill(element) {
 function findPoint(surface, element) {
   /** @type {{ point?: Point, obstacle?: Element }} */
   const fallback = {};
-  for (const box of boxesOf(surface).map((part) => intersect(part, windowBox())).filter(hasArea)) {
+  for (const box of boxesOf(surface)
+    .map((part) => intersect(part, windowBox()))
+    .filter(hasArea)) {
     for (const [across, down] of SAMPLES.flatMap((y) => SAMPLES.map((x) => /** @type {const} */ ([x, y])))) {
       const point = { x: box.left + (box.right - box.left) * across, y: box.top + (box.bottom - box.top) * down };
       const hit = elementAt(point.x, point.y);
@@ -131,7 +158,9 @@ function findPoint(surface, element) {
  */
 function boxesOf(element) {
   const range = new Range();
-  const texts = isInteractive(element) ? [] : drawnChildren(element).filter((child) => child instanceof Text && /\S/.test(child.data));
+  const texts = isInteractive(element)
+    ? []
+    : drawnChildren(element).filter((child) => child instanceof Text && /\S/.test(child.data));
   const ofText = texts.flatMap((text) => (range.selectNodeContents(text), [...range.getClientRects()]));
   range.selectNodeContents(element);
   return [...ofText.slice(0, 3), ...[...element.getClientRects()].slice(0, 3), range.getBoundingClientRect()];
@@ -144,11 +173,30 @@ function boxesOf(element) {
 function reaches(hit, element) {
   const path = lineage(hit);
   const standIn = standIns.get(element);
-  if (path.some((outer) => outer === element || outer === standIn || (outer instanceof HTMLLabelElement && outer.control === element))) return true;
+  if (
+    path.some(
+      (outer) =>
+        outer === element || outer === standIn || (outer instanceof HTMLLabelElement && outer.control === element),
+    )
+  )
+    return true;
   if (standIns.get(hit) === element) return true;
+  if (!isInteractive(element) && isStretchedOver(hit, element)) return true;
   // A caption that lets the pointer through is part of whatever it is the caption of.
   if (isInteractive(element) || getComputedStyle(element).pointerEvents !== "none") return false;
-  return lineage(element).includes(hit) ? getComputedStyle(hit).cursor === "pointer" || isInteractive(hit) : labelsOf(hit).some((label) => label.contains(element));
+  return lineage(element).includes(hit)
+    ? getComputedStyle(hit).cursor === "pointer" || isInteractive(hit)
+    : labelsOf(hit).some((label) => label.contains(element));
+}
+
+/**
+ * A card may stretch its link over all of itself, so that a click on any part follows it.
+ * @param {Element} link @param {Element} element @returns {boolean}
+ */
+function isStretchedOver(link, element) {
+  const card = link instanceof HTMLAnchorElement ? link.offsetParent : null;
+  if (!card || card === document.body || !lineage(element).includes(card)) return false;
+  return !hasArea(intersect(link.getBoundingClientRect(), element.getBoundingClientRect()));
 }
 
 /**
@@ -160,8 +208,10 @@ function expectPress(number) {
   const element = elementOf(number);
   /** @type {(root: Document | ShadowRoot) => Element | undefined} */
   const hovered = (root) => {
-    const innermost = [...root.querySelectorAll(":hover")];
-    return innermost.find((found) => element && (reaches(found, element) || (found.shadowRoot && hovered(found.shadowRoot))));
+    // On a page with no doctype, a bare `:hover` matches only links.
+    return [...root.querySelectorAll(":is(:hover)")].find(
+      (found) => element && (reaches(found, element) || (found.shadowRoot && hovered(found.shadowRoot))),
+    );
   };
   if (!element || !hovered(document)) return false;
   press = { element };
@@ -195,5 +245,13 @@ async function finishPress() {
  * @returns {Promise<void>}
  */
 function nextTask() {
-  return new Promise((resolve) => setTimeout(resolve));
+  return areScriptsOff() ? Promise.resolve() : new Promise((resolve) => setTimeout(resolve));
+}
+
+/**
+ * In a sandboxed frame no timer fires, not even ours.
+ * @returns {boolean}
+ */
+function areScriptsOff() {
+  return matchMedia("(scripting: none)").matches;
 }

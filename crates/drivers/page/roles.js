@@ -2,18 +2,54 @@
 
 /** @type {Record<string, string | undefined>} */
 const ROLE_OF_TAG = Object.assign(Object.create(null), {
-  article: "region", aside: "region", button: "button", dialog: "dialog", fieldset: "group", details: "group",
-  footer: "region", form: "form", frame: "frame", h1: "heading", h2: "heading", h3: "heading", h4: "heading",
-  h5: "heading", h6: "heading", header: "region", iframe: "frame", img: "image", label: "label", legend: "label",
-  li: "listitem", main: "region", menu: "list", nav: "region", ol: "list", option: "option", section: "region",
-  select: "combobox", summary: "button", table: "table", td: "cell", textarea: "textbox", th: "cell", tr: "row",
+  article: "region",
+  aside: "region",
+  button: "button",
+  dialog: "dialog",
+  fieldset: "group",
+  details: "group",
+  footer: "region",
+  form: "form",
+  frame: "frame",
+  h1: "heading",
+  h2: "heading",
+  h3: "heading",
+  h4: "heading",
+  h5: "heading",
+  h6: "heading",
+  header: "region",
+  iframe: "frame",
+  img: "image",
+  label: "label",
+  legend: "label",
+  li: "listitem",
+  main: "region",
+  menu: "list",
+  nav: "region",
+  ol: "list",
+  option: "option",
+  section: "region",
+  select: "combobox",
+  summary: "button",
+  table: "table",
+  td: "cell",
+  textarea: "textbox",
+  th: "cell",
+  tr: "row",
   ul: "list",
 });
 
 /** @type {Record<string, string | undefined>} */
 const ROLE_OF_INPUT = Object.assign(Object.create(null), {
-  button: "button", checkbox: "checkbox", color: "button", file: "button", image: "button", radio: "radio",
-  range: "slider", reset: "button", submit: "button",
+  button: "button",
+  checkbox: "checkbox",
+  color: "button",
+  file: "button",
+  image: "button",
+  radio: "radio",
+  range: "slider",
+  reset: "button",
+  submit: "button",
 });
 
 /**
@@ -21,23 +57,81 @@ const ROLE_OF_INPUT = Object.assign(Object.create(null), {
  * @type {Record<string, string | undefined>}
  */
 const ROLE_OF_ARIA = Object.assign(Object.create(null), {
-  alertdialog: "dialog", article: "region", banner: "region", button: "button", cell: "cell", checkbox: "checkbox",
-  columnheader: "columnheader", combobox: "combobox", complementary: "region", contentinfo: "region",
-  dialog: "dialog", form: "form", grid: "table", gridcell: "cell", group: "group", heading: "heading",
-  image: "image", img: "image", link: "link", list: "list", listbox: "listbox", listitem: "listitem",
-  main: "region", menu: "menu", menubar: "menu", menuitem: "menuitem", menuitemcheckbox: "menuitem",
-  menuitemradio: "menuitem", navigation: "region", none: "generic", option: "option", presentation: "generic",
-  radio: "radio", radiogroup: "group", region: "region", row: "row", rowheader: "cell", search: "form",
-  searchbox: "textbox", slider: "slider", spinbutton: "textbox", switch: "switch", tab: "tab", table: "table",
-  tablist: "group", tabpanel: "region", textbox: "textbox", toolbar: "group", tree: "list", treegrid: "table",
+  alertdialog: "dialog",
+  article: "region",
+  banner: "region",
+  button: "button",
+  cell: "cell",
+  checkbox: "checkbox",
+  columnheader: "columnheader",
+  combobox: "combobox",
+  complementary: "region",
+  contentinfo: "region",
+  dialog: "dialog",
+  form: "form",
+  grid: "table",
+  gridcell: "cell",
+  group: "group",
+  heading: "heading",
+  image: "image",
+  img: "image",
+  link: "link",
+  list: "list",
+  listbox: "listbox",
+  listitem: "listitem",
+  main: "region",
+  menu: "menu",
+  menubar: "menu",
+  menuitem: "menuitem",
+  menuitemcheckbox: "menuitem",
+  menuitemradio: "menuitem",
+  navigation: "region",
+  none: "generic",
+  option: "option",
+  presentation: "generic",
+  radio: "radio",
+  radiogroup: "group",
+  region: "region",
+  row: "row",
+  rowheader: "cell",
+  search: "form",
+  searchbox: "textbox",
+  slider: "slider",
+  spinbutton: "textbox",
+  switch: "switch",
+  tab: "tab",
+  table: "table",
+  tablist: "group",
+  tabpanel: "region",
+  textbox: "textbox",
+  toolbar: "group",
+  tree: "list",
+  treegrid: "table",
   treeitem: "listitem",
 });
 
-const CONTROL_ROLES = new Set(["button", "checkbox", "combobox", "link", "listbox", "menuitem", "option", "radio", "slider", "switch", "tab", "textbox"]);
+const CONTROL_ROLES = new Set([
+  "button",
+  "checkbox",
+  "combobox",
+  "link",
+  "listbox",
+  "menuitem",
+  "option",
+  "radio",
+  "slider",
+  "switch",
+  "tab",
+  "textbox",
+]);
 
 /** @param {Element} element @returns {string} */
 function roleOf(element) {
-  const stated = element.getAttribute("role")?.split(/\s+/).map((role) => ROLE_OF_ARIA[role]).find(Boolean);
+  const stated = element
+    .getAttribute("role")
+    ?.split(/\s+/)
+    .map((role) => ROLE_OF_ARIA[role])
+    .find(Boolean);
   const natural = naturalRole(element);
   // ARIA does not let a control be called mere presentation.
   return !stated || (stated === "generic" && CONTROL_ROLES.has(natural)) ? natural : stated;
@@ -59,12 +153,21 @@ function naturalRole(element) {
 
 /** @param {Element} element @returns {element is HTMLElement} */
 function isEditor(element) {
-  return element instanceof HTMLElement && element.hasAttribute("contenteditable") && element.isContentEditable && !element.parentElement?.isContentEditable;
+  return (
+    element instanceof HTMLElement &&
+    (document.designMode === "on"
+      ? element === document.body
+      : element.hasAttribute("contenteditable") &&
+        element.isContentEditable &&
+        !element.parentElement?.isContentEditable)
+  );
 }
 
 /** @param {Element} element @returns {element is HTMLInputElement | HTMLTextAreaElement} */
 function isTextInput(element) {
-  return element instanceof HTMLTextAreaElement || (element instanceof HTMLInputElement && !ROLE_OF_INPUT[element.type]);
+  return (
+    element instanceof HTMLTextAreaElement || (element instanceof HTMLInputElement && !ROLE_OF_INPUT[element.type])
+  );
 }
 
 /** @param {Element} element @returns {element is HTMLInputElement} */
@@ -77,7 +180,11 @@ function isTickBox(element) {
  * @param {Element} element @returns {boolean}
  */
 function isOftenRestyled(element) {
-  return isTickBox(element) || element instanceof HTMLSelectElement || (element instanceof HTMLInputElement && element.type === "file");
+  return (
+    isTickBox(element) ||
+    element instanceof HTMLSelectElement ||
+    (element instanceof HTMLInputElement && element.type === "file")
+  );
 }
 
 /** @param {Element} element @returns {boolean} */
@@ -94,11 +201,13 @@ function tickOf(element, role) {
 }
 
 /** @param {Element} element @returns {string | undefined} */
-function valueOf(element) {
+function currentValue(element) {
   if (isEditor(element)) return element.innerText.replace(/\n$/, "");
-  if (element instanceof HTMLSelectElement) return [...element.selectedOptions].map((option) => option.label).join(", ");
+  if (element instanceof HTMLSelectElement)
+    return [...element.selectedOptions].map((option) => option.label).join(", ");
   if (isTextInput(element)) return element.value;
-  if (element instanceof HTMLInputElement && element.type === "file") return [...(element.files ?? [])].map((file) => file.name).join(", ");
+  if (element instanceof HTMLInputElement && element.type === "file")
+    return [...(element.files ?? [])].map((file) => file.name).join(", ");
   if (element instanceof HTMLInputElement && ["range", "color"].includes(element.type)) return element.value;
   if (element instanceof HTMLOutputElement || element instanceof HTMLProgressElement) return String(element.value);
   return element.getAttribute("aria-valuenow") ?? undefined;

@@ -9,6 +9,7 @@
  * @property {Seen[]} children
  * @property {number} firstRun
  * @property {number} lastRun One past the last run of text inside it.
+ * @property {boolean} [collapsed]
  * @property {boolean} [behindModal]
  * @property {boolean} [isOverBackdrop]
  * @property {string[]} [lentNames]
@@ -17,7 +18,18 @@
 /** @typedef {{ css: string } | { testId: string }} Selector */
 
 const TEST_ID_ATTRIBUTES = ["data-testid", "data-test-id", "data-test", "data-cy", "data-qa"];
-const WITHOUT_CONTENT = new Set(["audio", "canvas", "defs", "iframe", "img", "input", "noscript", "progress", "textarea", "video"]);
+const WITHOUT_CONTENT = new Set([
+  "audio",
+  "canvas",
+  "defs",
+  "iframe",
+  "img",
+  "input",
+  "noscript",
+  "progress",
+  "textarea",
+  "video",
+]);
 
 class Walk {
   reading = new Reading();
@@ -29,9 +41,10 @@ class Walk {
    */
   unseenControls = new Map();
 
-  /** @param {Clips} clips The window's. */
-  constructor(clips) {
+  /** @param {Clips} clips The window's. @param {string[]} selectors */
+  constructor(clips, selectors) {
     this.clips = clips;
+    this.selectors = selectors;
   }
 
   /** @param {Element} element @param {CSSStyleDeclaration} style @param {Box} box @param {number} firstRun @returns {Seen} */
@@ -44,7 +57,7 @@ class Walk {
     const style = getComputedStyle(element);
     const { display } = style;
     if (isOftenRestyled(element)) this.unseenControls.set(element, undefined);
-    if (display === "none") return null;
+    if (display === "none" || facesAway(element, style)) return null;
     if (element.localName === "br") this.reading.pass(Boundary.line);
 
     const isInTopLayer = style.position !== "static" && element.matches(":modal, :popover-open");
@@ -67,12 +80,27 @@ class Walk {
 
     // An element with no size of its own, such as a list of floats, is seen through its content.
     if (!showsItself) {
-      if (!content) return null;
-      found.box = content;
+      if (content) found.box = content;
+      else if (this.isEmptiedPlace(found, clip)) found.collapsed = true;
+      else return null;
     }
     this.unseenControls.delete(element);
-    this.seen.set(element, found);
+    if (!found.collapsed) this.seen.set(element, found);
     return found;
+  }
+
+  /**
+   * A list with nothing in it has no height, and is still a place that can be said to be empty.
+   * @param {Seen} found @param {Box} clip @returns {boolean}
+   */
+  isEmptiedPlace({ element, style, role, box, children }, clip) {
+    const isPlace =
+      ["group", "list", "listbox", "region", "table"].includes(role) ||
+      this.selectors.some((selector) => element.matches(selector));
+    const isOnPage =
+      style.visibility === "visible" &&
+      hasArea(intersect(clip, { left: box.left, right: box.right + 2, top: box.top - 2, bottom: box.bottom + 2 }));
+    return children.length > 0 || (isPlace && isOnPage && !CONTROL_ROLES.has(role));
   }
 
   /** @param {Seen} found @param {Clips} clips @param {boolean} showsItself @returns {Box | null} The box of what is seen inside. */
@@ -81,6 +109,10 @@ class Walk {
     const caption = controlCaption(element);
     if (caption !== undefined) return showsItself && caption ? this.reading.add(caption, style, [box]) : null;
     if (WITHOUT_CONTENT.has(element.localName) || style.contentVisibility === "hidden") return null;
+    if (showsItself && !element.firstChild && !element.shadowRoot && element instanceof HTMLElement) {
+      const words = generatedWords(element);
+      if (words) return this.reading.add(words, style, [box]);
+    }
     const isFolded = element instanceof HTMLDetailsElement && !element.open;
     /** @type {Box | null} */
     let content = null;
@@ -93,7 +125,7 @@ class Walk {
       } else if (child instanceof Element) {
         const seenChild = this.visit(child, style, clips);
         if (seenChild) found.children.push(seenChild);
-        childBox = seenChild?.box;
+        childBox = seenChild?.collapsed ? null : seenChild?.box;
       }
       if (childBox) content = content ? unite(content, childBox) : childBox;
     }
@@ -108,18 +140,24 @@ class Walk {
 function controlCaption(element) {
   if (element instanceof HTMLInputElement) return buttonCaption(element);
   if (element instanceof HTMLOptionElement) return element.label;
-  return element instanceof HTMLSelectElement && !element.multiple && element.size <= 1 ? (valueOf(element) ?? "") : undefined;
+  return element instanceof HTMLSelectElement && !element.multiple && element.size <= 1
+    ? (currentValue(element) ?? "")
+    : undefined;
 }
 
 /** @param {Selector[]} selectors @returns {object} */
 function snapshot(selectors) {
-  const css = selectors.map((selector) => ("css" in selector ? selector.css : TEST_ID_ATTRIBUTES.map((name) => `[${name}="${CSS.escape(selector.testId)}"]`).join()));
+  const css = selectors.map((selector) =>
+    "css" in selector
+      ? selector.css
+      : TEST_ID_ATTRIBUTES.map((name) => `[${name}="${CSS.escape(selector.testId)}"]`).join(),
+  );
   const invalid = css.find((selector) => !isValidSelector(selector));
   if (invalid !== undefined) return { invalidSelector: invalid };
 
   labelsByRoot.clear();
   const cover = document.documentElement ? findCover() : undefined;
-  const walk = document.documentElement && new Walk(windowClips(cover !== undefined));
+  const walk = document.documentElement && new Walk(windowClips(cover !== undefined), css);
   const page = walk?.visit(document.documentElement, null, walk.clips);
   /** @type {object[]} */
   const nodes = [];
@@ -136,7 +174,8 @@ function snapshot(selectors) {
         inert: around.inert || element.hasAttribute("inert"),
       };
       const matches = css.flatMap((selector, index) => (element.matches(selector) ? [index] : []));
-      const index = nodes.push({ ...facts(found, around, inherited, walk), parent, matches, focused: element === focused }) - 1;
+      const index =
+        nodes.push({ ...facts(found, around, inherited, walk), parent, matches, focused: element === focused }) - 1;
       for (const child of found.children) list(child, index, inherited);
     };
     list(page, undefined, { pointer: false, disabled: false, inert: false });
@@ -160,7 +199,7 @@ function facts(found, around, own, walk) {
     names: [...namesOf(element, found.isOverBackdrop ? "dialog" : role), ...(found.lentNames ?? [])],
     box: corners(found.box),
     runs: [found.firstRun, found.lastRun],
-    value: valueOf(element),
+    value: currentValue(element),
     address: addressOf(element),
     tick: tickOf(element, role),
     control: isControl || element.hasAttribute("onclick") || (own.pointer && !around.pointer && role !== "label"),
@@ -169,7 +208,9 @@ function facts(found, around, own, walk) {
     labelled: isControl && [...labelsOf(element), ...labellersOf(element)].some((label) => walk.seen.has(label)),
     disabled: own.disabled || (isControl && element.matches(":disabled")),
     readOnly: takesText && isReadOnly(element),
-    selected: element.getAttribute("aria-selected") === "true" || (element instanceof HTMLOptionElement && element.selected),
+    selected:
+      element.getAttribute("aria-selected") === "true" || (element instanceof HTMLOptionElement && element.selected),
+    collapsed: found.collapsed,
     overBackdrop: found.isOverBackdrop,
     behindModal: found.behindModal || own.inert,
   };
@@ -208,7 +249,12 @@ function isValidSelector(selector) {
  */
 function isAboutToChange() {
   const timerIsPending = !dispatchEvent(new Event("proofrun-timers", { cancelable: true }));
-  return timerIsPending || briefAnimations().some((effect) => animates(effect, /opacity|visibility|transform|translate|scale|height|width|clip|top|left|right|bottom|grid/i));
+  return (
+    timerIsPending ||
+    briefAnimations().some((effect) =>
+      animates(effect, /opacity|visibility|transform|translate|scale|height|width|clip|top|left|right|bottom|grid/i),
+    )
+  );
 }
 
 /** @returns {KeyframeEffect[]} The animations that are running and end within a second. */
@@ -222,5 +268,7 @@ function briefAnimations() {
 
 /** @param {KeyframeEffect} effect @param {RegExp} properties @returns {boolean} */
 function animates(effect, properties) {
-  return effect.getKeyframes().some((frame) => Object.keys(frame).some((name) => properties.test(name) && !/color/i.test(name)));
+  return effect
+    .getKeyframes()
+    .some((frame) => Object.keys(frame).some((name) => properties.test(name) && !/color/i.test(name)));
 }

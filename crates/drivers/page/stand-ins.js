@@ -18,16 +18,27 @@ function adoptRestyledControls(walk) {
     if (control && isOftenRestyled(control) && !walk.seen.has(control)) controls.add(control);
   }
   for (const control of controls) {
-    const label = labelsOf(control).map((found) => walk.seen.get(found)).find(Boolean);
-    const neighbours = [control.nextElementSibling, control.previousElementSibling].flatMap((found) => (found && walk.seen.get(found)) ?? []);
+    const label = labelsOf(control)
+      .map((found) => walk.seen.get(found))
+      .find(Boolean);
+    const neighbours = [control.nextElementSibling, control.previousElementSibling].flatMap(
+      (found) => (found && walk.seen.get(found)) ?? [],
+    );
     const widget = control instanceof HTMLSelectElement ? replacementOf(control, neighbours, walk) : undefined;
     if (widget) {
       widget.lentNames = namesOf(control, "combobox");
       continue;
     }
+    // A form may keep an unseen twin of a control that it draws, only to submit its value.
+    if (
+      isTickBox(control) &&
+      neighbours.some((found) => ["checkbox", "radio", "switch"].includes(found.role) && !isTickBox(found.element))
+    )
+      continue;
     const transparentBox = walk.unseenControls.get(control);
     const beneath = transparentBox && drawnBeneath(control, transparentBox, walk);
-    const drawnBox = isTickBox(control) && control.checkVisibility() ? neighbours.find((found) => isTickSized(found)) : undefined;
+    const drawnBox =
+      isTickBox(control) && control.checkVisibility() ? neighbours.find((found) => isTickSized(found)) : undefined;
     const standIn = beneath ?? (isOftenRestyled(control) ? (label ?? drawnBox) : undefined);
     if (!standIn) continue;
     standIns.set(control, (label && isOftenRestyled(control) ? label : standIn).element);
@@ -42,7 +53,10 @@ function adoptRestyledControls(walk) {
  */
 function replacementOf(select, neighbours, walk) {
   /** @type {(found: Seen) => Seen | undefined} */
-  const within = (found) => (found.role === "combobox" && found.element.localName !== "select" ? found : found.children.map(within).find(Boolean));
+  const within = (found) =>
+    found.role === "combobox" && found.element.localName !== "select"
+      ? found
+      : found.children.map(within).find(Boolean);
   const parent = walk.seen.get(drawnParent(select) ?? select);
   return parent?.role === "combobox" ? parent : neighbours.map(within).find(Boolean);
 }
@@ -53,19 +67,29 @@ function replacementOf(select, neighbours, walk) {
  * @param {Element} control @param {Box} box @param {Walk} walk @returns {Seen | undefined}
  */
 function drawnBeneath(control, box, walk) {
-  const [parent, grandparent] = lineage(control).slice(1).flatMap((ancestor) => walk.seen.get(ancestor) ?? []);
+  const [parent, grandparent] = lineage(control)
+    .slice(1)
+    .flatMap((ancestor) => walk.seen.get(ancestor) ?? []);
   if (!parent) return undefined;
-  const neighbour = parent.children.find((found) => hasArea(intersect(found.box, box)) && !isTextInput(found.element));
+  const neighbour = parent.children.find(
+    (found) => !found.collapsed && hasArea(intersect(found.box, box)) && !isTextInput(found.element),
+  );
   if (neighbour) return isOftenRestyled(control) ? neighbour : parent;
   if (roleOf(control) === "combobox" && isTextInput(control)) return grandparent ?? parent;
-  const fits = parent.box.right - parent.box.left <= 2 * (box.right - box.left) && parent.box.bottom - parent.box.top <= 2 * (box.bottom - box.top);
+  const fits =
+    parent.box.right - parent.box.left <= 2 * (box.right - box.left) &&
+    parent.box.bottom - parent.box.top <= 2 * (box.bottom - box.top);
   return fits && (parent.lastRun > parent.firstRun || isPainted(parent.element)) ? parent : undefined;
 }
 
 /** @param {Element} element @returns {boolean} */
 function isPainted(element) {
   const style = getComputedStyle(element);
-  const hasFace = !isClear(style.backgroundColor) || style.backgroundImage !== "none" || style.boxShadow !== "none" || parseFloat(style.borderTopWidth) > 0;
+  const hasFace =
+    !isClear(style.backgroundColor) ||
+    style.backgroundImage !== "none" ||
+    style.boxShadow !== "none" ||
+    parseFloat(style.borderTopWidth) > 0;
   return hasFace || ["::before", "::after"].some((part) => getComputedStyle(element, part).content !== "none");
 }
 
@@ -76,7 +100,9 @@ function isTickSized({ box, firstRun, lastRun, role }) {
 
 /** @param {Seen} parent @param {Element} control @param {Box} box @param {Walk} walk @returns {void} */
 function insertInOrder(parent, control, box, walk) {
-  const earlier = parent.children.filter((child) => child.element.compareDocumentPosition(control) & Node.DOCUMENT_POSITION_FOLLOWING);
+  const earlier = parent.children.filter(
+    (child) => child.element.compareDocumentPosition(control) & Node.DOCUMENT_POSITION_FOLLOWING,
+  );
   const run = earlier.at(-1)?.lastRun ?? parent.firstRun;
   const found = walk.record(control, getComputedStyle(control), box, run);
   found.lastRun = run;

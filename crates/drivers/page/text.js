@@ -42,7 +42,11 @@ class Reading {
     const [firstLine] = lines;
     if (!firstLine) return null;
     const gap = this.#gapBefore(written, firstLine);
-    const displayed = transformed(written, style.textTransform, gap === "none" && /[\p{L}\p{N}]$/u.test(this.runs.at(-1)?.written ?? ""));
+    const displayed = transformed(
+      written,
+      style.textTransform,
+      gap === "none" && /[\p{L}\p{N}]$/u.test(this.runs.at(-1)?.written ?? ""),
+    );
     const box = lines.reduce(unite, firstLine);
     this.runs.push({ written, displayed: displayed === written ? undefined : displayed, gap, box });
     this.#lastLine = lines.at(-1);
@@ -69,9 +73,38 @@ class Reading {
 /** @param {CSSStyleDeclaration} style @param {CSSStyleDeclaration | null} parentStyle @param {string} role @returns {number} */
 function boundaryOf(style, parentStyle, role) {
   const { display } = style;
-  if (role === "cell" || role === "columnheader") return Boundary.line;
+  if (role === "cell" || role === "columnheader" || isIconFont(style)) return Boundary.line;
   if (display === "inline" || display === "contents") return role === "image" ? Boundary.box : Boundary.inline;
-  return display.startsWith("inline") || /flex|grid|contents/.test(parentStyle?.display ?? "") ? Boundary.box : Boundary.line;
+  return display.startsWith("inline") || /flex|grid|contents/.test(parentStyle?.display ?? "")
+    ? Boundary.box
+    : Boundary.line;
+}
+
+/**
+ * Such a font draws a word, like "delete", as a picture.
+ * @param {CSSStyleDeclaration} style @returns {boolean}
+ */
+function isIconFont(style) {
+  return /^[^,]*(icons?\b|material symbols|awesome)/i.test(style.fontFamily);
+}
+
+/**
+ * Words that a style sheet puts into an empty element. An editor's are its placeholder.
+ * @param {Element} element @returns {string}
+ */
+function generatedWords(element) {
+  if (element instanceof HTMLElement && element.isContentEditable) return "";
+  const styles = ["::before", "::after"].map((part) => getComputedStyle(element, part));
+  const shown = styles.filter(
+    (style) =>
+      style.content.startsWith('"') &&
+      style.display !== "none" &&
+      style.visibility === "visible" &&
+      !isTransparent(style) &&
+      !isIconFont(style),
+  );
+  const words = shown.map((style) => /^"((?:[^"\\]|\\.)*)"$/.exec(style.content)?.[1] ?? "").join("");
+  return /\p{L}{2}|\d/u.test(words) ? words : "";
 }
 
 /** @param {Text} node @param {CSSStyleDeclaration} style @returns {boolean} */
@@ -87,5 +120,7 @@ function transformed(text, transform, midWord) {
   if (transform === "uppercase") return text.toUpperCase();
   if (transform === "lowercase") return text.toLowerCase();
   if (transform !== "capitalize") return text;
-  return text.replace(/(?<![\p{L}\p{N}'’])\p{L}/gu, (letter, at) => (midWord && at === 0 ? letter : letter.toUpperCase()));
+  return text.replace(/(?<![\p{L}\p{N}'’])\p{L}/gu, (letter, at) =>
+    midWord && at === 0 ? letter : letter.toUpperCase(),
+  );
 }

@@ -2,7 +2,7 @@
 // A debounced field has sent no request yet, but its page is not settled.
 
 (() => {
-  const LONGEST_DELAY = 1000;
+  const LONGEST_DELAY = 1500;
   // A timer that keeps setting the next one is a clock or a poll.
   const LONGEST_CHAIN = 3;
 
@@ -11,33 +11,47 @@
   let chain = 0;
 
   /** @type {(handler: (...parameters: unknown[]) => unknown, length: number, done: () => void) => (...parameters: unknown[]) => void} */
-  const tracked = (handler, length, done) => (...parameters) => {
-    done();
-    chain = length;
-    try {
-      handler.apply(window, parameters);
-    } finally {
-      chain = 0;
-    }
-  };
+  const tracked =
+    (handler, length, done) =>
+    (...parameters) => {
+      done();
+      chain = length;
+      try {
+        handler.apply(window, parameters);
+      } finally {
+        chain = 0;
+      }
+    };
 
-  window.setTimeout = new Proxy(setTimeout, {
-    apply(original, self, [handler, delay, ...rest]) {
-      /** @type {number} */
-      const id = Reflect.apply(original, self, [typeof handler === "function" ? tracked(handler, chain + 1, () => pending.delete(id)) : handler, delay, ...rest]);
-      if (typeof handler === "function" && chain < LONGEST_CHAIN && !(delay > LONGEST_DELAY)) pending.add(id);
-      return id;
-    },
-  });
-  window.setInterval = new Proxy(setInterval, {
-    apply: (original, self, [handler, ...rest]) => Reflect.apply(original, self, [typeof handler === "function" ? tracked(handler, LONGEST_CHAIN, () => {}) : handler, ...rest]),
-  });
-  window.clearTimeout = new Proxy(clearTimeout, {
-    apply(original, self, [id]) {
-      pending.delete(id);
-      Reflect.apply(original, self, [id]);
-    },
-  });
+  /**
+   * An interval counts until its first tick, since some debounces are intervals that tick once.
+   * @template {Function} T @param {T} set @param {boolean} repeats @returns {T}
+   */
+  const watchSetting = (set, repeats) =>
+    new Proxy(set, {
+      apply(original, self, [handler, delay, ...rest]) {
+        if (typeof handler !== "function") return Reflect.apply(original, self, [handler, delay, ...rest]);
+        const watched = tracked(handler, repeats ? LONGEST_CHAIN : chain + 1, () => pending.delete(id));
+        /** @type {number} */
+        const id = Reflect.apply(original, self, [watched, delay, ...rest]);
+        if (chain < LONGEST_CHAIN && !(delay > LONGEST_DELAY)) pending.add(id);
+        return id;
+      },
+    });
+
+  /** @template {Function} T @param {T} clear @returns {T} */
+  const watchClearing = (clear) =>
+    new Proxy(clear, {
+      apply(original, self, [id]) {
+        pending.delete(id);
+        Reflect.apply(original, self, [id]);
+      },
+    });
+
+  window.setTimeout = watchSetting(setTimeout, false);
+  window.setInterval = watchSetting(setInterval, true);
+  window.clearTimeout = watchClearing(clearTimeout);
+  window.clearInterval = watchClearing(clearInterval);
 
   addEventListener("proofrun-timers", (event) => pending.size > 0 && event.preventDefault());
 })();

@@ -53,7 +53,7 @@ pub struct Request {
     pub body: Arc<str>,
     pub kind: RequestKind,
     pub started: Instant,
-    /// When the status and headers came.
+    /// When the latest part of its answer came. Headers alone are the answer only of a stream.
     pub answered: Option<Instant>,
     pub finished: Option<Instant>,
     /// It got an error status, or no answer at all.

@@ -49,6 +49,8 @@ pub trait Session: Send + Sync {
     async fn snapshot(&self, selectors: &[Selector]) -> Result<Snapshot, Error>;
     async fn inspect(&self, element: Handle) -> Result<Details, Error>;
     async fn screenshot(&self) -> Result<Vec<u8>, Error>;
+    /// What [`Snapshot::changing`] says, of the main frame alone and without the rest.
+    async fn is_changing(&self) -> Result<bool, Error>;
     /// Resolves once the page has had the chance to draw what it was last told.
     async fn next_frame(&self) -> Result<(), Error>;
 
@@ -67,13 +69,15 @@ pub trait Session: Send + Sync {
     async fn scroll_to(&self, element: Handle) -> Result<(), Error>;
     /// False if the element does not take the keyboard.
     async fn focus(&self, element: Handle, selection: Selection) -> Result<bool, Error>;
-    async fn press(&self, chords: &[Chord]) -> Result<(), Error>;
+    /// False if the page left, or opened a dialog, before the last key.
+    async fn press(&self, chords: &[Chord]) -> Result<bool, Error>;
     /// Replaces the selection in one go, as pasting does.
     async fn insert_text(&self, text: &str) -> Result<(), Error>;
     /// Sets a field whose [`Entry`] is `Picker`.
     async fn set_picker(&self, field: Handle, value: &str) -> Result<(), Error>;
-    /// Adds the option at this index of [`Details::options`] to the choice.
-    async fn choose_option(&self, dropdown: Handle, index: usize) -> Result<(), Error>;
+    /// Adds the option at this index of [`Details::options`] to the choice, if it still has this label.
+    async fn choose_option(&self, dropdown: Handle, index: usize, label: &str)
+    -> Result<(), Error>;
 
     async fn save_state(&self) -> Result<SavedState, Error>;
 }

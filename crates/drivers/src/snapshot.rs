@@ -56,6 +56,8 @@ pub struct Node {
     pub read_only: bool,
     pub focused: bool,
     pub selected: bool,
+    /// An emptied container. It cannot be seen, and serves only as a place in which nothing is.
+    pub collapsed: bool,
     /// It is shown over a backdrop, and so is a dialog whatever its role.
     pub over_backdrop: bool,
     pub behind_modal: bool,

@@ -43,11 +43,15 @@ pub(crate) fn unrest(requests: &[Request], actions: &[Range<Instant>], now: Inst
         let history = paths
             .entry((&request.method, request.url.split('?').next().unwrap_or_default()))
             .or_default();
-        let by_input = actions
-            .iter()
-            .any(|action| (action.start..action.end + REACTION).contains(&request.started));
+        let cause =
+            actions[..actions.partition_point(|action| action.start <= request.started)].last();
+        let by_input = cause.is_some_and(|action| request.started < action.end + REACTION);
         if request.started < action.start {
-            history.unprompted += usize::from(!by_input);
+            // A debounced call comes a while after its input, and comes once.
+            let is_debounced = cause.is_some_and(|action| request.started < action.end + PATIENCE)
+                && history.last_cause != cause;
+            history.last_cause = cause;
+            history.unprompted += usize::from(!by_input && !is_debounced);
             history.long_poll = Some(request)
                 .filter(|request| request.finished.is_none_or(|finished| finished >= action.start));
             continue;
@@ -67,7 +71,11 @@ pub(crate) fn unrest(requests: &[Request], actions: &[Range<Instant>], now: Inst
         }
 
         unrest.is_busy |= request.finished.is_none_or(|finished| now < finished + REACTION);
-        if request.kind == RequestKind::Asset || continues_long_poll || !(by_input || is_fresh) {
+        if request.kind == RequestKind::Asset
+            || continues_long_poll
+            || is_named_a_poll(request)
+            || !(by_input || is_fresh)
+        {
             continue;
         }
         match request.finished.or(request.answered.filter(|_| request.kind != RequestKind::Script))
@@ -93,11 +101,23 @@ pub(crate) fn is_fetching_scripts(requests: &[Request], now: Instant) -> bool {
 /// The earlier requests with one method and path.
 #[derive(Default)]
 struct PathHistory<'a> {
-    /// How many were made, before the last action, while no input was being sent.
+    /// The action that came before the latest of them.
+    last_cause: Option<&'a Range<Instant>>,
+    /// How many were made, before the last action, that no action accounts for.
     unprompted: usize,
     /// One that was open when the action began, or the latest to take its place.
     long_poll: Option<&'a Request>,
     since_action: Vec<&'a Request>,
+}
+
+/// A long poll's first round looks like any slow request, but the libraries say what it is.
+fn is_named_a_poll(request: &Request) -> bool {
+    const WORDS: [&str; 6] = ["cometd", "longpoll", "longpolling", "polling", "signalr", "sockjs"];
+    let url = request.url.to_lowercase();
+    let path = url.split('?').next().unwrap_or_default();
+    let after_host = url.splitn(4, '/').nth(3).unwrap_or_default();
+    let mut words = after_host.split(|character: char| !character.is_alphanumeric());
+    words.any(|word| WORDS.contains(&word)) || (&*request.method == "GET" && path.ends_with("poll"))
 }
 
 /// The same question, apart from the time stamps and random numbers that defeat caches.

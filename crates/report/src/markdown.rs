@@ -3,7 +3,7 @@
 use proofrun_spec::shorten;
 
 /// GitHub refuses a comment or a summary of more than 65,535 characters, counted in bytes here.
-const MAX_BYTES: usize = 60_000;
+pub(crate) const MAX_BYTES: usize = 60_000;
 const MAX_BLOCK_CHARACTERS: usize = 2_000;
 
 /// Text on one line, which formats nothing, links nowhere and mentions nobody.
@@ -49,14 +49,15 @@ pub(crate) fn block(value: &str) -> String {
 }
 
 /// Adds as many whole `parts` as fit, and then says how many did not.
-pub(crate) fn append_within_limit(
+pub(crate) fn append_within(
+    limit: usize,
     body: &mut String,
     parts: impl ExactSizeIterator<Item = String>,
     left_out: impl Fn(usize) -> String,
 ) {
     let total = parts.len();
     for (added, part) in parts.enumerate() {
-        if body.len() + part.len() > MAX_BYTES {
+        if body.len() + part.len() > limit {
             return body.push_str(&left_out(total - added));
         }
         body.push_str(&part);

@@ -3,13 +3,14 @@
 use proofrun_spec::counted;
 use proofrun_spec::results::{Platform, RunResult, ScenarioResult, Status};
 
-use crate::markdown::{append_within_limit, block, code, code_in_cell, text};
+use crate::markdown::{MAX_BYTES, append_within, block, code, code_in_cell, text};
 use crate::tally;
 
 /// Branch protection knows a check by its name, so this never changes.
 pub const CHECK_NAME: &str = "Proofrun QA";
 
-const MOST_ROWS: usize = 50;
+/// The table leaves most of the comment to the causes of failures.
+const MAX_TABLE_BYTES: usize = 20_000;
 
 /// Who asked for what, on which commit.
 #[derive(Clone, Debug)]
@@ -69,19 +70,16 @@ impl Summary {
         let mut body = header.render();
         body.push_str("\n| Case | Target | Platforms | Status |\n|---|---|---|---|\n");
         let mut rows: Vec<&Row> = rows.iter().collect();
-        if rows.len() > MOST_ROWS {
+        if rows.iter().map(|row| row.render().len()).sum::<usize>() + body.len() > MAX_TABLE_BYTES {
             rows.sort_by_key(|row| {
                 row.result().is_none_or(|result| result.status == Status::Passed)
             });
         }
-        append_within_limit(&mut body, rows.iter().take(MOST_ROWS).map(|row| row.render()), |_| {
-            String::new()
+        append_within(MAX_TABLE_BYTES, &mut body, rows.iter().map(|row| row.render()), |rest| {
+            format!("\nAnd {rest} more, counted in the title.\n")
         });
-        if rows.len() > MOST_ROWS {
-            body.push_str(&format!("\nAnd {} more, counted above.\n", rows.len() - MOST_ROWS));
-        }
         let failures: Vec<String> = rows.iter().flat_map(|row| row.failures()).collect();
-        append_within_limit(&mut body, failures.into_iter(), |rest| {
+        append_within(MAX_BYTES, &mut body, failures.into_iter(), |rest| {
             format!("\nAnd {rest} more on the runs' pages.\n")
         });
         Self { stage, title, body }
@@ -91,7 +89,7 @@ impl Summary {
     pub fn of_mistakes(header: &Header, problems: &[String]) -> Self {
         let mut body = header.render();
         let blocks = problems.iter().map(|problem| format!("\n{}", block(problem)));
-        append_within_limit(&mut body, blocks, |rest| format!("\nAnd {rest} more.\n"));
+        append_within(MAX_BYTES, &mut body, blocks, |rest| format!("\nAnd {rest} more.\n"));
         body.push_str("\n`proofrun check` finds these before a push.\n");
         let title = format!("Nothing ran: {} to mend", counted(problems.len(), "mistake"));
         Self { stage: Stage::Finished(Status::Errored), title, body }

@@ -106,16 +106,10 @@ async fn hold(services: Arc<Services>, lease: Lease, stop: CancellationToken) {
     let store = &services.store;
     let job = &lease.job;
     let is_exhausted = lease.attempt > job.most_attempts();
+    let last_error = lease.last_error.as_deref().unwrap_or("its worker kept stopping");
     let work = async {
         match is_exhausted {
-            true => {
-                job.abandon(
-                    &services,
-                    &lease,
-                    lease.last_error.as_deref().unwrap_or("its worker kept stopping"),
-                )
-                .await
-            }
+            true => job.abandon(&services, &lease, last_error).await,
             false => job.perform(&services, &lease).await,
         }
     };
@@ -127,11 +121,7 @@ async fn hold(services: Arc<Services>, lease: Lease, stop: CancellationToken) {
     let recorded = match outcome {
         None => store.hand_back(&lease, Duration::ZERO).await,
         Some(_) if is_exhausted => {
-            tracing::error!(
-                ?job,
-                "a job keeps failing, and is set aside: {}",
-                lease.last_error.as_deref().unwrap_or_default()
-            );
+            tracing::error!(?job, "a job keeps failing, and is set aside: {last_error}");
             store.set_aside(&lease).await
         }
         Some(Ok(())) => store.finish(&lease).await,

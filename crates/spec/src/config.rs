@@ -21,6 +21,8 @@ const DEFAULT_KEYS: &[&str] = &["plan", "case", "environment"];
 pub struct Config {
     pub(crate) file: SourceFile,
     pub(crate) mistakes: Vec<Diagnostic>,
+    /// If not, nothing is known of the environments, and no name can be called missing from them.
+    pub(crate) is_legible: bool,
     tests: String,
     pub(crate) environments: Vec<Environment>,
     pub(crate) plans: Vec<Plan>,
@@ -60,6 +62,7 @@ impl Config {
         let mut config = Self {
             file: file.clone(),
             mistakes: Vec::new(),
+            is_legible: true,
             tests: "qa".to_owned(),
             environments: Vec::new(),
             plans: Vec::new(),
@@ -68,7 +71,8 @@ impl Config {
         };
         let reader = &mut Reader { file: &file, mistakes: &mut mistakes };
         let root = reader.parse(file.text().len());
-        for (key, value) in reader.map(root, "tests: qa") {
+        config.is_legible = root.is_some() && file.why_unreadable().is_none();
+        for (key, value) in root.map(|root| reader.map(root, "tests: qa")).unwrap_or_default() {
             match key.value.as_str() {
                 "tests" => config.read_tests(reader, value),
                 "environments" => config.read_environments(reader, value),

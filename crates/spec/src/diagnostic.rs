@@ -56,7 +56,7 @@ impl Diagnostic {
     pub(crate) fn about_file(path: &str, message: impl Into<String>) -> Self {
         Self {
             severity: Severity::Error,
-            path: path.to_owned(),
+            path: path.replace(char::is_control, "?"),
             message: message.into(),
             help: None,
             excerpt: None,

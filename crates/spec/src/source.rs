@@ -71,6 +71,18 @@ impl SourceFile {
         self.line_starts.partition_point(|&start| start <= offset)
     }
 
+    /// The byte at a line and a column, both counted from 1.
+    pub(crate) fn offset_of(&self, line: usize, column: usize) -> usize {
+        let start =
+            self.line_starts.get(line.saturating_sub(1)).map_or(self.text.len(), |start| *start);
+        start
+            + self.text[start..]
+                .chars()
+                .take(column.saturating_sub(1))
+                .map(char::len_utf8)
+                .sum::<usize>()
+    }
+
     /// An error whose caret lies under `span`, as far as its first line goes.
     pub(crate) fn error(&self, span: Range<usize>, message: impl Into<String>) -> Diagnostic {
         let start = self.text.floor_char_boundary(span.start);

@@ -34,8 +34,8 @@ pub(crate) struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    /// Parses the part of the file that ends at `end`.
-    pub(crate) fn parse(&mut self, end: usize) -> Node {
+    /// Parses the part of the file that ends at `end`, if it is YAML.
+    pub(crate) fn parse(&mut self, end: usize) -> Option<Node> {
         // YAML forbids indenting with tabs, but editors insert them. A space keeps every offset.
         let text: String = self.file.text()[..end]
             .split_inclusive('\n')
@@ -46,19 +46,23 @@ impl Reader<'_> {
             })
             .collect();
         match serde_saphyr::from_str::<Option<Spanned<Raw>>>(&text) {
-            Ok(Some(root)) => return locate(root, &text),
-            Ok(None) => {}
+            Ok(Some(root)) => Some(locate(root, &text)),
+            Ok(None) => Some(Located { value: Value::Empty, span: 0..0 }),
             Err(error) => {
                 let error = error.without_snippet();
-                let span = error.location().map_or(0..0, span_of);
+                // A syntax error has a line and a column, and no offset.
+                let at = error.location().map_or(0, |place| {
+                    self.file.offset_of(place.line() as usize, place.column() as usize)
+                });
+                let span = at..at + 1;
                 let cause = UserMessageFormatter.format_message(error);
                 let help = "write `key: value` with nested keys indented alike, and put quotes around text that holds `:`, `#` or `{{`";
                 self.mistakes.push(
                     self.file.error(span, format!("this is not valid YAML: {cause}")).help(help),
                 );
+                None
             }
         }
-        Located { value: Value::Empty, span: 0..0 }
     }
 
     pub(crate) fn mistake(

@@ -22,7 +22,36 @@ struct Open {
     session: String,
     frame: String,
     loader: String,
-    is_stream: bool,
+    body: Body,
+}
+
+/// A page that never reads a body is never told that it has ended, so its end is worked out.
+#[derive(Clone, Copy, PartialEq)]
+enum Body {
+    Unknown,
+    /// This many bytes are still to come.
+    Sized(u64),
+    /// It is of no use until it has come, so its headers alone answer nothing.
+    Document,
+    /// It has said what it had to say about an action with its first message.
+    Events,
+}
+
+impl Body {
+    fn of(response: &Value) -> Self {
+        let mut headers = response["headers"].as_object().into_iter().flatten();
+        let length = headers
+            .find(|(name, _)| name.eq_ignore_ascii_case("content-length"))
+            .and_then(|(_, value)| text(value).parse().ok());
+        match (response["status"].as_u64(), length, text(&response["mimeType"])) {
+            (Some(204 | 205 | 304), _, _) => Self::Sized(0),
+            (_, Some(length), _) => Self::Sized(length),
+            (_, _, "text/event-stream") => Self::Events,
+            (_, _, "application/json" | "text/html" | "text/x-component") => Self::Document,
+            (_, _, kind) if kind.ends_with("+json") => Self::Document,
+            _ => Self::Unknown,
+        }
+    }
 }
 
 impl Network {
@@ -45,17 +74,25 @@ impl Network {
         let is_over = match method {
             "Network.responseReceived" => {
                 let response = &params["response"];
-                request.answered = Some(Instant::now());
                 request.failed = response["status"].as_u64().is_some_and(|status| status >= 400);
-                open.is_stream = response["mimeType"] == "text/event-stream";
-                // A page that never reads an empty body is never told that it has ended.
-                let headers = response["headers"].as_object().into_iter().flatten();
-                headers.into_iter().any(|(name, value)| {
-                    name.eq_ignore_ascii_case("content-length") && value == "0"
-                })
+                open.body =
+                    if &*request.method == "HEAD" { Body::Sized(0) } else { Body::of(response) };
+                request.answered =
+                    matches!(open.body, Body::Unknown | Body::Events | Body::Sized(0))
+                        .then(Instant::now);
+                open.body == Body::Sized(0)
             }
-            // A stream has said what it had to say about an action with its first message.
-            "Network.dataReceived" | "Network.eventSourceMessageReceived" => open.is_stream,
+            "Network.dataReceived" | "Network.eventSourceMessageReceived" => {
+                if open.body != Body::Unknown {
+                    request.answered = Some(Instant::now());
+                }
+                if let Body::Sized(left) = &mut open.body {
+                    *left = left.saturating_sub(params["encodedDataLength"].as_u64().unwrap_or(0));
+                }
+                // A script has come only when it is ready to run.
+                request.kind == RequestKind::Data
+                    && matches!(open.body, Body::Events | Body::Sized(0))
+            }
             "Network.loadingFailed" => {
                 request.failed |= params["canceled"] != true;
                 true
@@ -120,7 +157,7 @@ impl Network {
                 session: session.to_owned(),
                 frame,
                 loader: loader.to_owned(),
-                is_stream: false,
+                body: Body::Unknown,
             },
         );
         if self.log.len() > KEPT {

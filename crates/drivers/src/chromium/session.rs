@@ -195,6 +195,14 @@ impl Session for Context {
             .map_err(|error| Error::Protocol(error.to_string()))
     }
 
+    async fn is_changing(&self) -> Result<bool, Error> {
+        let document = self.page()?.document;
+        let asked = self.after_input(document, async {
+            self.run(&self.main_world().await?, "isAboutToChange", json!([])).await
+        });
+        Ok(asked.await?.unwrap_or(false))
+    }
+
     async fn next_frame(&self) -> Result<(), Error> {
         let document = self.page()?.document;
         self.after_input(document, async {
@@ -291,17 +299,17 @@ impl Session for Context {
         self.run_on(element, "focusOn", json!(selection)).await
     }
 
-    async fn press(&self, chords: &[Chord]) -> Result<(), Error> {
+    async fn press(&self, chords: &[Chord]) -> Result<bool, Error> {
         let document = self.page()?.document;
-        for chord in chords {
+        for (index, chord) in chords.iter().enumerate() {
             // One key at a time, so that the page can move the focus or the caret in between.
             let pressed = self
                 .dispatch(input::key_presses(chord).into_iter().map(|event| (KEYBOARD, event)))?;
             if self.after_input(document, pressed).await?.is_none() {
-                return Ok(());
+                return Ok(index + 1 == chords.len());
             }
         }
-        self.after_input(document, self.let_page_react()).await.map(drop)
+        self.after_input(document, self.let_page_react()).await.map(|_| true)
     }
 
     async fn insert_text(&self, text: &str) -> Result<(), Error> {
@@ -322,8 +330,13 @@ impl Session for Context {
         self.change(field, "setPicker", value.into()).await
     }
 
-    async fn choose_option(&self, dropdown: Handle, index: usize) -> Result<(), Error> {
-        self.change(dropdown, "chooseOption", index.into()).await
+    async fn choose_option(
+        &self,
+        dropdown: Handle,
+        index: usize,
+        label: &str,
+    ) -> Result<(), Error> {
+        self.change(dropdown, "chooseOption", json!({ "index": index, "label": label })).await
     }
 
     async fn save_state(&self) -> Result<SavedState, Error> {

@@ -3,12 +3,13 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use proofrun_drivers::{Entry, Handle, Role, SelectOption};
+use proofrun_drivers::{Details, Entry, Handle, Role, SelectOption};
 use proofrun_spec::list;
 use proofrun_spec::step::{Gesture, Locator};
 use tokio::time::Instant;
 
 use super::pointing::capitalized;
+use super::readback::Subject;
 use super::{Player, Stop, Tries};
 use crate::view::{Edges, Fit, LetterCase, Purpose, View, Wanted, quote};
 
@@ -18,10 +19,18 @@ const SEARCH_AFTER: Duration = Duration::from_millis(700);
 impl Player {
     pub(super) async fn select(&mut self, option: &str, locator: &Locator) -> Result<(), Stop> {
         let (view, dropdown) = self.choose_element(locator, Purpose::Choose).await?;
-        if view.node(dropdown).entry == Some(Entry::Choice) {
-            self.select_native(option, locator, &view, dropdown).await
+        let node = view.node(dropdown);
+        let details = self.session.inspect(node.handle).await?;
+        if node.entry == Some(Entry::Choice) {
+            self.select_native(option, locator, &view, dropdown, &details.options).await
+        } else if !details.options.is_empty() {
+            // The browser's own suggestions under a field do no more than fill it.
+            let index = pick_native(option, &details.options, &view.describe(dropdown))?;
+            self.fill_field(locator, &view, dropdown, &details.options[index].value).await
         } else {
-            self.select_drawn(option, &view, dropdown).await
+            let is_open = node.role == Role::Listbox
+                || details.attributes.get("aria-expanded").is_some_and(|state| state == "true");
+            self.select_drawn(option, &view, dropdown, is_open).await
         }
     }
 
@@ -31,50 +40,34 @@ impl Player {
         locator: &Locator,
         view: &View,
         dropdown: usize,
+        options: &[SelectOption],
     ) -> Result<(), Stop> {
         self.reach(view, dropdown, Gesture::Click).await?;
-        let (handle, name) = (view.node(dropdown).handle, view.describe(dropdown));
-        let options = self.session.inspect(handle).await?.options;
-        let offered = options
-            .iter()
-            .enumerate()
-            .filter(|(_, option)| !option.hidden)
-            .map(|(index, option)| (index, option.label.as_str()));
-        let index = pick(option, offered.collect(), &name)?;
-        let SelectOption { label, disabled, .. } = &options[index];
-        if *disabled {
-            return Err(Stop::NotYet(format!(
-                "The option {} of {name} is disabled.",
-                quote(label)
-            )));
-        }
+        let name = view.describe(dropdown);
+        let index = pick_native(option, options, &name)?;
         let session = self.session.clone();
-        self.send(session.choose_option(handle, index)).await?;
+        self.send(session.choose_option(view.node(dropdown).handle, index, &options[index].label))
+            .await?;
 
-        let mut tries = Tries::new(&self.clock);
-        loop {
-            let outcome = match self.read_back(locator, Purpose::Choose, view, dropdown).await {
-                // A page may answer by moving the option to another list.
-                Ok(Some(now))
-                    if now.options.iter().any(|other| other.label == *label)
-                        && !now
-                            .options
-                            .iter()
-                            .any(|other| other.label == *label && other.selected) =>
-                {
-                    let held = quote(&now.value.unwrap_or_default());
-                    Err(Stop::NotYet(format!(
-                        "{} did not keep {}: it shows {held}.",
-                        capitalized(&name),
-                        quote(label)
-                    )))
-                }
-                outcome => outcome.map(drop),
-            };
-            if tries.judge(outcome).await?.is_some() {
+        let label = &options[index].label;
+        let is_kept = |now: &Details| {
+            let mut alike = now.options.iter().filter(|other| other.label == *label).peekable();
+            // A page may answer by moving the option to another list.
+            if alike.peek().is_none() || alike.any(|other| other.selected) {
                 return Ok(());
             }
-        }
+            Err(format!(
+                "{} did not keep {}: it shows {}.",
+                capitalized(&name),
+                quote(label),
+                quote(now.value.as_deref().unwrap_or_default())
+            ))
+        };
+        self.confirm_choice(
+            Subject { locator, purpose: Purpose::Choose, view, element: dropdown },
+            is_kept,
+        )
+        .await
     }
 
     async fn select_drawn(
@@ -82,18 +75,12 @@ impl Player {
         option: &str,
         view: &View,
         dropdown: usize,
+        is_open: bool,
     ) -> Result<(), Stop> {
         let node = view.node(dropdown);
         let name = view.describe(dropdown);
-        let is_open = node.role == Role::Listbox
-            || self
-                .session
-                .inspect(node.handle)
-                .await?
-                .attributes
-                .get("aria-expanded")
-                .is_some_and(|state| state == "true");
         let mut list = DrawnList {
+            rivals: Vec::new(),
             dropdown: node.handle,
             name,
             before: HashSet::new(),
@@ -143,6 +130,11 @@ impl Player {
         }
         let element = picked?;
         let label = view.name_of(element).to_owned();
+        list.rivals = options
+            .iter()
+            .filter(|&&other| other != element)
+            .map(|&other| Wanted::new(view.name_of(other)))
+            .collect();
         // In a multiple choice, a click on a chosen option would take it out.
         let is_chosen = view.node(element).selected && list.shows(&view, &label);
         if !is_chosen || !self.is_multiple_choice(&view, element).await? {
@@ -176,11 +168,19 @@ impl Player {
             return Ok(());
         }
         let view = self.look(&[]).await?;
-        // A menu of commands has no choice to show, and a dropdown that has gone has answered.
-        let is_dropdown = view.index_of(list.dropdown).is_some_and(|dropdown| {
-            matches!(view.node(dropdown).role, Role::Combobox | Role::Listbox)
+        let Some(dropdown) = view.index_of(list.dropdown) else { return Ok(()) };
+        // A button that opens a list need not show the choice, but it must not show another.
+        let is_button = !matches!(view.node(dropdown).role, Role::Combobox | Role::Listbox);
+        let is_waiting = list.options_in(&view).iter().any(|&other| {
+            view.name_of(other) == label
+                && view.node(other).role == Role::Option
+                && !view.node(other).selected
         });
-        if !is_dropdown || list.shows(&view, option) || list.shows(&view, label) {
+        let shows_rival = list.rivals.iter().any(|rival| view.says(dropdown, rival));
+        if (is_button && !is_waiting && !shows_rival)
+            || list.shows(&view, option)
+            || list.shows(&view, label)
+        {
             return Ok(());
         }
         Err(Stop::NotYet(format!(
@@ -198,6 +198,8 @@ struct DrawnList {
     before: HashSet<Handle>,
     opened: Instant,
     has_searched: bool,
+    /// The other options.
+    rivals: Vec<Wanted>,
 }
 
 impl DrawnList {
@@ -237,12 +239,19 @@ impl DrawnList {
         let wanted = Wanted::new(choice);
         let node = view.node(dropdown);
         let is_typed_search = self.has_searched && !self.options_in(view).is_empty();
-        if !is_typed_search
-            && node
-                .value
-                .as_ref()
-                .is_some_and(|value| wanted.is_in(value, LetterCase::Ignored, Edges::WholeWords))
-        {
+        // "Pro" is not shown by "Pro Plus", if that is another option.
+        let is_in = |wanted: &Wanted, text: &str| {
+            wanted.is_in(text, LetterCase::Ignored, Edges::WholeWords)
+        };
+        let is_shown_by = |text: &str| {
+            is_in(&wanted, text)
+                && !self.rivals.iter().any(|rival| {
+                    is_in(&wanted, &rival.text)
+                        && is_in(rival, text)
+                        && text.to_lowercase().matches(&choice.to_lowercase()).count() == 1
+                })
+        };
+        if !is_typed_search && node.value.as_deref().is_some_and(is_shown_by) {
             return true;
         }
         let is_alone_in = |outer: &usize| {
@@ -257,6 +266,7 @@ impl DrawnList {
         view.occurrences(&wanted, LetterCase::Ignored, Edges::WholeWords).iter().any(|found| {
             let option = view.lineage(found.holder).find(|&outer| is_option(view, outer));
             around.contains(&found.holder)
+                && is_shown_by(view.text(found.holder))
                 && option
                     .is_none_or(|option| node.role == Role::Listbox && view.node(option).selected)
         })
@@ -265,6 +275,27 @@ impl DrawnList {
 
 fn is_option(view: &View, element: usize) -> bool {
     matches!(view.node(element).role, Role::Option | Role::MenuItem)
+}
+
+fn pick_native(option: &str, options: &[SelectOption], dropdown: &str) -> Result<usize, Stop> {
+    // Lists often repeat their most used options at the top.
+    let mut seen = HashSet::new();
+    let offered = options
+        .iter()
+        .enumerate()
+        .filter(|(_, option)| !option.hidden && seen.insert((&option.label, &option.value)));
+    let index = pick(
+        option,
+        offered.map(|(index, option)| (index, option.label.as_str())).collect(),
+        dropdown,
+    )?;
+    if options[index].disabled {
+        return Err(Stop::NotYet(format!(
+            "The option {} of {dropdown} is disabled.",
+            quote(&options[index].label)
+        )));
+    }
+    Ok(index)
 }
 
 /// The one best match among the options, each of which comes with a number to give back.
@@ -277,9 +308,8 @@ fn pick(option: &str, offered: Vec<(usize, &str)>, dropdown: &str) -> Result<usi
         })
         .collect();
     let best = fits.iter().map(|(fit, ..)| *fit).max();
-    let mut equals: Vec<_> = fits.into_iter().filter(|(fit, ..)| Some(*fit) == best).collect();
-    // Lists often repeat their most used options at the top.
-    equals.dedup_by_key(|(.., label)| *label);
+    let equals: Vec<_> = fits.into_iter().filter(|(fit, ..)| Some(*fit) == best).collect();
+
     let labels = |labels: Vec<&str>| {
         list(labels.into_iter().filter(|label| !label.is_empty()).map(quote), "and")
     };

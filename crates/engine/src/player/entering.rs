@@ -7,19 +7,39 @@ use proofrun_spec::counted;
 use proofrun_spec::step::{Chord, Gesture, Locator};
 
 use super::pointing::{capitalized, usable_in};
-use super::readback::has_taken;
+use super::readback::Subject;
+use super::reformatting::{has_gained, has_taken};
 use super::{Player, Stop, Tries};
-use crate::view::{Purpose, View, quote};
+use crate::view::{Edges, LetterCase, Purpose, View, Wanted, quote};
 
 /// Typing is our time, so each key adds this to the step's.
 const TIME_PER_KEY: Duration = Duration::from_millis(50);
 /// How long keys wait for a field that a page focuses just after it appears.
 const FOCUS_PATIENCE: Duration = Duration::from_secs(1);
 
+#[derive(Clone, Copy)]
+struct Entered<'a> {
+    text: &'a str,
+    /// What the field held before.
+    before: &'a str,
+    /// Given those two and what it holds now.
+    is_kept: fn(&str, &str, &str) -> bool,
+}
+
 impl Player {
     pub(super) async fn fill(&mut self, locator: &Locator, value: &str) -> Result<(), Stop> {
         let (view, field) = self.choose_element(locator, Purpose::Edit).await?;
-        let before = self.enter_field(&view, field, Selection::All).await?;
+        self.fill_field(locator, &view, field, value).await
+    }
+
+    pub(super) async fn fill_field(
+        &mut self,
+        locator: &Locator,
+        view: &View,
+        field: usize,
+        value: &str,
+    ) -> Result<(), Stop> {
+        let before = self.enter_field(view, field, Selection::All).await?;
         let node = view.node(field);
         let session = self.session.clone();
         if node.entry == Some(Entry::Picker) {
@@ -29,7 +49,13 @@ impl Player {
         } else {
             self.send(session.insert_text(value)).await?;
         }
-        self.confirm_text(locator, &view, field, value, &before).await
+        self.confirm_text(
+            locator,
+            view,
+            field,
+            Entered { text: value, before: &before, is_kept: has_taken },
+        )
+        .await
     }
 
     pub(super) async fn type_text(
@@ -40,11 +66,20 @@ impl Player {
         let Some(locator) = locator else { return self.type_into_focus(text).await };
         let (view, field) = self.choose_element(locator, Purpose::Edit).await?;
         if view.node(field).entry == Some(Entry::Picker) {
-            return self.fill(locator, text).await;
+            return self.fill_field(locator, &view, field, text).await;
         }
         let before = self.enter_field(&view, field, Selection::End).await?;
         self.type_keys(text).await?;
-        self.confirm_text(locator, &view, field, &format!("{before}{text}"), "").await
+        let is_kept = |whole: &str, before: &str, after: &str| {
+            has_taken(whole, "", after) && (after != before || whole == before)
+        };
+        self.confirm_text(
+            locator,
+            &view,
+            field,
+            Entered { text: &format!("{before}{text}"), before: &before, is_kept },
+        )
+        .await
     }
 
     pub(super) async fn press(
@@ -61,7 +96,7 @@ impl Player {
                     view.control_around(element).unwrap_or(element)
                 };
                 self.reach(&view, element, Gesture::Click).await?;
-                if !self.session.focus(view.node(element).handle, Selection::Keep).await? {
+                if !self.focus(view.node(element).handle, Selection::Keep).await? {
                     return Err(Stop::NotYet(format!(
                         "{} does not take the keyboard. Click it, then press the key.",
                         capitalized(&view.describe(element))
@@ -94,7 +129,15 @@ impl Player {
         else {
             return Ok(());
         };
-        self.confirm_text(&Locator::default(), &view, field, text, "").await
+        let before = view.node(field).value.clone().unwrap_or_default();
+        // Where the caret was, and what was selected, is not known.
+        self.confirm_text(
+            &Locator::default(),
+            &view,
+            field,
+            Entered { text, before: &before, is_kept: has_gained },
+        )
+        .await
     }
 
     pub(super) async fn type_keys(&mut self, text: &str) -> Result<(), Stop> {
@@ -108,7 +151,13 @@ impl Player {
             .collect();
         self.clock.allow(TIME_PER_KEY * keys.len() as u32);
         let session = self.session.clone();
-        self.send(session.press(&keys)).await
+        match self.send(session.press(&keys)).await? {
+            true => Ok(()),
+            false => Err(Stop::Failed(
+                "The page opened a browser dialog, or left, before all of the text was typed."
+                    .to_owned(),
+            )),
+        }
     }
 
     /// Gives the field the focus, and says what it holds.
@@ -121,7 +170,7 @@ impl Player {
         self.reach(view, field, Gesture::Click).await?;
         let handle = view.node(field).handle;
         let name = capitalized(&view.describe(field));
-        if !self.session.focus(handle, selection).await? {
+        if !self.focus(handle, selection).await? {
             return Err(Stop::NotYet(format!("{name} does not keep the focus.")));
         }
         // Some fields are read-only until they have the focus, to keep browsers from filling them.
@@ -137,12 +186,11 @@ impl Player {
         locator: &Locator,
         view: &View,
         field: usize,
-        entered: &str,
-        before: &str,
+        entered: Entered<'_>,
     ) -> Result<(), Stop> {
         let mut tries = Tries::new(&self.clock);
         loop {
-            let outcome = self.check_text(locator, view, field, entered, before).await;
+            let outcome = self.check_text(locator, view, field, entered).await;
             if tries.judge(outcome).await?.is_some() {
                 return Ok(());
             }
@@ -154,14 +202,17 @@ impl Player {
         locator: &Locator,
         view: &View,
         field: usize,
-        entered: &str,
-        before: &str,
+        entered: Entered<'_>,
     ) -> Result<(), Stop> {
-        let Some(details) = self.read_back(locator, Purpose::Edit, view, field).await? else {
+        let Entered { text: entered, before, is_kept } = entered;
+        let Some(details) = self
+            .read_back(Subject { locator, purpose: Purpose::Edit, view, element: field })
+            .await?
+        else {
             return Ok(());
         };
         let held = details.value.unwrap_or_default();
-        if has_taken(entered, before, &held) {
+        if is_kept(entered, before, &held) {
             return Ok(());
         }
         if !details.focused && !held.is_empty() {
@@ -172,6 +223,15 @@ impl Player {
                 .filter(|&element| now.takes_text(element))
                 .filter_map(|element| now.node(element).value.as_deref());
             if boxes.collect::<String>().starts_with(entered) {
+                return Ok(());
+            }
+        }
+        if held.is_empty() && entered.ends_with([',', ';', '\n']) {
+            // A field for tags or messages turns its text into something on the page.
+            let last = Wanted::new(entered.rsplit([',', ';', '\n']).nth(1).unwrap_or_default());
+            let count =
+                |view: &View| view.occurrences(&last, LetterCase::Ignored, Edges::WholeWords).len();
+            if count(&self.look(&[]).await?) > count(view) {
                 return Ok(());
             }
         }

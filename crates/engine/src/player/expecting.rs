@@ -22,9 +22,13 @@ impl Player {
                 "A variable in this step is empty, which leaves nothing to look for.".to_owned(),
             ));
         }
-        if let Expectation::DialogSays(text) = expectation {
-            let message = self.open_dialog()?;
-            let says_it = Wanted::new(text).is_in(&message, LetterCase::Kept, Edges::WholeWords);
+        if let Expectation::Dialog { text, whole } = expectation {
+            let (message, wanted) = (self.open_dialog()?, Wanted::new(text));
+            let says_it = if *whole {
+                normalize(&message) == wanted.text
+            } else {
+                wanted.is_in(&message, LetterCase::Kept, Edges::WordStarts)
+            };
             return require(says_it, || format!("The browser dialog says {}.", quote(&message)));
         }
         if !is_about_absence(expectation) {
@@ -96,7 +100,7 @@ impl Player {
                     self.examine_page(&view, *part, *whole, text, *negated);
                 require(holds != *negated, || account)?;
             }
-            Expectation::DialogSays(_) => {
+            Expectation::Dialog { .. } => {
                 unreachable!("a page with a dialog open cannot be looked at")
             }
         }
@@ -155,15 +159,23 @@ impl Player {
                 }
             }
             Property::Is(_) => {
-                let element = one(Purpose::ReadValue).or_else(|_| one(Purpose::ReadText))?;
+                let element = one(Purpose::ReadValue).or_else(|_| one(Purpose::ReadContent))?;
                 let content =
                     view.node(element).value.clone().unwrap_or_else(|| content_of(view, element));
-                let has_pictures = view.node(element).entry.is_none()
-                    && view
-                        .subtree(element)
-                        .skip(1)
-                        .any(|inner| matches!(view.node(inner).role, Role::Image | Role::ListItem));
-                let is_empty = normalize(&content).is_empty() && !has_pictures;
+                let mut inside =
+                    view.subtree(element).skip(1).filter(|_| view.node(element).entry.is_none());
+                let is_content = |inner: usize| {
+                    matches!(view.node(inner).role, Role::Image | Role::ListItem)
+                        || view.takes_text(inner) && !value_of(view, inner).is_empty()
+                };
+                if let Some(inner) = inside
+                    .find(|&inner| is_content(inner))
+                    .filter(|_| normalize(&content).is_empty())
+                {
+                    return finding(false, element, format!("holds {}", view.describe(inner)));
+                }
+
+                let is_empty = normalize(&content).is_empty();
                 finding(
                     is_empty,
                     element,
@@ -175,19 +187,19 @@ impl Player {
                 )
             }
             Property::Contains(text) => {
-                let element = one(Purpose::ReadText)?;
+                let element = one(Purpose::ReadContent)?;
                 let (wanted, case) = (Wanted::new(text), letter_case(negated));
                 let content = content_of(view, element);
                 let holds = match view.takes_text(element) {
-                    true => wanted.is_in(&content, case, Edges::WholeNumbers),
+                    true => wanted.is_in(&content, case, Edges::WordStarts),
                     false => view
-                        .occurrences(&wanted, case, Edges::WholeNumbers)
+                        .occurrences(&wanted, case, Edges::WordStarts)
                         .iter()
                         .any(|found| view.subtree(element).contains(&found.holder)),
                 };
                 let in_field = view.subtree(element).skip(1).any(|inner| {
                     view.takes_text(inner)
-                        && wanted.is_in(&content_of(view, inner), case, Edges::WholeNumbers)
+                        && wanted.is_in(&content_of(view, inner), case, Edges::WordStarts)
                 });
                 let fact = match (holds, in_field) {
                     (true, _) => format!("contains {}", quote(text)),
@@ -319,7 +331,7 @@ fn is_about_absence(expectation: &Expectation) -> bool {
         Expectation::Present(_)
         | Expectation::Exactly(_)
         | Expectation::Order { .. }
-        | Expectation::DialogSays(_) => false,
+        | Expectation::Dialog { .. } => false,
     }
 }
 
@@ -330,7 +342,7 @@ fn locators_of(expectation: &Expectation) -> Vec<&Locator> {
         | Expectation::Element { element, .. }
         | Expectation::Count { elements: element, .. } => vec![element],
         Expectation::Order { first, second } => vec![first, second],
-        Expectation::Exactly(_) | Expectation::Page { .. } | Expectation::DialogSays(_) => {
+        Expectation::Exactly(_) | Expectation::Page { .. } | Expectation::Dialog { .. } => {
             Vec::new()
         }
     }
@@ -378,20 +390,15 @@ fn counted(view: &View, locator: &Locator, bound: Bound, count: usize) -> Result
         Bound::AtMost => (found.len() <= count, "at most "),
     };
     require(holds, || {
-        let mut account =
-            format!("Expected {words}{count} of {locator}, and found {}", found.len());
-        if !found.is_empty() {
-            account = format!(
-                "{account}: {}",
-                proofrun_spec::list(
-                    found
-                        .iter()
-                        .map(|&element| quote(&proofrun_spec::shorten(view.name_of(element), 40))),
-                    "and"
-                )
-            );
-        }
-        format!("{account}.")
+        let names =
+            found.iter().map(|&element| view.name_of(element)).filter(|name| !name.is_empty());
+        let names =
+            proofrun_spec::list(names.map(|name| quote(&proofrun_spec::shorten(name, 40))), "and");
+        format!(
+            "Expected {words}{count}, and found {}{}{names}.",
+            found.len(),
+            if names.is_empty() { "" } else { ": " }
+        )
     })
 }
 
@@ -419,7 +426,7 @@ fn ordered(view: &View, first: &Locator, second: &Locator) -> Result<(), Stop> {
 fn control(view: &View, locator: &Locator) -> Result<usize, Stop> {
     let element = view.one(locator, Purpose::ReadState).map_err(Stop::NotYet)?;
     if locator.name().is_none() || locator.kind.is_some() || view.is_disabled(element) {
-        return Ok(element);
+        return Ok(view.sole_control_in(element).unwrap_or(element));
     }
     let beside_label = || {
         view.one(locator, Purpose::ReadValue).or_else(|_| view.one(locator, Purpose::ReadTick)).ok()

@@ -16,7 +16,11 @@ const LOAD_EVENT_PATIENCE: Duration = Duration::from_secs(3);
 /// A script that takes longer is most likely a third party's that will never come.
 const SCRIPT_PATIENCE: Duration = Duration::from_secs(10);
 /// How long an action waits for the answer to the one before it.
-const ANSWER_PATIENCE: Duration = Duration::from_secs(2);
+const ANSWER_PATIENCE: Duration = Duration::from_secs(3);
+/// How long that answer is waited for where going on would lose it for good.
+const LAST_ANSWER_PATIENCE: Duration = Duration::from_secs(10);
+/// How long a short timer is waited for, in case it is about to send the request.
+const TIMER_PATIENCE: Duration = Duration::from_secs(1);
 
 impl Player {
     /// `/path` is from the target's origin, and `./path` from below the target's own path.
@@ -39,7 +43,9 @@ impl Player {
     pub(super) async fn navigate(&mut self, to: Destination) -> Result<(), Stop> {
         // Leaving now could cut off what the last action sent, such as a form that is being saved.
         self.wait_for_document().await?;
-        self.wait_for_request().await;
+        if !self.last_action_was_navigation {
+            self.wait_for_effects().await?;
+        }
         let before = self.wait_for_document().await?;
         let start = Instant::now();
         if !self.session.navigate(to.clone()).await? {
@@ -52,6 +58,7 @@ impl Player {
             return Ok(());
         }
         self.note_action(start);
+        self.last_action_was_navigation = true;
         self.check_fault(&page)?;
         match to {
             Destination::Address(url)
@@ -74,7 +81,7 @@ impl Player {
     }
 
     pub(super) async fn close_tab(&mut self) -> Result<(), Stop> {
-        self.wait_for_request().await;
+        self.wait_for_effects().await?;
         match self.session.close_tab().await? {
             true => Ok(()),
             false => Err(Stop::Failed(
@@ -107,7 +114,7 @@ impl Player {
     pub(crate) async fn finish(&mut self) -> Result<(), Stop> {
         self.clock = Clock::start(None);
         if self.session.page().is_ok_and(|page| page.dialog.is_none()) {
-            self.wait_for_request().await;
+            self.wait_for_effects().await?;
             let page = self.wait_for_arrival().await?;
             self.check_fault(&page)?;
         }
@@ -166,19 +173,39 @@ impl Player {
         }
     }
 
-    /// Waits a while for the answers to the last action, and for the page to show them.
-    pub(super) async fn wait_for_answers(&mut self) -> Result<(), Stop> {
-        if self.wait_for_request().await {
-            self.wait_for_page().await?;
+    /// Waits for all that the last action led to, and for the page to show it.
+    pub(super) async fn wait_for_effects(&mut self) -> Result<(), Stop> {
+        // A page that has only been opened may hold a request open for good.
+        let patience =
+            if self.last_action_was_navigation { ANSWER_PATIENCE } else { LAST_ANSWER_PATIENCE };
+        let mut has_waited = self.wait_for_answers(patience).await;
+        self.wait_for_timers(TIMER_PATIENCE).await?;
+        has_waited |= self.wait_for_answers(patience).await;
+        if has_waited {
             self.session.next_frame().await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn wait_for_timers(&mut self, patience: Duration) -> Result<(), Stop> {
+        let give_up = self.actions.last().map_or_else(Instant::now, |action| action.end + patience);
+        while Instant::now() < give_up
+            && self.clock.wait_for_page()
+            && self.session.is_changing().await?
+        {
+            self.wait_for_news().await;
         }
         Ok(())
     }
 
     /// Whether there was anything to wait for. The wait is not counted against the step.
     pub(super) async fn wait_for_request(&mut self) -> bool {
+        self.wait_for_answers(ANSWER_PATIENCE).await
+    }
+
+    async fn wait_for_answers(&mut self, patience: Duration) -> bool {
         let Some(action) = self.actions.last() else { return false };
-        let give_up = action.end + ANSWER_PATIENCE;
+        let give_up = action.end + patience;
         let mut has_waited = false;
         while Instant::now() < give_up
             && matches!(

@@ -7,6 +7,7 @@ mod expecting;
 mod loading;
 mod pointing;
 mod readback;
+mod reformatting;
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -15,7 +16,7 @@ use std::time::Duration;
 
 use clock::Clock;
 pub(crate) use loading::shown;
-use proofrun_drivers::{Destination, Error, Handle, Phase, Session};
+use proofrun_drivers::{Destination, Error, Handle, Phase, Selection, Session};
 use proofrun_guard::Proxy;
 use proofrun_spec::step::{Action, Command, Locator, Memory, Step};
 use tokio::time::{Instant, sleep, sleep_until};
@@ -62,6 +63,9 @@ pub(crate) struct Player {
     actions: Vec<Range<Instant>>,
     /// Whether the step in hand has sent input, after which it may wait but never start again.
     has_acted: bool,
+    /// When the step in hand first moved the focus, which sets off what the last field does on losing it.
+    focused_at: Option<Instant>,
+    last_action_was_navigation: bool,
     /// What could be used when the last action began, if that action may have asked the server
     /// for what comes next.
     before_last_action: HashSet<Handle>,
@@ -82,6 +86,8 @@ impl Player {
             clock: Clock::start(None),
             actions: Vec::new(),
             has_acted: false,
+            focused_at: None,
+            last_action_was_navigation: false,
             before_last_action: HashSet::new(),
             scripted_document: None,
             recognised_document: None,
@@ -116,6 +122,7 @@ impl Player {
     ) -> Result<Option<String>, Stop> {
         self.clock = Clock::start(limit);
         self.has_acted = false;
+        self.focused_at = None;
         let hung = until_hung(self.session.clone(), self.clock.clone());
         let outcome = tokio::select! {
             outcome = self.keep_trying(command) => outcome,
@@ -171,7 +178,8 @@ impl Player {
 
     async fn recall(&mut self, source: &Memory) -> Result<String, Stop> {
         // A value that is about to change would be remembered wrongly, with no step to fail on it.
-        self.wait_for_answers().await?;
+        self.wait_for_page().await?;
+        self.wait_for_effects().await?;
         match source {
             Memory::Url => Ok(self.look(&[]).await?.snapshot.url),
             Memory::TextOf(locator) => {
@@ -200,6 +208,11 @@ impl Player {
         Ok(View::new(snapshot, selectors))
     }
 
+    async fn focus(&mut self, element: Handle, selection: Selection) -> Result<bool, Stop> {
+        self.focused_at.get_or_insert_with(Instant::now);
+        Ok(self.session.focus(element, selection).await?)
+    }
+
     /// Sends input, and notes when, so that the requests that it begins can be told from others.
     async fn send<T>(&mut self, input: impl Future<Output = Result<T, Error>>) -> Result<T, Stop> {
         let start = Instant::now();
@@ -211,9 +224,10 @@ impl Player {
     fn note_action(&mut self, start: Instant) {
         match self.actions.last_mut().filter(|_| self.has_acted) {
             Some(same_step) => same_step.end = Instant::now(),
-            None => self.actions.push(start..Instant::now()),
+            None => self.actions.push(self.focused_at.unwrap_or(start)..Instant::now()),
         }
         self.has_acted = true;
+        self.last_action_was_navigation = false;
         self.before_last_action.clear();
     }
 }

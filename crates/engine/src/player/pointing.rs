@@ -6,7 +6,8 @@ use proofrun_drivers::{Aim, Error, Handle, Point, Role, Tick};
 use proofrun_spec::step::{Gesture, Locator};
 use tokio::time::Instant;
 
-use super::{Player, Stop, Tries};
+use super::readback::Subject;
+use super::{Player, Stop};
 use crate::view::{Purpose, View, Wanted};
 
 impl Player {
@@ -18,7 +19,13 @@ impl Player {
     ) -> Result<(View, usize), Stop> {
         self.wait_for_scripts().await?;
         let view = self.look(&[locator]).await?;
-        let element = view.one(locator, purpose).map_err(Stop::NotYet)?;
+        let mut element = view.one(locator, purpose);
+        if purpose == Purpose::Choose
+            && view.every(locator, purpose).is_ok_and(|found| found.is_empty())
+        {
+            element = view.one(locator, Purpose::Open).or(element);
+        }
+        let element = element.map_err(Stop::NotYet)?;
         // The answer to the last click may be about to replace what was there before it, or to
         // bring a better match than a loose one. Something that has come since is meant as it is.
         let is_loose = locator.name().is_some_and(|name| !is_named_exactly(&view, element, name));
@@ -106,19 +113,18 @@ impl Player {
         }
         self.point_at(&view, element, Gesture::Click).await?;
 
-        let mut tries = Tries::new(&self.clock);
-        loop {
-            let outcome = match self.read_back(locator, Purpose::Tick, &view, element).await {
-                Ok(Some(now)) if now.tick != Some(wanted) => Err(Stop::NotYet(format!(
-                    "{name} was clicked, and is not {}.",
-                    if checked { "checked" } else { "unchecked" }
-                ))),
-                outcome => outcome.map(drop),
-            };
-            if tries.judge(outcome).await?.is_some() {
-                return Ok(());
-            }
-        }
+        let fault = || {
+            format!(
+                "{name} was clicked, and is not {}.",
+                if checked { "checked" } else { "unchecked" }
+            )
+        };
+        let subject = Subject { locator, purpose: Purpose::Tick, view: &view, element };
+        self.confirm_choice(
+            subject,
+            |now| if now.tick == Some(wanted) { Ok(()) } else { Err(fault()) },
+        )
+        .await
     }
 }
 

@@ -1,9 +1,11 @@
 //! `near` and `under`.
 
+use std::ops::Range;
+
 use proofrun_drivers::{Rect, Role};
 use proofrun_spec::step::{Locator, Relation};
 
-use super::{Edges, LetterCase, View, Wanted};
+use super::{Edges, LetterCase, Purpose, View, Wanted};
 
 /// Distances that differ by less than this are equal, and so are ambiguous.
 const TIE: f64 = 1.0;
@@ -18,14 +20,26 @@ impl View {
         relation: Relation,
         locator: &Locator,
         anchor: usize,
+        purpose: Purpose,
     ) -> Vec<usize> {
         candidates.retain(|&element| !self.subtree(element).contains(&anchor));
+        let words = self.words_of(anchor, locator);
+        // A loose text shares its element with what stands before and after it.
+        let follows = |element: usize| {
+            element > anchor
+                && words.as_ref().is_none_or(|words| self.node(element).runs.start >= words.end)
+        };
         match relation {
             Relation::Near => {
-                let from = self.ink_of(anchor, locator);
+                let from = words
+                    .clone()
+                    .and_then(|words| {
+                        self.snapshot.runs[words].iter().map(|run| run.rect).reduce(unite)
+                    })
+                    .unwrap_or(self.node(anchor).rect);
                 let distances: Vec<f64> = candidates
                     .iter()
-                    .map(|&element| self.distance(anchor, from, element))
+                    .map(|&element| self.distance(from, element, follows(element)))
                     .collect();
                 let least = distances.iter().copied().fold(f64::INFINITY, f64::min);
                 candidates
@@ -36,9 +50,14 @@ impl View {
                     .collect()
             }
             Relation::Under => {
-                let start = self.subtree(anchor).end;
+                let start = (anchor..self.all().end)
+                    .find(|&element| {
+                        follows(element)
+                            && (words.is_some() || !self.subtree(anchor).contains(&element))
+                    })
+                    .unwrap_or(self.all().end);
                 let end = (start..self.all().end)
-                    .find(|&element| self.starts_next_part(anchor, element))
+                    .find(|&element| self.starts_next_part(anchor, element, purpose))
                     .unwrap_or(self.all().end);
                 candidates.retain(|element| (start..end).contains(element));
                 candidates
@@ -46,35 +65,25 @@ impl View {
         }
     }
 
-    /// A label's box may span the page, so distances are taken from its words.
-    fn ink_of(&self, anchor: usize, locator: &Locator) -> Rect {
-        let node = self.node(anchor);
-        let words = locator.name().filter(|_| !node.control).and_then(|name| {
-            let found =
-                self.occurrences(&Wanted::name(name), LetterCase::Ignored, Edges::WholeWords);
-            found.into_iter().find(|found| self.subtree(anchor).contains(&found.holder))
-        });
-        let unite = |a: Rect, b: Rect| Rect {
-            left: a.left.min(b.left),
-            top: a.top.min(b.top),
-            right: a.right.max(b.right),
-            bottom: a.bottom.max(b.bottom),
-        };
-        words
-            .and_then(|words| {
-                self.snapshot.runs[words.runs].iter().map(|run| run.rect).reduce(unite)
-            })
-            .unwrap_or(node.rect)
+    /// The runs of the words that name the anchor. A label's box may span the page, and they do not.
+    fn words_of(&self, anchor: usize, locator: &Locator) -> Option<Range<usize>> {
+        let name =
+            locator.name().filter(|_| !self.node(anchor).control && locator.kind.is_none())?;
+        let found = self.occurrences(&Wanted::name(name), LetterCase::Ignored, Edges::WholeWords);
+        found
+            .into_iter()
+            .find(|found| self.subtree(anchor).contains(&found.holder))
+            .map(|found| found.runs)
     }
 
-    fn distance(&self, anchor: usize, from: Rect, element: usize) -> f64 {
+    fn distance(&self, from: Rect, element: usize, follows: bool) -> f64 {
         let node = self.node(element);
         let to = node.rect;
         let across = (to.left - from.right).max(from.left - to.right).max(0.0);
         let down = (to.top - from.bottom).max(from.top - to.bottom).max(0.0);
         let distance = across.hypot(down);
         let is_ahead = to.right <= from.left + TIE && down == 0.0;
-        match (element > anchor, down == 0.0) {
+        match (follows, down == 0.0) {
             // A tick box usually stands before its words, on their line.
             _ if is_ahead && node.tick.is_some() => distance,
             (true, _) => distance,
@@ -85,24 +94,28 @@ impl View {
 
     /// The next heading ends what is under a text, and so does the next label like it. The labels
     /// of the fields under a heading do not.
-    fn starts_next_part(&self, anchor: usize, element: usize) -> bool {
+    fn starts_next_part(&self, anchor: usize, element: usize, purpose: Purpose) -> bool {
         let is_caption = |element: usize| {
-            matches!(self.node(element).role, Role::Heading | Role::Label)
-                || matches!(self.node(element).tag.as_str(), "summary" | "dt")
+            let node = self.node(element);
+            matches!(node.role, Role::Heading | Role::Label)
+                || matches!(node.tag.as_str(), "b" | "dt" | "strong" | "summary")
         };
+        let caption = self
+            .lineage(anchor)
+            .take(3)
+            .filter(|&outer| is_caption(outer))
+            .last()
+            .map(|caption| self.node(caption));
         let node = self.node(element);
-        let is_peer = match self.lineage(anchor).take(3).find(|&outer| is_caption(outer)) {
-            Some(caption) => node.tag == self.node(caption).tag && !self.labels_a_tick_box(element),
-            None => {
-                let own = self.node(anchor);
-                node.tag == own.tag
-                    && !node.control
-                    && self.lineage(element).count() == self.lineage(anchor).count()
-                    && self.subtree(element).len() == self.subtree(anchor).len()
-                    && !node.runs.is_empty()
-            }
-        };
-        node.role == Role::Heading || is_peer
+        // Cards with titles of their own are under a heading too, and nothing is absent while in one.
+        let is_subheading = caption.is_some_and(|caption| {
+            caption.role == Role::Heading && node.tag.starts_with('h') && node.tag > caption.tag
+        });
+        if node.role == Role::Heading {
+            return !(is_subheading
+                && matches!(purpose, Purpose::Absent | Purpose::AbsentText | Purpose::Count));
+        }
+        caption.is_some_and(|caption| node.tag == caption.tag && !self.labels_a_tick_box(element))
     }
 
     /// The label of one choice in a group is no label of a next group.
@@ -113,5 +126,14 @@ impl View {
                 && self.node(element).names.iter().any(|name| wanted.whole_fit(name).is_some())
         };
         (label.saturating_sub(2)..(self.subtree(label).end + 2).min(self.all().end)).any(is_its_box)
+    }
+}
+
+fn unite(a: Rect, b: Rect) -> Rect {
+    Rect {
+        left: a.left.min(b.left),
+        top: a.top.min(b.top),
+        right: a.right.max(b.right),
+        bottom: a.bottom.max(b.bottom),
     }
 }

@@ -1,5 +1,6 @@
 //! Says why a locator found nothing, or too much, and what to write instead.
 
+use proofrun_drivers::Role;
 use proofrun_spec::step::{Content, Kind, Locator, Naming, Position};
 use proofrun_spec::{list, nearest, shorten};
 
@@ -134,6 +135,25 @@ impl View {
         }
         match locator.name() {
             Some(text) if search.purpose.reads_only_text(locator) => self.hint_about_text(text),
+            Some(name)
+                if search.purpose == Purpose::ReadContent
+                    && found(locator, Search { purpose: Purpose::ReadText, ..search })
+                        .is_some() =>
+            {
+                Some(format!(
+                    "That is only a text, which holds nothing. Write: the row with {0}, or: under {0}.",
+                    quote(name)
+                ))
+            }
+            Some(text)
+                if locator.kind.is_none()
+                    && matches!(
+                        search.purpose,
+                        Purpose::Present | Purpose::ReadText | Purpose::ReadContent
+                    ) =>
+            {
+                self.hint_about_text(text)
+            }
             Some(name) => self.hint_about_name(name, locator.kind, search.purpose),
             None if locator.naming.is_some() => {
                 Some("Only what is visible, and suits the step, counts.".to_owned())
@@ -216,7 +236,7 @@ impl View {
             .unwrap_or_default();
         if let Some(&other) = namesakes
             .iter()
-            .find(|&&other| self.node(other).control || self.kind_of(other).is_some())
+            .find(|&&other| self.node(other).control || self.node(other).role == Role::Heading)
         {
             let problem = if is_alike(other) {
                 "which this step cannot use".to_owned()

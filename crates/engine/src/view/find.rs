@@ -1,12 +1,12 @@
 //! Which elements a locator means. Candidates narrow by scope, kind and verb, name, content,
 //! neighbour and position, in that order, and nothing is ever guessed.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use proofrun_drivers::Role;
-use proofrun_spec::step::{Content, Kind, Locator, Naming, Position};
+use proofrun_spec::step::{Content, Locator, Naming, Position};
 
-use super::{Edges, Fit, LetterCase, View, Wanted, selector_of};
+use super::{Edges, LetterCase, View, Wanted};
 
 /// What a step wants an element for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +15,8 @@ pub(crate) enum Purpose {
     Edit,
     Tick,
     Choose,
+    /// `Select`, where nothing says that it is a dropdown.
+    Open,
     /// `Expect X`, where a bare name is visible text.
     PresentText,
     AbsentText,
@@ -23,6 +25,8 @@ pub(crate) enum Purpose {
     Absent,
     Count,
     ReadText,
+    /// What is in it, so a heading stands for what it heads, and an emptied list counts.
+    ReadContent,
     ReadValue,
     ReadTick,
     ReadState,
@@ -60,13 +64,16 @@ impl Purpose {
     pub(super) fn search(self) -> Search {
         Search {
             purpose: self,
-            in_front: matches!(self, Self::Click | Self::Edit | Self::Tick | Self::Choose),
+            in_front: matches!(
+                self,
+                Self::Click | Self::Edit | Self::Tick | Self::Choose | Self::Open
+            ),
             part: Part::Subject,
         }
     }
 
     /// Text that is expected to be present keeps its letter case.
-    fn letter_case(self) -> LetterCase {
+    pub(super) fn letter_case(self) -> LetterCase {
         if matches!(self, Self::PresentText | Self::Present | Self::Count) {
             LetterCase::Kept
         } else {
@@ -85,9 +92,6 @@ impl Purpose {
         )
     }
 }
-
-/// The candidates in document order, each with how well its name fits.
-type Candidates = BTreeMap<usize, Fit>;
 
 impl View {
     /// The one element that is meant, or a message that says why there is not one.
@@ -131,7 +135,7 @@ impl View {
         search: Search,
         within: Option<&[usize]>,
     ) -> Result<Vec<usize>, Miss<'a>> {
-        let scope_search = Search { purpose: Purpose::ReadText, part: Part::Scope, ..search };
+        let scope_search = Search { purpose: Purpose::ReadContent, part: Part::Scope, ..search };
         let scopes = match &locator.scope {
             Some(scope) => match self.narrow(scope, scope_search, None)? {
                 found if found.is_empty() => {
@@ -143,7 +147,14 @@ impl View {
         };
         let mut found = self.named(locator, search, scopes.as_deref());
         for content in &locator.contents {
-            found = self.holding(found, content, search);
+            // Of several that hold a text, one that holds just that is the one that is meant.
+            let is_one_meant = search.purpose.needs_one() && locator.position.is_none();
+            let exactly = is_one_meant.then(|| {
+                self.holding(found.clone(), &Content { exact: true, ..content.clone() }, search)
+            });
+            found = exactly
+                .filter(|found| !found.is_empty())
+                .unwrap_or_else(|| self.holding(found, content, search));
         }
         if !locator.contents.is_empty() {
             found = self.innermost(found);
@@ -152,9 +163,17 @@ impl View {
             let anchor_search =
                 Search { purpose: Purpose::ReadText, part: Part::Neighbour, ..search };
             let element = self.only(anchor, anchor_search, scopes.as_deref())?;
-            found = self.beside(found, *relation, anchor, element);
+            found = self.beside(found, *relation, anchor, element, search.purpose);
         }
         let mut found = self.once_each(found, locator, search);
+        if let (Purpose::ReadContent, Some(name), None) =
+            (search.purpose, locator.name(), locator.kind)
+        {
+            found = found
+                .into_iter()
+                .filter_map(|element| self.place_named(element, &Wanted::name(name)))
+                .collect();
+        }
 
         // Counting or numbering across several scopes would join things that the step keeps apart.
         if let (Some(scope), Some(mut scopes)) = (
@@ -175,171 +194,6 @@ impl View {
             None => {}
         }
         Ok(found)
-    }
-
-    fn suits(&self, element: usize, purpose: Purpose) -> bool {
-        let node = self.node(element);
-        match purpose {
-            Purpose::Edit => self.takes_text(element),
-            Purpose::Tick | Purpose::ReadTick => node.tick.is_some(),
-            Purpose::Choose => self.offers_options(element),
-            Purpose::ReadValue => node.value.is_some() || self.is_kind(element, Kind::Dropdown),
-            _ => true,
-        }
-    }
-
-    fn named(&self, locator: &Locator, search: Search, scopes: Option<&[usize]>) -> Vec<usize> {
-        let mut inside = vec![scopes.is_none(); self.all().len()];
-        for &scope in scopes.unwrap_or_default() {
-            inside[scope + 1..self.ends[scope]].fill(true);
-        }
-        let is_reachable = |element: usize| !(search.in_front && self.node(element).behind_modal);
-        let is_placed = |element: usize| inside[element] && is_reachable(element);
-        let is_eligible = |element: usize| {
-            locator.kind.is_none_or(|kind| self.is_kind(element, kind))
-                && self.suits(element, search.purpose)
-        };
-        let eligible = || self.all().filter(|&element| is_placed(element) && is_eligible(element));
-        let name = match &locator.naming {
-            None => return eligible().collect(),
-            Some(Naming::Name(name)) => name,
-            Some(naming) => {
-                let index = self
-                    .selectors
-                    .iter()
-                    .position(|selector| Some(selector) == selector_of(naming).as_ref());
-                let matched = self.all().filter(|&element| {
-                    is_placed(element)
-                        && index.is_some_and(|index| self.node(element).matches.contains(&index))
-                });
-                // Component libraries put a test id on the wrapper of the field.
-                let meant = |element: usize| {
-                    self.subtree(element)
-                        .filter(|&inner| is_eligible(inner))
-                        .take(if is_eligible(element) { 1 } else { usize::MAX })
-                };
-                let mut found: Vec<usize> = matched.flat_map(meant).collect();
-                found.sort_unstable();
-                found.dedup();
-                return found;
-            }
-        };
-
-        let case = search.purpose.letter_case();
-        let only_text = search.purpose.reads_only_text(locator);
-        let wanted = if only_text { Wanted::new(name) } else { Wanted::name(name) };
-        let mut candidates = Candidates::new();
-        let mut offer = |element: usize, fit: Fit| {
-            let best = candidates.entry(element).or_insert(fit);
-            *best = fit.max(*best);
-        };
-        if !only_text {
-            for element in eligible() {
-                self.node(element)
-                    .names
-                    .iter()
-                    .filter_map(|name| wanted.fit(name, case))
-                    .for_each(|fit| offer(element, fit));
-            }
-        }
-        let mut labels = Vec::new();
-        // With a kind, the whole of a name may differ in letter case even where text may not.
-        let kept: HashSet<usize> = self
-            .occurrences(&wanted, case, Edges::WholeWords)
-            .iter()
-            .map(|found| found.holder)
-            .collect();
-        for occurrence in self.occurrences(
-            &wanted,
-            if locator.kind.is_some() { LetterCase::Ignored } else { case },
-            Edges::WholeWords,
-        ) {
-            let holder = occurrence.holder;
-            if !is_reachable(holder) {
-                continue;
-            }
-            let fit_of = |element: usize| {
-                self.whole_fit(element, &wanted).or(kept.contains(&holder).then_some(Fit::Words))
-            };
-            let owner = self.lineage(holder).find(|&outer| is_eligible(outer));
-            let control =
-                self.control_around(holder).filter(|&control| !only_text && is_eligible(control));
-            // What a field or a dropdown shows is its value, not its name.
-            let shows_value = |element: usize| {
-                self.takes_text(element)
-                    || (self.is_kind(element, Kind::Dropdown) && self.node(element).labelled)
-            };
-            for element in owner
-                .into_iter()
-                .chain(control)
-                .filter(|&element| only_text || !shows_value(element))
-            {
-                let is_own_scope = element == holder
-                    && locator.kind.is_none()
-                    && scopes.is_some_and(|scopes| scopes.contains(&holder));
-                if let Some(fit) = fit_of(element).filter(|_| inside[element] || is_own_scope) {
-                    offer(element, fit);
-                }
-            }
-            if inside[holder] && self.whole_fit(holder, &wanted).is_some() {
-                labels.push(holder);
-            }
-        }
-        if candidates.is_empty() {
-            let fields: Vec<usize> = eligible().filter(|&element| self.is_input(element)).collect();
-            candidates.extend(
-                labels.into_iter().filter_map(|label| {
-                    Some((self.field_beside_label(label, &fields)?, Fit::Exact))
-                }),
-            );
-        }
-
-        // `with`, `near` and `under` narrow what the name has left, so a worse name never returns.
-        // Text alone has no better or worse: "Paid" is present in "Paid in full" too.
-        let best = candidates.values().copied().max();
-        candidates
-            .into_iter()
-            .filter(|(_, fit)| only_text || Some(*fit) == best)
-            .map(|(element, _)| element)
-            .collect()
-    }
-
-    fn whole_fit(&self, element: usize, wanted: &Wanted) -> Option<Fit> {
-        if self.says(element, wanted) {
-            Some(Fit::Exact)
-        } else {
-            wanted.whole_fit(self.text(element))
-        }
-    }
-
-    fn is_input(&self, element: usize) -> bool {
-        let node = self.node(element);
-        node.entry.is_some()
-            || node.tick.is_some()
-            || matches!(node.role, Role::Combobox | Role::Slider)
-    }
-
-    /// The one field in the group of a label that is tied to nothing.
-    fn field_beside_label(&self, label: usize, fields: &[usize]) -> Option<usize> {
-        const WIDEST_GROUP: usize = 4;
-        if self
-            .control_around(label)
-            .is_some_and(|control| self.node(control).role != Role::Generic)
-        {
-            return None;
-        }
-        let inputs_in = |group: usize| {
-            self.innermost(self.subtree(group).filter(|&inner| self.is_input(inner)).collect())
-        };
-        let inputs = self
-            .lineage(label)
-            .take(WIDEST_GROUP)
-            .map(inputs_in)
-            .find(|inputs| !inputs.is_empty())?;
-        let suitable: Vec<usize> =
-            inputs.into_iter().filter(|input| fields.contains(input)).collect();
-        // A field with a label of its own is not the one that another text names.
-        matches!(suitable[..], [field] if !self.node(field).labelled).then(|| suitable[0])
     }
 
     fn holding(&self, elements: Vec<usize>, content: &Content, search: Search) -> Vec<usize> {
@@ -381,7 +235,7 @@ impl View {
                 keep_best(&mut found, |element| {
                     self.subtree(element).len() > 1 && is_named(element)
                 });
-            } else if search.purpose == Purpose::ReadText {
+            } else if matches!(search.purpose, Purpose::ReadText | Purpose::ReadContent) {
                 keep_best(&mut found, |element| {
                     is_named(element) && self.node(element).role != Role::Heading
                 });

@@ -4,13 +4,15 @@ mod beside;
 mod explain;
 mod find;
 mod kinds;
+mod labels;
+mod naming;
 mod text;
 
 use std::ops::Range;
 use std::sync::OnceLock;
 
 pub(crate) use find::Purpose;
-use proofrun_drivers::{Handle, Node, Selector, Snapshot};
+use proofrun_drivers::{Handle, Node, Role, Selector, Snapshot};
 use proofrun_spec::shorten;
 use proofrun_spec::step::{Locator, Naming};
 use text::Reading;
@@ -112,7 +114,20 @@ impl View {
     }
 
     pub(crate) fn is_disabled(&self, element: usize) -> bool {
-        self.lineage(element).any(|outer| self.node(outer).disabled)
+        let wraps = |inner: &usize| self.node(*inner).runs == self.node(element).runs;
+        self.lineage(element)
+            .chain(self.sole_control_in(element).filter(wraps))
+            .any(|other| self.node(other).disabled)
+    }
+
+    /// The control that a wrapper, such as a component with a test id, is there for.
+    pub(crate) fn sole_control_in(&self, wrapper: usize) -> Option<usize> {
+        let mut controls = self
+            .subtree(wrapper)
+            .skip(1)
+            .filter(|&inner| self.node(inner).control && self.node(inner).role != Role::Generic);
+        let is_wrapper = matches!(self.node(wrapper).role, Role::Generic | Role::Label);
+        controls.next().filter(|_| is_wrapper && controls.next().is_none())
     }
 
     /// Whether this is all of the element's text, as written or as displayed.

@@ -24,7 +24,9 @@ pub(crate) enum LetterCase {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Edges {
     WholeWords,
-    /// Anywhere but between two digits: "1 item" is no part of "11 items".
+    /// From the start of a word: "confirm" is in "confirmed", and "paid" is not in "unpaid".
+    WordStarts,
+    /// Anywhere but inside a number: "/orders/1" is no part of "/orders/12".
     WholeNumbers,
 }
 
@@ -52,9 +54,9 @@ fn fold(text: &str) -> String {
     text.to_lowercase().replace('ς', "σ")
 }
 
-/// A label's trailing `:` or `*` is no part of its name.
+/// A label's `:`, and the `*` of a required field, are no part of its name.
 fn without_label_marks(name: &str) -> &str {
-    Some(name.trim_end_matches([':', '*', '：', '＊', ' ']))
+    Some(name.trim_end_matches([':', '*', '：', '＊', ' ']).trim_start_matches(['*', '＊', ' ']))
         .filter(|rest| !rest.is_empty())
         .unwrap_or(name)
 }
@@ -191,9 +193,9 @@ impl Reading {
     ) -> impl Iterator<Item = Range<usize>> + 'a {
         let starts =
             wanted.chars().next().into_iter().flat_map(|first| self.text.match_indices(first));
-        starts
-            .filter_map(|(start, _)| Some(start..self.end_of_match(start, wanted)?))
-            .filter(move |found| self.is_edge(found.start, edges) && self.is_edge(found.end, edges))
+        starts.filter_map(|(start, _)| Some(start..self.end_of_match(start, wanted)?)).filter(
+            move |found| self.can_start(found.start, edges) && self.can_end(found.end, edges),
+        )
     }
 
     fn end_of_match(&self, mut at: usize, wanted: &str) -> Option<usize> {
@@ -207,24 +209,48 @@ impl Reading {
         Some(at)
     }
 
-    fn is_edge(&self, at: usize, edges: Edges) -> bool {
-        let (mut before, mut after) = (self.text[..at].chars().rev(), self.text[at..].chars());
-        let (Some(left), Some(right)) = (before.next(), after.next()) else { return true };
-        let is_digit =
-            |character: Option<char>| character.is_some_and(|character| character.is_ascii_digit());
+    fn can_start(&self, at: usize, edges: Edges) -> bool {
+        let (before, after) = self.text.split_at(at);
+        // "5.00" is not what "-5.00" says, though "5" is in "1-5".
+        let drops_sign = before
+            .strip_suffix(['-', '−'])
+            .is_some_and(|rest| rest.is_empty() || rest.ends_with([' ', '(']))
+            && after.trim_start_matches(['$', '€', '£', '¥']).starts_with(is_digit);
+        let is_joined = splits_number(before, after)
+            || edges != Edges::WholeNumbers && (drops_sign || splits_word(before, after));
+        !is_joined || self.optional_gaps.binary_search(&at).is_ok()
+    }
+
+    fn can_end(&self, at: usize, edges: Edges) -> bool {
+        let (before, after) = self.text.split_at(at);
+        // "Ada" is a word of "Ada's", but "can" is not one of "can't".
+        let drops_negation = before.ends_with('n') && after.starts_with("'t");
         let is_joined = match edges {
-            Edges::WholeNumbers => left.is_ascii_digit() && right.is_ascii_digit(),
-            // "12" is not a whole word of "12.50" or of "1,012".
-            Edges::WholeWords if matches!(right, '.' | ',') => {
-                left.is_ascii_digit() && is_digit(after.next())
+            Edges::WholeWords => {
+                splits_number(before, after) || splits_word(before, after) || drops_negation
             }
-            Edges::WholeWords if matches!(left, '.' | ',') => {
-                right.is_ascii_digit() && is_digit(before.next())
+            Edges::WordStarts | Edges::WholeNumbers => {
+                before.ends_with(is_digit) && after.starts_with(is_digit)
             }
-            Edges::WholeWords => joins_words(left) && joins_words(right),
         };
         !is_joined || self.optional_gaps.binary_search(&at).is_ok()
     }
+}
+
+fn is_digit(character: char) -> bool {
+    character.is_ascii_digit()
+}
+
+/// "12" is no part of "112", "12.50" or "1,012".
+fn splits_number(before: &str, after: &str) -> bool {
+    let (whole, fraction) = (before.strip_suffix(['.', ',']), after.strip_prefix(['.', ',']));
+    [(before, after), (whole.unwrap_or(""), after), (before, fraction.unwrap_or(""))]
+        .iter()
+        .any(|(left, right)| left.ends_with(is_digit) && right.starts_with(is_digit))
+}
+
+fn splits_word(before: &str, after: &str) -> bool {
+    before.ends_with(joins_words) && after.starts_with(joins_words)
 }
 
 /// In scripts that put no spaces between words, a word may end anywhere.

@@ -73,6 +73,12 @@ async fn run_cases(arguments: &Arguments) -> Result<Vec<RunResult>, Problem> {
     let plans = project.suite.choose(&choice).map_err(|refusal| explain(refusal, &project))?;
     let folder = Folder::prepare(arguments.out.as_deref(), &project.root)
         .map_err(|error| Problem::BadInput(format!("{error:#}; name another folder with --out")))?;
+    let files: Vec<String> = plans.iter().map(|plan| plan.file.clone()).collect();
+    for warning in
+        project.suite.check_paths(&files).iter().filter(|diagnostic| !diagnostic.is_error())
+    {
+        eprintln!("{}\n", warning.render(console::colors_enabled_stderr()));
+    }
     if project.suite.check().iter().any(|diagnostic| diagnostic.is_error()) {
         eprintln!(
             "warning: there are mistakes that this run does not touch; `proofrun check` shows them"

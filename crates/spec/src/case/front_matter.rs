@@ -40,7 +40,7 @@ pub(super) fn read(reader: &mut Reader<'_>) -> (FrontMatter, usize) {
         return (settings, opening + first.len());
     }
     let root = reader.parse(end);
-    for (key, value) in reader.map(root, "target: staging") {
+    for (key, value) in root.map(|root| reader.map(root, "target: staging")).unwrap_or_default() {
         match key.value.as_str() {
             "target" => settings.target = reader.text(value, "target: staging"),
             "platforms" => settings.platforms = platforms(reader, value),

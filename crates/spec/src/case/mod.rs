@@ -13,7 +13,7 @@ use outline::{Block, Passage, TableRow};
 use crate::diagnostic::Diagnostic;
 use crate::source::SourceFile;
 use crate::step::Step;
-use crate::wording::{counted, name_key, same_name};
+use crate::wording::{counted, name_key};
 use crate::yaml::{Located, Reader};
 
 /// The most scenarios in a case, counting each row of a data table.
@@ -104,10 +104,15 @@ impl Case {
         const ADD_STEPS: &str = "write each step as a list item, like `- Go to /`";
         let mut names = HashSet::new();
         for (index, section) in sections.into_iter().enumerate() {
-            let is_headed = |heading: &str| {
-                index > 0 && same_name(section.name.value.trim_end_matches(':'), heading)
-            };
-            let (before, after) = (is_headed("Before each"), is_headed("After each"));
+            let heading = name_key(&section.name.value).replace([' ', '-', ':'], "");
+            let hook = ["scenario", "test"]
+                .iter()
+                .find_map(|noun| heading.strip_suffix(noun))
+                .unwrap_or(&heading);
+            let (before, after) = (
+                index > 0 && matches!(hook, "beforeeach" | "background"),
+                index > 0 && hook == "aftereach",
+            );
             if before || after || (index == 0 && section.steps.is_empty()) {
                 if let Some(table) = &section.table {
                     self.mistake(
@@ -215,7 +220,12 @@ fn read_sections(reader: &mut Reader<'_>, body: usize) -> Vec<Scenario> {
                 titled = true;
             }
             Block::Heading { level: 2, text } => sections.push(section(&text.text, text.span())),
-            Block::Heading { .. } => {}
+            Block::Note(note) if Step::parse(&note.text).is_ok() => {
+    let warning = file.error(note.span(), "this reads like a step, and is a note that will not run");
+    reader.mistakes.push(warning.help("start it with `- ` to run it, or with `> ` to keep it as a note").into_warning());
+}
+Block::Heading { .. } | Block::Note(_) => {}
+Block::StrayRow(span) => reader.mistake(&span, "this row belongs to no table", "a table has a header, a line of `|---|`, and then its rows with no line between them"),
             Block::Item(passage) => sections[current].steps.push(read_step(reader, passage)),
             Block::Table(rows) if sections[current].table.is_some() => {
                 reader.mistake(

@@ -14,6 +14,10 @@ pub(super) enum Block {
     },
     Item(Passage),
     Table(Vec<TableRow>),
+    /// A line of prose that is not quoted.
+    Note(Passage),
+    /// A line between bars that belongs to no table.
+    StrayRow(Range<usize>),
     /// A code fence or a comment that would swallow the rest of the file.
     Unclosed {
         opener: Range<usize>,
@@ -99,13 +103,16 @@ pub(super) fn read(file: &str, start: usize) -> Vec<Block> {
     let mut blocks = Vec::new();
     let mut open = Open::Nothing;
     while let Some(line) = lines.next() {
+        let after_comment =
+            line.text.strip_prefix("<!--").and_then(|comment| comment.split_once("-->"));
+        let line = after_comment.map_or(line, |(_, rest)| line.from(rest));
         let before = std::mem::replace(&mut open, Open::Nothing);
         if let Some(fence) = code_fence(line.text) {
             if !lines.any(|next| next.text.starts_with(fence) && is_all(next.text, &fence[..1])) {
                 blocks.push(Block::Unclosed { opener: line.span(), closer: fence.to_owned() });
             }
         } else if line.text.starts_with("<!--") {
-            if !line.text.contains("-->") && !lines.any(|next| next.text.contains("-->")) {
+            if !lines.any(|next| next.text.contains("-->")) {
                 blocks.push(Block::Unclosed { opener: line.span(), closer: "-->".to_owned() });
             }
         } else if let (Open::Paragraph(title), Some(level)) = (before, underline(line.text)) {
@@ -127,7 +134,10 @@ pub(super) fn read(file: &str, start: usize) -> Vec<Block> {
         } else if let (Open::Item, Some(Block::Item(passage))) = (before, blocks.last_mut()) {
             passage.continue_with(without_comment(line));
             open = Open::Item;
+        } else if line.text.starts_with('|') && line.text.ends_with('|') {
+            blocks.push(Block::StrayRow(line.span()));
         } else {
+            blocks.push(Block::Note(Passage::new(line)));
             open = Open::Paragraph(line);
         }
     }
@@ -167,8 +177,21 @@ fn heading(line: Line<'_>) -> Option<(usize, Line<'_>)> {
 }
 
 fn item(line: Line<'_>) -> Option<Line<'_>> {
+    // Word processors number `2.1.` and letter `a)`, and their exports write `2\.`.
+    let (first, after_first) = line.text.split_once(char::is_whitespace).unwrap_or((line.text, ""));
+    let label = first
+        .strip_suffix(['.', ')'])
+        .map(|label| label.trim_end_matches('\\').trim_start_matches('('));
+    let is_number = |label: &str| {
+        label.starts_with(|digit: char| digit.is_ascii_digit()) && is_all(label, "0123456789.")
+    };
+    let is_letter = |label: &str| {
+        label.len() == 1 && is_all(label, "abcdefghijklmnopqrstuvwxyz") || is_all(label, "ivx")
+    };
     let after_digits = line.text.trim_start_matches(|character: char| character.is_ascii_digit());
-    let rest = if after_digits.len() < line.text.len() {
+    let rest = if label.is_some_and(|label| is_number(label) || is_letter(label)) {
+        return Some(without_tick(line.from(after_first)));
+    } else if after_digits.len() < line.text.len() {
         after_digits.strip_prefix(['.', ')'])?
     } else {
         line.text.strip_prefix(['-', '*', '+', '•', '◦', '▪', '‣', '●', '·', '–', '—'])?
@@ -181,13 +204,14 @@ fn item(line: Line<'_>) -> Option<Line<'_>> {
     {
         return None;
     }
-    let text = line.from(rest);
-    Some(
-        ["[ ]", "[x]", "[X]"]
-            .iter()
-            .find_map(|tick| text.text.strip_prefix(tick))
-            .map_or(text, |rest| text.from(rest)),
-    )
+    Some(without_tick(line.from(rest)))
+}
+
+fn without_tick(text: Line<'_>) -> Line<'_> {
+    ["[ ]", "[x]", "[X]"]
+        .iter()
+        .find_map(|tick| text.text.strip_prefix(tick))
+        .map_or(text, |rest| text.from(rest))
 }
 
 /// Drops a comment that ends the line, and the backslash of a hard line break.

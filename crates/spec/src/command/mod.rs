@@ -48,8 +48,11 @@ pub fn understand(command: &str, suite: &Suite) -> Intent {
     while !rest.is_empty() {
         rest = &rest[reading.take(rest, &names)..];
     }
-    // Signs or emoji alone, as in `@proofrun ?`, are not a bare mention.
-    if pieces.is_empty() && !command.is_empty() {
+    // Signs and filler alone, as in `@proofrun ?` or `cc @proofrun for this`, ask for nothing.
+    let names_something = !(reading.selectors.is_empty()
+        && reading.environments.is_empty()
+        && reading.urls.is_empty());
+    if !(command.is_empty() || reading.has_verb || names_something) {
         return Intent::Talk;
     }
     reading.intent(&names)

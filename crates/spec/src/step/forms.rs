@@ -97,7 +97,9 @@ pub(super) const FORMS: &[Form] = &[
     form("expect [the] [page] title <to> contain <words>", r#"Expect the title to contain "Orders""#, |v| page(PagePart::Title, false, v)),
     form("expect [the] [page] title <to> be <text>", r#"Expect the title to be "Orders""#, |v| page(PagePart::Title, true, v)),
     form("expect [the] browser dialog to say <words>", r#"Expect the browser dialog to say "Sure?""#,
-        |v| Expect(Expectation::DialogSays(v.text()))),
+        |v| Expect(Expectation::Dialog { whole: true, text: v.text() })),
+    form("expect [the] browser dialog to contain <words>", r#"Expect the browser dialog to contain "Sure""#,
+        |v| Expect(Expectation::Dialog { whole: false, text: v.text() })),
 ];
 
 fn point(gesture: Gesture, values: &mut Values) -> Command {

@@ -86,7 +86,10 @@ pub enum Expectation {
         whole: bool,
         text: String,
     },
-    DialogSays(String),
+    Dialog {
+        whole: bool,
+        text: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -229,7 +232,7 @@ impl Expectation {
             Self::Present(element)
             | Self::Absent(element)
             | Self::Count { elements: element, .. } => (vec![element], vec![]),
-            Self::Exactly(text) | Self::Page { text, .. } | Self::DialogSays(text) => {
+            Self::Exactly(text) | Self::Page { text, .. } | Self::Dialog { text, .. } => {
                 (vec![], vec![text])
             }
             Self::Order { first, second } => (vec![first, second], vec![]),

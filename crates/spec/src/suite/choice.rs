@@ -104,7 +104,8 @@ impl Suite {
             match self.targets_of(case, &choice.targets) {
                 Ok(targets) => {
                     for (target, environment) in targets {
-                        let compiled = script::compile(case, &self.flows, environment.as_slice());
+                        let compiled =
+                            script::compile(case, &self.flows, Some(environment.as_slice()));
                         diagnostics.extend(compiled.diagnostics);
                         plans.push(run_plan(case, target, compiled.login, compiled.scenarios));
                     }

@@ -117,8 +117,11 @@ impl Suite {
         found.extend(self.check_default_selection());
         found.extend(self.check_default_environment());
         for case in self.cases.all.iter().filter(is_asked_for) {
-            found.extend(self.check_target(case));
-            found.extend(script::compile(case, &self.flows, &environments).diagnostics);
+            found.extend(self.check_target(case).filter(|_| self.config.is_legible));
+            found.extend(
+                script::compile(case, &self.flows, self.config.is_legible.then_some(&environments))
+                    .diagnostics,
+            );
         }
         for flow in self.flows.all.iter().filter(is_asked_for) {
             found.extend(script::check_flow(flow, &self.flows));

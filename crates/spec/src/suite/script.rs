@@ -49,12 +49,16 @@ pub(super) struct Compiled {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// A variable counts as defined when any of `environments` has it.
-pub(super) fn compile(case: &Case, flows: &Catalogue, environments: &[&Environment]) -> Compiled {
+/// A variable counts as defined when any of `environments` has it, or when they are not known.
+pub(super) fn compile(
+    case: &Case,
+    flows: &Catalogue,
+    environments: Option<&[&Environment]>,
+) -> Compiled {
     let mut inliner = Inliner::new(flows, case);
-    let of_environments =
-        environments.iter().flat_map(|environment| environment.variables.keys().cloned());
-    inliner.known = Some(of_environments.collect());
+    inliner.known = environments.map(|all| {
+        all.iter().flat_map(|environment| environment.variables.keys().cloned()).collect()
+    });
 
     let login = case.settings.login.as_ref().and_then(|name| {
         let flow = inliner.flow(case, name)?;
@@ -258,7 +262,10 @@ impl<'a> Inliner<'a> {
             let choices = known.iter().chain(&self.arguments).map(String::as_str).chain(["unique"]);
             let help = match (nearest(name, choices).first(), name.split_once('.'), self.running.last()) {
                 (_, Some((_, secret)), _) => format!("a secret is written {{{{secrets.{secret}}}}}"),
-                (Some(meant), _, _) => format!("did you mean {{{{{meant}}}}}?"),
+                (Some(&passed), _, _) if self.arguments.iter().any(|argument| argument == passed) => {
+    format!("the step that runs this flow passes \"{passed}\"; spell the two alike")
+}
+(Some(meant), _, _) => format!("did you mean {{{{{meant}}}}}?"),
                 (_, _, Some(flow)) => format!("pass it to the flow: Run \"{}\" with {name} \"…\"", flow.name.value),
                 _ => r"set it in a data table, with Remember, or in the `variables` of the environment that the run is on; for the braces themselves, write \{{".to_owned(),
             };

@@ -1,0 +1,321 @@
+//! What comments on a pull request lead to.
+
+use proofrun_fake_github::{Delivery, Permission};
+use sqlx::Executor;
+
+use crate::app::App;
+use crate::conversation::{Conversation, Database, PUBLIC_URL, WRITER, on_both_databases};
+
+on_both_databases!(
+    a_command_gets_one_comment_and_one_check,
+    a_comment_is_answered_once_however_it_is_delivered
+);
+
+macro_rules! assert_comment {
+    ($name:literal, $body:expr) => {
+        let body = &$body;
+        insta::with_settings!({ filters => vec![("[0-9a-f]{32}", "TOKEN"), ("req_[0-9a-f]+", "ID"), ("commit `[0-9a-f]{7}`", "commit `SHA`")], omit_expression => true }, {
+            insta::assert_snapshot!($name, body);
+        })
+    };
+}
+
+fn links(body: &str) -> Vec<&str> {
+    body.split("](").skip(1).map(|rest| rest.split_once(')').unwrap().0).collect()
+}
+
+async fn a_command_gets_one_comment_and_one_check(database: Database) {
+    let mut talk = Conversation::start_on(database).await;
+    let answer = talk.ask("@proofrun test Smoke on staging").await;
+    assert_comment!("accepted", answer.versions[0]);
+    assert_comment!("verdict", answer.body);
+    assert!(answer.body.contains(&format!("`{}`", &talk.head[..7])));
+
+    let check = talk.check();
+    assert_eq!((check.name.as_str(), &check.head_sha), ("Proofrun QA", &talk.head));
+    assert_eq!(check.statuses, ["queued", "in_progress", "completed"]);
+    assert_eq!(
+        (check.conclusion.unwrap(), check.title.unwrap()),
+        ("failure".into(), "1 passed, 1 failed of 2".into())
+    );
+
+    let link = links(&answer.body)[1];
+    assert_eq!(check.details_url.unwrap(), link);
+    let page = talk.follow(link).await.text().await.unwrap();
+    assert!(
+        page.contains("Go to /pay")
+            && page.contains("Could not find")
+            && page.contains(talk.thread.url().as_str())
+    );
+    let name = page.split_once("<img src=\"").unwrap().1.split_once('"').unwrap().0;
+    assert!(
+        talk.follow(&format!("{link}{name}")).await.bytes().await.unwrap().starts_with(b"\x89PNG")
+    );
+    let of_other_run = format!("{}{name}", links(&answer.body)[0]);
+    for guess in [
+        of_other_run,
+        format!("{PUBLIC_URL}/runs/1/"),
+        format!("{PUBLIC_URL}/runs/%00/"),
+        format!("{link}..%2F..%2Fproofrun.db"),
+    ] {
+        assert_eq!(talk.follow(&guess).await.status(), 404, "{guess}");
+    }
+    assert_eq!(talk.follow(&format!("{PUBLIC_URL}/healthz")).await.status(), 200);
+    talk.end().await;
+}
+
+#[tokio::test]
+async fn the_check_is_there_while_the_run_goes_on_and_its_commit_stays_pinned() {
+    let mut talk = Conversation::start().await;
+    talk.say(WRITER, "@proofrun test Held on staging").await;
+    talk.app.wait_for_visit("/held", 1).await;
+    assert_ne!(talk.check().status, "completed");
+    talk.wait_until_in_progress().await;
+    let body = talk.answers()[0].body.clone();
+    assert!(
+        body.contains("running")
+            && talk.follow(links(&body)[0]).await.text().await.unwrap().contains("running")
+    );
+
+    talk.push("change", "qa/held.md", Some("# Held\n- Expect 'Something else'")).await;
+    talk.app.release();
+    assert!(talk.answer().await.body.contains(&talk.head[..7]));
+    let check = talk.check();
+    assert_eq!(
+        (&check.head_sha, check.conclusion.unwrap(), check.title.unwrap()),
+        (&talk.head, "success".into(), "1 passed of 1".into())
+    );
+    talk.end().await;
+}
+
+async fn a_comment_is_answered_once_however_it_is_delivered(database: Database) {
+    let mut talk = Conversation::start_on(database).await;
+    let delivery = talk.say(WRITER, "@proofrun test Signup on staging").await;
+    let github = &talk.github;
+    let (again, renamed, _) = tokio::join!(
+        github.redeliver(&delivery),
+        github.deliver_under_new_id(&delivery),
+        github.deliver_under_new_id(&delivery)
+    );
+    assert_eq!((again.unwrap().status, renamed.unwrap().status), (Some(200), Some(202)));
+    talk.answer().await;
+
+    let calls = talk.github.calls().len();
+    talk.github.deliver_under_new_id(&delivery).await.unwrap();
+    talk.wait_until_idle().await;
+    assert_eq!((talk.github.calls().len(), talk.app.visits("/signup")), (calls, 1));
+    assert_eq!(talk.check().conclusion.unwrap(), "success");
+    talk.end().await;
+}
+
+#[tokio::test]
+async fn a_delivery_that_is_not_signed_is_refused_and_not_stored() {
+    let mut talk = Conversation::prepare(Database::Sqlite).await;
+    let genuine = talk.thread.comment(WRITER, "@proofrun test Signup on staging").await.unwrap();
+    talk.start_server().await;
+    for forged in [
+        Delivery { signature: String::new(), ..genuine.clone() },
+        Delivery { signature: format!("sha256={}", "0".repeat(64)), ..genuine.clone() },
+        Delivery { body: [&genuine.body[..], b" "].concat(), ..genuine.clone() },
+    ] {
+        assert_eq!(talk.github.redeliver(&forged).await.unwrap().status, Some(401));
+    }
+    assert!(talk.database().await.fetch_all("SELECT id FROM deliveries").await.unwrap().is_empty());
+    talk.end().await;
+}
+
+#[tokio::test]
+async fn what_is_no_command_costs_no_call_to_github() {
+    let talk = Conversation::start().await;
+    talk.repository.add_collaborator("helper[bot]", Permission::Admin);
+    let calls = talk.github.calls().len();
+    talk.say(WRITER, "Looks good, @grace.").await;
+    talk.thread
+        .edit_comment(talk.thread.comments()[0].id, "@proofrun test Smoke on staging")
+        .await
+        .unwrap();
+    talk.say(WRITER, "> @proofrun test Smoke on staging").await;
+    talk.say("helper[bot]", "@proofrun test Smoke on staging").await;
+    talk.say("ghost", "@proofrun test Smoke on staging").await;
+    assert_eq!(talk.github.ping().await.unwrap().status, Some(202));
+    talk.wait_until_idle().await;
+    assert_eq!(talk.github.calls().len(), calls);
+    let decided: Vec<String> = sqlx::query_scalar("SELECT decision FROM deliveries")
+        .fetch_all(&mut talk.database().await)
+        .await
+        .unwrap();
+    assert!(
+        decided.len() == 6 && decided.iter().all(|decision| decision.starts_with("ignored: ")),
+        "{decided:?}"
+    );
+    talk.end().await;
+}
+
+#[tokio::test]
+async fn only_a_writer_starts_a_run_and_a_stranger_gets_few_answers() {
+    let mut talk = Conversation::start().await;
+    talk.repository.add_collaborator("triager", Permission::Triage);
+    for login in ["triager", "stranger", "stranger", "stranger"] {
+        talk.say(login, "@proofrun test Smoke on staging").await;
+        assert!(talk.answer().await.body.contains("write access"));
+    }
+    talk.say("stranger", "@proofrun test Smoke on staging").await;
+    talk.wait_until_idle().await;
+    assert!(talk.repository.check_runs().is_empty() && talk.app.visits("/") == 0);
+    talk.end().await;
+}
+
+#[tokio::test]
+async fn an_account_that_is_not_signed_in_runs_nothing() {
+    let mut talk = Conversation::prepare(Database::Sqlite).await;
+    talk.settings.extend([
+        ("PROOFRUN_GITHUB_ACCOUNTS", "other".to_owned()),
+        ("PROOFRUN_HANDLES", "@qa-bot".to_owned()),
+    ]);
+    talk.start_server().await;
+    talk.say(WRITER, "@proofrun test Smoke on staging").await;
+    for handle in ["qa-bot".to_owned(), talk.github.app().slug] {
+        assert!(
+            talk.ask(&format!("@{handle} test Smoke on staging"))
+                .await
+                .body
+                .contains("PROOFRUN_GITHUB_ACCOUNTS")
+        );
+    }
+    assert_eq!(talk.app.visits("/"), 0);
+    talk.end().await;
+}
+
+#[tokio::test]
+async fn cases_come_from_the_head_and_settings_from_the_base() {
+    let mut talk = Conversation::start().await;
+    let elsewhere = App::start().await;
+    talk.push("change", "proofrun.yml", Some(&Conversation::config(&elsewhere.url))).await;
+    talk.push("change", "qa/deep/new.md", Some("# New\n- Run 'Visit'")).await;
+    talk.push("change", "qa/flows/visit.md", Some("- Go to /from-head\n- Expect 'Welcome'")).await;
+    talk.push(
+        "main",
+        "proofrun.yml",
+        Some(&format!(
+            "{}default: {{ case: New, environment: staging }}",
+            Conversation::config(&talk.app.url)
+        )),
+    )
+    .await;
+    talk.github.truncate_trees_at(8);
+    let body = talk.ask("@proofrun").await.body;
+    assert!(body.contains("`@proofrun test case \"New\" on staging`"), "{body}");
+    assert_eq!((talk.app.visits("/from-head"), elsewhere.visits("/")), (1, 0));
+
+    let blobs = |talk: &Conversation| {
+        talk.github.calls().iter().filter(|call| call.path.contains("/blobs/")).count()
+    };
+    let fetched = blobs(&talk);
+    talk.ask("@proofrun help").await;
+    assert_eq!(blobs(&talk), fetched, "a file is fetched once");
+    talk.end().await;
+}
+
+#[tokio::test]
+async fn with_no_settings_on_the_base_the_heads_plans_serve_and_not_its_targets() {
+    let mut talk = Conversation::start().await;
+    talk.push("main", "proofrun.yml", None).await;
+    let refused = talk.ask("@proofrun test Smoke on staging").await.body;
+    assert!(
+        refused.contains("no environment is named")
+            && refused.contains("has no `proofrun.yml` yet"),
+        "{refused}"
+    );
+    let ran = talk.ask(&format!("@proofrun test Smoke on {}", talk.app.url)).await.body;
+    assert!(
+        ran.contains("1 passed, 1 failed of 2") && ran.contains("has no `proofrun.yml` yet"),
+        "{ran}"
+    );
+    talk.end().await;
+}
+
+#[tokio::test]
+async fn mistakes_in_the_files_are_all_shown_and_fail_the_check() {
+    let mut talk = Conversation::start().await;
+    talk.push("change", "qa/signup.md", Some("# Signup\n- Go too /\n- Expcet \"```@team\"")).await;
+    talk.push("change", "qa/checkout.md", None).await;
+    talk.repository.commit_symlink("change", "qa/link.md", "../app.txt").await.unwrap();
+    assert_comment!("mistakes", talk.ask("@proofrun test Smoke on staging").await.body);
+    assert_eq!((talk.check().conclusion.unwrap().as_str(), talk.app.visits("/")), ("failure", 0));
+    assert!(
+        talk.ask("@proofrun test Held on nowhere").await.body.contains("no environment is named")
+    );
+
+    talk.app.release();
+    assert!(
+        talk.ask("@proofrun test Held on staging").await.body.contains("1 passed of 1"),
+        "they block nothing else"
+    );
+    talk.push("main", "proofrun.yml", Some("plans:\n  Smoke: [Held\nenvironments: {}")).await;
+    assert!(
+        talk.ask("@proofrun test Smoke on staging").await.body.contains("this is not valid YAML")
+    );
+    talk.end().await;
+}
+
+#[tokio::test]
+async fn a_slip_in_the_command_gets_a_reply_and_no_check() {
+    let mut talk = Conversation::start().await;
+    assert_comment!("slip", talk.ask("@proofrun test Smoek on staging").await.body);
+    for (command, words) in [
+        ("@proofrun test Smoke", "has no target"),
+        ("@proofrun test on staging", "names no case or plan"),
+        ("@proofrun what now?", "no command that I know"),
+        ("@proofrun help", "Plans: `Smoke`"),
+    ] {
+        assert!(talk.ask(command).await.body.contains(words), "{command}");
+    }
+    let issue = talk.repository.open_issue(WRITER, "A question").await.unwrap();
+    issue.comment(WRITER, "@proofrun test Smoke on staging").await.unwrap();
+    talk.wait_until_idle().await;
+    assert!(issue.comments()[1].body.contains("ask on a pull request"));
+    assert!(talk.repository.check_runs().is_empty());
+    talk.end().await;
+}
+
+#[tokio::test]
+async fn the_browser_reaches_only_what_is_allowed() {
+    let mut talk = Conversation::start().await;
+    let private = App::start().await;
+    assert!(
+        talk.ask(&format!("@proofrun test Signup on {}", private.url))
+            .await
+            .body
+            .contains("PROOFRUN_ALLOW_TARGETS")
+    );
+    assert!(talk.repository.check_runs().is_empty());
+
+    let case = format!(
+        "# Roam\n## Fetch\n- Go to /fetch?{0}\n- Expect 'Kept out'\n## Direct\n- Go to {0}\n## Redirected\n- Go to /redirect?{0}",
+        private.url
+    );
+    talk.push("change", "qa/roam.md", Some(&case)).await;
+    let body = talk.ask("@proofrun test Roam on staging").await.body;
+    assert!(
+        body.contains("errored (2 of 3 scenarios)") && body.contains("PROOFRUN_ALLOW_TARGETS"),
+        "{body}"
+    );
+    assert_eq!((talk.check().conclusion.unwrap().as_str(), private.visits("/")), ("failure", 0));
+    talk.end().await;
+}
+
+#[tokio::test]
+async fn a_case_gets_none_of_the_servers_variables() {
+    let mut talk = Conversation::prepare(Database::Sqlite).await;
+    talk.settings.push(("PROOFRUN_SECRET_KEY", "k3y".to_owned()));
+    talk.start_server().await;
+    talk.push("change", "qa/leak.md", Some("# Leak\n- Go to /{{secrets.KEY}}\n- Expect 'Welcome'"))
+        .await;
+    let body = talk.ask("@proofrun test Leak on staging").await.body;
+    assert!(
+        body.contains("1 errored of 1") && body.contains("The secret KEY is not set"),
+        "{body}"
+    );
+    assert_eq!(talk.app.visits("/"), 0);
+    talk.end().await;
+}
