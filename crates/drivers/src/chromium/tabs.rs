@@ -233,12 +233,10 @@ impl State {
             "Page.frameRequestedNavigation"
                 if is_main && params["disposition"] == "currentTab" && url.starts_with("http") =>
             {
-                if tab.leaving.as_ref().is_none_or(|leaving| leaving.lapses.is_some()) {
-                    tab.leaving = Some(Leaving {
-                        url: url.to_owned(),
-                        lapses: Some(Instant::now() + REQUEST_LAPSES),
-                    });
-                }
+                let requested =
+                    Leaving { url: url.to_owned(), lapses: Some(Instant::now() + REQUEST_LAPSES) };
+                tab.leaving =
+                    tab.leaving.take().filter(|begun| begun.lapses.is_none()).or(Some(requested));
             }
             "Page.frameStartedNavigating" if is_main => {
                 tab.leaving = Some(Leaving { url: url.to_owned(), lapses: None })

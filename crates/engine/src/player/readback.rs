@@ -66,13 +66,12 @@ impl Player {
                 continue;
             }
             // A dropdown that leads to another page starts afresh there.
-            let is_jump = subject.purpose == Purpose::Choose
-                && matches!(self.session.page()?.phase, Phase::Leaving(_));
+            let is_leaving = matches!(self.session.page()?.phase, Phase::Leaving(_));
+            let is_jump = is_leaving && subject.purpose == Purpose::Choose;
             let began = self.actions.last().map(|action| action.start);
-            if has_been_answered
-                || is_jump
-                || !self.session.requests().iter().any(|request| Some(request.started) >= began)
-            {
+            let has_asked = is_leaving
+                || self.session.requests().iter().any(|request| Some(request.started) >= began);
+            if has_been_answered || is_jump || !has_asked {
                 return Ok(());
             }
             self.wait_for_request().await;
