@@ -13,7 +13,7 @@ pub const CONFIG_FILE: &str = "proofrun.yml";
 
 const KEYS: &[&str] = &["tests", "environments", "plans", "default", "app", "on", "required"];
 const ENVIRONMENT_KEYS: &[&str] =
-    &["url", "variables", "production", "branches", "match", "hosts", "headers"];
+    &["url", "variables", "mailpit", "production", "branches", "match", "hosts", "headers"];
 const DEFAULT_KEYS: &[&str] = &["plan", "case", "environment"];
 
 /// The project's settings, as far as they could be read, with the mistakes found in them.

@@ -95,6 +95,9 @@ pub struct ScenarioResult {
     /// A picture of the failure, as a path from the run's page.
     pub screenshot: Option<String>,
     pub steps: Vec<StepResult>,
+    /// Why each attempt before this one did not pass, where retries were asked for.
+    #[serde(default)]
+    pub earlier_failures: Vec<String>,
 }
 
 impl ScenarioResult {
@@ -111,6 +114,7 @@ impl ScenarioResult {
             page_url: None,
             screenshot: None,
             steps: Vec::new(),
+            earlier_failures: Vec::new(),
         }
     }
 }

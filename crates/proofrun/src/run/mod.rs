@@ -1,5 +1,6 @@
 //! `proofrun run`.
 
+mod engine;
 mod folder;
 mod progress;
 
@@ -8,19 +9,15 @@ use std::time::Instant;
 
 use anyhow::Context;
 use folder::Folder;
-use futures::future::join_all;
+
 use progress::Progress;
-use proofrun_drivers::Chromium;
-use proofrun_engine::{Runner, Secrets};
+
 use proofrun_report::terminal;
 use proofrun_spec::results::{RunResult, Status};
 use proofrun_spec::{Choice, Refusal, RunPlan, Selector, TargetChoice, counted, list};
-use tokio::sync::Semaphore;
 
 use crate::exit::{Exit, Problem};
 use crate::project::Project;
-
-const SECRET_PREFIX: &str = "PROOFRUN_SECRET_";
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -44,7 +41,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
     #[command(flatten)]
-    browser: crate::browser::Arguments,
+    engine: engine::Arguments,
 }
 
 pub(crate) async fn run(arguments: &Arguments) -> Result<Exit, Problem> {
@@ -92,15 +89,8 @@ async fn run_cases(arguments: &Arguments) -> Result<Vec<RunResult>, Problem> {
         &folder,
     );
 
-    let runner = Runner {
-        driver: &Chromium::new(arguments.browser.program()),
-        secrets: &secrets(),
-        observer: &progress,
-        proxy: None,
-        workers: &Semaphore::new(arguments.browser.workers().get()),
-        cancel: crate::signals::on_interrupt().context("cannot listen for Ctrl-C")?,
-    };
-    let runs = join_all(plans.iter().map(|plan| runner.run(plan))).await;
+    let cancel = crate::signals::on_interrupt().context("cannot listen for Ctrl-C")?;
+    let runs = arguments.engine.run(&plans, &project.root, &progress, cancel).await;
 
     let page = folder.write_results(&runs)?;
     let elapsed = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
@@ -155,14 +145,4 @@ fn announcement(plans: &[RunPlan], choice: &Choice) -> String {
         counted(plans.len(), "case"),
         list(targets, "and")
     ))
-}
-
-fn secrets() -> Secrets {
-    let values = std::env::vars_os().filter_map(|(name, value)| {
-        Some((
-            name.to_str()?.strip_prefix(SECRET_PREFIX)?.to_owned(),
-            value.into_string().ok()?.into(),
-        ))
-    });
-    Secrets::new(values, |name| format!("Set the environment variable {SECRET_PREFIX}{name}."))
 }

@@ -64,6 +64,7 @@ pub struct RunPlan {
     pub file: String,
     pub target: Target,
     pub platforms: Vec<Platform>,
+    pub tags: Vec<String>,
     /// Whether its scenarios run one at a time, in order.
     pub serial: bool,
     /// The longest that each scenario may take.
@@ -279,6 +280,7 @@ fn run_plan(case: &Case, target: Target, login: Option<Script>, scenarios: Vec<S
         } else {
             settings.platforms.clone()
         },
+        tags: settings.tags.clone(),
         serial: settings.serial,
         timeout: settings.timeout,
         login,

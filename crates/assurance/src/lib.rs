@@ -1,0 +1,1 @@
+//! Checks calls against an OpenAPI document.

@@ -1,0 +1,50 @@
+//! Hands runs to the engine, with what it gets from this machine: a browser, secrets and files.
+
+use std::path::Path;
+
+use futures::future::join_all;
+use proofrun_drivers::Chromium;
+use proofrun_engine::{Observer, Runner, Secrets};
+use proofrun_spec::RunPlan;
+use proofrun_spec::results::RunResult;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+const SECRET_PREFIX: &str = "PROOFRUN_SECRET_";
+
+#[derive(clap::Args)]
+#[group(id = "engine")]
+pub(super) struct Arguments {
+    #[command(flatten)]
+    browser: crate::browser::Arguments,
+}
+
+impl Arguments {
+    pub(super) async fn run(
+        &self,
+        plans: &[RunPlan],
+        _root: &Path,
+        observer: &dyn Observer,
+        cancel: CancellationToken,
+    ) -> Vec<RunResult> {
+        let runner = Runner {
+            driver: &Chromium::new(self.browser.program()),
+            secrets: &secrets(),
+            observer,
+            proxy: None,
+            workers: &Semaphore::new(self.browser.workers().get()),
+            cancel,
+        };
+        join_all(plans.iter().map(|plan| runner.run(plan))).await
+    }
+}
+
+fn secrets() -> Secrets {
+    let values = std::env::vars_os().filter_map(|(name, value)| {
+        Some((
+            name.to_str()?.strip_prefix(SECRET_PREFIX)?.to_owned(),
+            value.into_string().ok()?.into(),
+        ))
+    });
+    Secrets::new(values, |name| format!("Set the environment variable {SECRET_PREFIX}{name}."))
+}
