@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use proofrun_spec::{
     CONFIG_FILE, Config, MAX_FILE_BYTES, MAX_FILES, SourceFile, Suite, is_case_file,
@@ -22,11 +22,6 @@ pub(crate) struct Project {
 impl Project {
     /// The project around the first of `paths`, or around the working folder.
     pub(crate) fn load(paths: &[PathBuf]) -> Result<Self, Problem> {
-        let absolute = |path: &Path| {
-            path.canonicalize().map_err(|error| {
-                Problem::BadInput(format!("cannot read {}: {error}", path.display()))
-            })
-        };
         let paths = paths.iter().map(|path| absolute(path)).collect::<Result<Vec<_>, _>>()?;
         let (root, config) = locate(paths.first().cloned(), absolute(Path::new("."))?)?;
 
@@ -42,6 +37,23 @@ impl Project {
         let sources = files.into_iter().map(|(name, path)| read(name, &path)).collect();
         Ok(Self { suite: Suite::new(config, sources), root, paths })
     }
+}
+
+/// Links are left as they are, so that a linked folder of cases stays under the tests folder.
+fn absolute(path: &Path) -> Result<PathBuf, Problem> {
+    let found = path.metadata().and_then(|_| std::path::absolute(path));
+    let mut plain = PathBuf::new();
+    for part in found
+        .map_err(|error| Problem::BadInput(format!("cannot read {}: {error}", path.display())))?
+        .components()
+    {
+        if part == Component::ParentDir {
+            plain.pop();
+        } else {
+            plain.push(part);
+        }
+    }
+    Ok(plain)
 }
 
 /// The root holds `proofrun.yml`, or else `qa`. Cases with neither are a project of their own.

@@ -1,7 +1,5 @@
 //! `proofrun serve`.
 
-use std::path::PathBuf;
-
 use anyhow::Context;
 use proofrun_github::App;
 use proofrun_server::{GitHub, Server, Settings};
@@ -13,20 +11,15 @@ use crate::output::say;
 // Optional settings are read as text, because a variable that is set and empty means "not set".
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// The address to listen on
-    #[arg(
-        long,
-        env = "PROOFRUN_LISTEN",
-        value_name = "HOST:PORT",
-        default_value = "127.0.0.1:8080"
-    )]
-    listen: String,
+    /// The address to listen on [default: 127.0.0.1:8080]
+    #[arg(long, env = "PROOFRUN_LISTEN", value_name = "HOST:PORT")]
+    listen: Option<String>,
     /// What links to this server start with [default: the address listened on]
     #[arg(long, env = "PROOFRUN_PUBLIC_URL", value_name = "URL")]
     public_url: Option<String>,
-    /// The folder for the database and the evidence
-    #[arg(long, env = "PROOFRUN_DATA", value_name = "DIR", default_value = "proofrun-data")]
-    data: PathBuf,
+    /// The folder for the database and the evidence [default: proofrun-data]
+    #[arg(long, env = "PROOFRUN_DATA", value_name = "DIR")]
+    data: Option<String>,
     /// A PostgreSQL database [default: SQLite in the data folder]
     #[arg(long, env = "PROOFRUN_DATABASE_URL", value_name = "URL", hide_env_values = true)]
     database_url: Option<String>,
@@ -100,12 +93,19 @@ impl Arguments {
                 "postgres://user:password@host/database",
             )?;
         }
+        let listen = given(&self.listen).unwrap_or("127.0.0.1:8080");
+        if listen
+            .rsplit_once(':')
+            .is_none_or(|(host, port)| host.is_empty() || port.parse::<u16>().is_err())
+        {
+            return Err("PROOFRUN_LISTEN must look like 127.0.0.1:8080, or 0.0.0.0:8080 for every interface".to_owned());
+        }
         Ok(Settings {
-            listen: self.listen.clone(),
+            listen: listen.to_owned(),
             public_url: given(&self.public_url)
                 .map(|text| web_url("PROOFRUN_PUBLIC_URL", text))
                 .transpose()?,
-            data: self.data.clone(),
+            data: given(&self.data).unwrap_or("proofrun-data").into(),
             database_url: database_url.map(Into::into),
             evidence_url: evidence_url.transpose()?,
             github: self.github()?,

@@ -33,13 +33,13 @@ impl GitHub {
         }
     }
 
-    /// The command in a comment, if it has one.
-    pub(crate) async fn command_in(
+    /// Each line of a comment that is addressed to us.
+    pub(crate) async fn commands_in(
         &self,
         comment: &str,
-    ) -> Result<Option<String>, proofrun_github::Error> {
+    ) -> Result<Vec<String>, proofrun_github::Error> {
         let found = proofrun_spec::command::find(comment, &self.handles);
-        if found.is_some() || !comment.contains('@') {
+        if !found.is_empty() || !comment.contains('@') {
             return Ok(found);
         }
         // The name is kept from start-up, so this calls GitHub only if it could not be reached then.

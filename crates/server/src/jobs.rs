@@ -32,6 +32,11 @@ pub(crate) enum Job {
     Publish { request: RequestId },
 }
 
+/// Says that a job has not failed, and cannot go on yet.
+#[derive(Debug, thiserror::Error)]
+#[error("a write to GitHub may still land, so it is looked for again before it is repeated")]
+pub(crate) struct Unconfirmed(pub Duration);
+
 /// Answers never queue behind browser runs.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Lane {
@@ -126,8 +131,8 @@ async fn hold(services: Arc<Services>, lease: Lease, stop: CancellationToken) {
         }
         Some(Ok(())) => store.finish(&lease).await,
         Some(Err(error)) => {
-            match error.downcast_ref().and_then(proofrun_github::Error::retry_after) {
-                // A rate limit says nothing about the job, so it costs no attempt.
+            match wait_asked_by(&error) {
+                // Having to wait says nothing about the job, so it costs no attempt.
                 Some(wait) => {
                     tracing::warn!(?job, "{error:#}");
                     store.hand_back(&lease, wait).await
@@ -148,6 +153,11 @@ async fn hold(services: Arc<Services>, lease: Lease, stop: CancellationToken) {
     if let Err(error) = recorded {
         tracing::error!(?job, "cannot record how a job ended, so it will be repeated: {error:#}");
     }
+}
+
+fn wait_asked_by(error: &anyhow::Error) -> Option<Duration> {
+    let of_github = error.downcast_ref().and_then(proofrun_github::Error::retry_after);
+    of_github.or(error.downcast_ref().map(|Unconfirmed(wait)| *wait))
 }
 
 /// Resolves only when the lease is lost.

@@ -81,6 +81,9 @@ impl Server {
             chromium: settings.chromium,
             browser: Mutex::default(),
         };
+        if let Err(missing) = services.browser().locate() {
+            tracing::warn!("no run can be tested: {missing}");
+        }
         if let Some(github) = &services.github {
             github.introduce().await;
         }

@@ -22,13 +22,24 @@ use process::Browser;
 /// One browser for many sessions. It starts when first needed, and again after a crash.
 pub struct Chromium {
     program: Option<PathBuf>,
+    is_headed: bool,
     running: Mutex<Option<Result<Arc<Browser>, Error>>>,
 }
 
 impl Chromium {
     /// With no program named, one is looked for on the PATH.
     pub fn new(program: Option<PathBuf>) -> Self {
-        Self { program, running: Mutex::default() }
+        Self { program, is_headed: false, running: Mutex::default() }
+    }
+
+    /// Shows its windows, which needs the full browser and a display.
+    pub fn headed(self, is_headed: bool) -> Self {
+        Self { is_headed, ..self }
+    }
+
+    /// Whether there is a program to start.
+    pub fn locate(&self) -> Result<PathBuf, Error> {
+        process::find(self.program.as_deref(), self.is_headed)
     }
 
     /// Starts it now, to learn early whether it can be had.
@@ -42,9 +53,9 @@ impl Chromium {
             Some(Ok(browser)) if browser.connection.is_open() => Ok(browser.clone()),
             // What kept it from starting will not pass between one scenario and the next.
             Some(Err(error)) => Err(error.clone()),
-            _ => {
-                running.insert(Browser::start(self.program.as_deref()).await.map(Arc::new)).clone()
-            }
+            _ => running
+                .insert(Browser::start(self.program.as_deref(), self.is_headed).await.map(Arc::new))
+                .clone(),
         }
     }
 }

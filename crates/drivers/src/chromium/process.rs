@@ -29,7 +29,6 @@ const PROGRAMS: &[&str] = &[
 const CURE: &str = "install Chromium (on Debian: apt-get install chromium-headless-shell), or set PROOFRUN_CHROMIUM to its path";
 
 const FLAGS: &[&str] = &[
-    "--headless",
     "--remote-debugging-pipe",
     "--no-startup-window",
     "--no-first-run",
@@ -73,11 +72,12 @@ const FLAGS: &[&str] = &[
 
 /// Waits for its input to close, which the kernel does however we die. Then it ends the browser's
 /// process group, even a hung one, and removes the profile once nothing writes to it.
-const JANITOR: &str =
-    r#"read -r _; kill -s KILL -- "-$1"; rm -rf -- "$2" || { sleep 1; rm -rf -- "$2"; }"#;
+const JANITOR: &str = r#"trap "" HUP INT TERM; read -r _; kill -s KILL -- "-$1"; rm -rf -- "$2" || { sleep 1; rm -rf -- "$2"; }"#;
 
 pub(super) struct Browser {
     pub connection: Arc<Connection>,
+    /// A folder that is removed when the browser ends, however it does.
+    pub profile: PathBuf,
     _processes: Processes,
 }
 
@@ -87,8 +87,8 @@ struct Processes {
 }
 
 impl Browser {
-    pub(super) async fn start(named: Option<&Path>) -> Result<Self, Error> {
-        let program = find(named)?;
+    pub(super) async fn start(named: Option<&Path>, is_headed: bool) -> Result<Self, Error> {
+        let program = find(named, is_headed)?;
         let failed = |cause: &str| {
             Error::Unavailable(format!(
                 "{} could not be started ({cause}); {CURE}",
@@ -96,7 +96,8 @@ impl Browser {
             ))
         };
         let mut log = tempfile::tempfile().map_err(|error| failed(&error.to_string()))?;
-        let browser = spawn(&program, &log).map_err(|error| failed(&error.to_string()))?;
+        let browser =
+            spawn(&program, is_headed, &log).map_err(|error| failed(&error.to_string()))?;
         let attach = json!({ "autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true, "filter": [{ "type": "page" }] });
         match tokio::time::timeout(
             START_LIMIT,
@@ -117,7 +118,23 @@ impl Browser {
     }
 }
 
-fn find(named: Option<&Path>) -> Result<PathBuf, Error> {
+pub(super) fn find(named: Option<&Path>, is_headed: bool) -> Result<PathBuf, Error> {
+    let has_display = ["DISPLAY", "WAYLAND_DISPLAY"]
+        .iter()
+        .any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
+    if is_headed && cfg!(target_os = "linux") && !has_display {
+        return Err(Error::Unavailable(
+            "a window needs a display, and DISPLAY is not set; use a desktop, or xvfb-run"
+                .to_owned(),
+        ));
+    }
+    if is_headed && named.is_none_or(|path| path.to_string_lossy().contains("headless")) {
+        let full = PROGRAMS
+            .iter()
+            .filter(|name| !name.contains("headless"))
+            .find_map(|name| which::which(name).ok());
+        return full.ok_or_else(|| Error::Unavailable("a window needs the full browser; install it (on Debian: apt-get install chromium), or set PROOFRUN_CHROMIUM to its path".to_owned()));
+    }
     match named {
         Some(path) => which::which(path).map_err(|_| {
             Error::Unavailable(format!(
@@ -132,7 +149,7 @@ fn find(named: Option<&Path>) -> Result<PathBuf, Error> {
     }
 }
 
-fn spawn(program: &Path, log: &std::fs::File) -> io::Result<Browser> {
+fn spawn(program: &Path, is_headed: bool, log: &std::fs::File) -> io::Result<Browser> {
     let profile = tempfile::Builder::new().prefix("proofrun-browser-").tempdir()?;
     let (commands_in, commands_out) = io::pipe()?;
     let (replies_in, replies_out) = io::pipe()?;
@@ -141,6 +158,9 @@ fn spawn(program: &Path, log: &std::fs::File) -> io::Result<Browser> {
         .args(FLAGS)
         .arg(format!("--user-data-dir={}", profile.path().display()))
         .env("TMPDIR", profile.path());
+    if !is_headed {
+        command.arg("--headless");
+    }
     // Chromium refuses to start its sandbox as root. Everyone else keeps that protection.
     if rustix::process::geteuid().is_root() {
         command.arg("--no-sandbox");
@@ -164,7 +184,7 @@ fn spawn(program: &Path, log: &std::fs::File) -> io::Result<Browser> {
         .spawn()?;
     let janitor = Command::new("/bin/sh")
         .args(["-c", JANITOR, "proofrun-janitor", &browser.id().to_string()])
-        .arg(profile.keep())
+        .arg(profile.path())
         .env_clear()
         .env("PATH", "/usr/bin:/bin")
         .process_group(0)
@@ -177,7 +197,7 @@ fn spawn(program: &Path, log: &std::fs::File) -> io::Result<Browser> {
         pipe::Sender::from_owned_fd(commands_out.into())?,
         pipe::Receiver::from_owned_fd(replies_in.into())?,
     );
-    Ok(Browser { connection, _processes: processes })
+    Ok(Browser { connection, profile: profile.keep(), _processes: processes })
 }
 
 /// The line of its log that best says why it stopped.

@@ -17,7 +17,7 @@ pub struct TreeFile {
     pub path: String,
     pub blob: Sha,
     pub size: u64,
-    /// A symbolic link, whose blob holds the path that it points to.
+    /// A symbolic link or a submodule: it stands for something that is elsewhere.
     pub is_link: bool,
 }
 
@@ -126,8 +126,8 @@ impl Repository {
             return Err(response
                 .too_large("the folder holds more files than GitHub lists. Name a smaller one."));
         }
-        let blobs = entries.iter().filter(|entry| entry.kind == Kind::Blob);
-        Ok(blobs.map(|entry| entry.file_at(format!("{prefix}{}", entry.path))).collect())
+        let files = entries.iter().filter(|entry| entry.kind != Kind::Tree);
+        Ok(files.map(|entry| entry.file_at(format!("{prefix}{}", entry.path))).collect())
     }
 
     /// The tree that these folders lead to, with one call for each.
@@ -160,7 +160,7 @@ impl Entry {
             path,
             blob: self.sha.clone(),
             size: self.size,
-            is_link: self.mode == SYMBOLIC_LINK_MODE,
+            is_link: self.mode == SYMBOLIC_LINK_MODE || self.kind != Kind::Blob,
         }
     }
 }

@@ -73,11 +73,15 @@ async fn lists_a_folder_from_one_call() {
         whole(&[folder("tests"), file("tests/a.md"), link, submodule, file("tests-old/a.md")]),
     );
 
-    let expected = vec![found("tests/a.md"), TreeFile { is_link: true, ..found("tests/a/b") }];
+    let expected = vec![
+        found("tests/a.md"),
+        TreeFile { is_link: true, ..found("tests/a/b") },
+        TreeFile { is_link: true, blob: sha('e'), size: 0, ..found("tests/lib") },
+    ];
     for spelling in ["tests", "./tests/"] {
         assert_eq!(files_under(&server, spelling).await, Ok(expected.clone()));
     }
-    assert_eq!(files_under(&server, "").await.unwrap().len(), 3);
+    assert_eq!(files_under(&server, "").await.unwrap().len(), 4);
     assert_eq!(files_under(&server, "missing").await, Ok(vec![]));
 }
 

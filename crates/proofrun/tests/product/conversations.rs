@@ -129,7 +129,7 @@ async fn what_is_no_command_costs_no_call_to_github() {
     let talk = Conversation::start().await;
     talk.repository.add_collaborator("helper[bot]", Permission::Admin);
     let calls = talk.github.calls().len();
-    talk.say(WRITER, "Looks good, @grace.").await;
+    talk.say(WRITER, "Looks good, @grace. Thanks, @proofrun!").await;
     talk.thread
         .edit_comment(talk.thread.comments()[0].id, "@proofrun test Smoke on staging")
         .await
@@ -155,12 +155,15 @@ async fn what_is_no_command_costs_no_call_to_github() {
 async fn only_a_writer_starts_a_run_and_a_stranger_gets_few_answers() {
     let mut talk = Conversation::start().await;
     talk.repository.add_collaborator("triager", Permission::Triage);
-    for login in ["triager", "stranger", "stranger", "stranger"] {
-        talk.say(login, "@proofrun test Smoke on staging").await;
-        assert!(talk.answer().await.body.contains("write access"));
-    }
-    talk.say("stranger", "@proofrun test Smoke on staging").await;
+    talk.say("triager", "@proofrun test Smoke on staging").await;
+    assert!(talk.answer().await.body.contains("write access"));
+    let pestered = talk.repository.open_issue("stranger", "Hello").await.unwrap();
+    futures::future::join_all(
+        (0..8).map(|_| pestered.comment("stranger", "@proofrun test Smoke on staging")),
+    )
+    .await;
     talk.wait_until_idle().await;
+    assert_eq!(pestered.comments().iter().filter(|comment| comment.by_app).count(), 3);
     assert!(talk.repository.check_runs().is_empty() && talk.app.visits("/") == 0);
     talk.end().await;
 }
@@ -239,7 +242,7 @@ async fn mistakes_in_the_files_are_all_shown_and_fail_the_check() {
     let mut talk = Conversation::start().await;
     talk.push("change", "qa/signup.md", Some("# Signup\n- Go too /\n- Expcet \"```@team\"")).await;
     talk.push("change", "qa/checkout.md", None).await;
-    talk.repository.commit_symlink("change", "qa/link.md", "../app.txt").await.unwrap();
+    talk.repository.commit_symlink("change", "qa/more", "../elsewhere").await.unwrap();
     assert_comment!("mistakes", talk.ask("@proofrun test Smoke on staging").await.body);
     assert_eq!((talk.check().conclusion.unwrap().as_str(), talk.app.visits("/")), ("failure", 0));
     assert!(

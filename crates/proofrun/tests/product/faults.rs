@@ -98,9 +98,25 @@ async fn a_write_whose_answer_is_lost_is_not_made_twice() {
 }
 
 #[tokio::test]
+async fn a_write_that_may_still_land_is_looked_for_until_it_cannot() {
+    let mut talk = Conversation::start().await;
+    talk.github.fail_next("POST", "/comments", Fault::Status(502));
+    talk.ask("@proofrun help").await;
+    let calls = talk.github.calls();
+    let methods: Vec<&str> = calls
+        .iter()
+        .filter(|call| call.path.ends_with("/comments"))
+        .map(|call| call.method.as_str())
+        .collect();
+    assert!(matches!(methods[..], ["POST", "GET", "GET", .., "POST"]), "{methods:?}");
+    talk.end().await;
+}
+
+#[tokio::test]
 async fn errors_rate_limits_and_ended_tokens_are_waited_out() {
     let mut talk = Conversation::start().await;
     talk.github.fail_next("POST", "/access_tokens", Fault::Status(500));
+    talk.github.fail_next("GET", "/permission", Fault::Status(403));
     talk.github.fail_next("POST", "/comments", Fault::RateLimited { retry_after_seconds: 1 });
     talk.say(WRITER, "@proofrun test Held on staging").await;
     talk.wait_until_in_progress().await;

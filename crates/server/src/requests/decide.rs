@@ -37,10 +37,7 @@ pub(crate) async fn decide(services: &Services, delivery_id: &str) -> Result<()>
         return Ok(());
     }
     let decision = match Event::parse(&delivery.event, &delivery.payload) {
-        Ok(Event::CommentCreated(comment)) => match consider(services, comment).await {
-            Err(error) if is_lasting(&error) => Decision::Ignore(format!("{error:#}")),
-            decision => decision?,
-        },
+        Ok(Event::CommentCreated(comment)) => consider(services, comment).await?,
         Ok(Event::Other) => Decision::Ignore("only a new comment starts anything".to_owned()),
         Err(error) => Decision::Ignore(format!("the payload cannot be read: {error}")),
     };
@@ -59,6 +56,12 @@ async fn record(services: &Services, delivery_id: &str, decision: Decision) -> R
     let mut change = services.store.begin().await?;
     let account = match decision {
         Decision::Ignore(reason) => format!("ignored: {reason}"),
+        Decision::Answer { request, .. }
+            if matches!(request.content, Content::Refusal { .. })
+                && change.recent_refusals(&request, REFUSALS.1).await? >= REFUSALS.0 =>
+        {
+            "ignored: its author may not start runs, and has been told so".to_owned()
+        }
         Decision::Answer { request, origin, .. }
             if !change.add_request(&request, &origin).await? =>
         {
@@ -83,14 +86,14 @@ async fn record(services: &Services, delivery_id: &str, decision: Decision) -> R
     Ok(())
 }
 
-/// Whether trying again would only fail again.
+/// Whether whoever asked should be told now, and not kept waiting on more tries.
 fn is_lasting(error: &anyhow::Error) -> bool {
-    use proofrun_github::Error::Unauthorized;
-    // Wrong credentials are the operator's to mend, and the comment can wait for that.
+    use proofrun_github::Error::{Forbidden, Invalid, NotFound, TooLarge};
     error.is::<TooMany>()
-        || error
-            .downcast_ref::<proofrun_github::Error>()
-            .is_some_and(|error| !error.is_transient() && !matches!(error, Unauthorized { .. }))
+        || matches!(
+            error.downcast_ref(),
+            Some(NotFound | Forbidden { .. } | Invalid { .. } | TooLarge { .. })
+        )
 }
 
 async fn consider(services: &Services, comment: Comment) -> Result<Decision> {
@@ -98,9 +101,10 @@ async fn consider(services: &Services, comment: Comment) -> Result<Decision> {
     let Author::Person { login } = comment.author else {
         return ignore("its author is a bot, or has been deleted");
     };
-    let Some(command) = github.command_in(&comment.body).await? else {
+    let commands = github.commands_in(&comment.body).await?;
+    if commands.is_empty() {
         return ignore("the comment holds no command");
-    };
+    }
     let origin = format!("comment:{}", comment.id);
     if store.has_request_from(&comment.repository, &origin).await? {
         return ignore("this comment has been answered");
@@ -117,9 +121,6 @@ async fn consider(services: &Services, comment: Comment) -> Result<Decision> {
 
     let can_write = repository.can_write(&login).await?;
     let (content, runs) = if !can_write || !is_signed_in {
-        if store.recent_refusals(&project, &login, REFUSALS.1).await? >= REFUSALS.0 {
-            return ignore("its author may not start runs, and has been told so");
-        }
         let body = if can_write {
             reply::not_signed_in(&project.repository.owner)
         } else {
@@ -129,7 +130,7 @@ async fn consider(services: &Services, comment: Comment) -> Result<Decision> {
     } else if !comment.on_pull_request {
         (Content::Reply { body: reply::not_a_pull_request() }, Vec::new())
     } else {
-        match commission(services, &project, &repository, comment.number, command).await {
+        match commission(services, &project, &repository, comment.number, commands).await {
             Err(error) if is_lasting(&error) => {
                 (Content::Reply { body: reply::could_not_read(&format!("{error:#}")) }, Vec::new())
             }
@@ -153,7 +154,7 @@ async fn commission(
     project: &Project,
     repository: &Repository,
     number: u64,
-    command: String,
+    commands: Vec<String>,
 ) -> Result<(Content, Vec<Subject>)> {
     let pull_request = repository.pull_request(number).await?;
     let sources = Sources::fetch(&services.store, project, repository, &pull_request).await?;
@@ -162,7 +163,7 @@ async fn commission(
     let (rule, is_unmerged) = (services.allowed_targets.clone(), sources.config_is_unmerged);
     // Checking a large suite takes long enough to hold up other work.
     let reading = tokio::task::spawn_blocking(move || {
-        let reading = read(&command, &handle, &suite).and_then(|reading| {
+        let reading = read(&commands, &handle, &suite).and_then(|reading| {
             let refused = reading.plans.iter().find_map(|plan| rule.vet(&plan.target.url).err());
             refused.map_or(Ok(reading), |refusal| {
                 Err(reply::rejected(&refusal.to_string(), &handle, &suite))
@@ -204,7 +205,7 @@ struct Reading {
 
 /// The error is a reply. A slip in a command gets only that, and leaves the check alone, while a
 /// mistake in the files is the commit's own and fails it.
-fn read(command: &str, handle: &str, suite: &Suite) -> Result<Reading, String> {
+fn read(commands: &[String], handle: &str, suite: &Suite) -> Result<Reading, String> {
     let rejected = |reason: &str| reply::rejected(reason, handle, suite);
     let with_mistakes = |understood: &str, mistakes: Vec<String>| Reading {
         command: format!("@{handle} {understood}"),
@@ -214,7 +215,7 @@ fn read(command: &str, handle: &str, suite: &Suite) -> Result<Reading, String> {
     let rendered = |diagnostics: Vec<proofrun_spec::Diagnostic>| {
         diagnostics.iter().take(MOST_MISTAKES).map(ToString::to_string).collect()
     };
-    let choice = match command::understand(command, suite) {
+    let choice = match command::understand(commands, suite) {
         Intent::Run(choice) => choice,
         Intent::Help => return Err(reply::usage(handle, suite)),
         Intent::Talk => return Err(reply::not_a_command(handle, suite)),
@@ -222,8 +223,12 @@ fn read(command: &str, handle: &str, suite: &Suite) -> Result<Reading, String> {
         Intent::Unclear(reason) => {
             return suite
                 .settings_mistakes()
-                .map(|mistakes| with_mistakes(command, rendered(mistakes)))
-                .ok_or_else(|| rejected(&reason));
+                .map(|mistakes| with_mistakes(&commands.join(" "), rendered(mistakes)))
+                .ok_or_else(|| {
+                    let unreadable =
+                        suite.unreadable_files().map(|mistake| format!("\n\n{mistake}"));
+                    rejected(&(reason + &unreadable.take(5).collect::<String>()))
+                });
         }
     };
     let understood = |plans: &[RunPlan]| command::restate(&choice, plans, suite);

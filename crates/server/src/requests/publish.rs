@@ -3,7 +3,10 @@
 //! This is the only code that writes to GitHub, and the queue gives one worker at a time a
 //! request. So it can stop anywhere, and the next try still ends with one comment and one check.
 
+use std::time::Duration;
+
 use anyhow::Result;
+use chrono::{TimeDelta, Utc};
 use proofrun_github::{CheckRun, CheckState, Conclusion, Error, Repository, Sha};
 use proofrun_report::reply;
 use proofrun_report::request::{CHECK_NAME, Header, Progress, Row, Stage, Summary};
@@ -12,8 +15,8 @@ use proofrun_spec::results::Status;
 use super::pages;
 use crate::Services;
 use crate::ids::RequestId;
-use crate::jobs::Job;
-use crate::store::{Commission, Content, Request, Run, Store};
+use crate::jobs::{Job, Unconfirmed};
+use crate::store::{Commission, Content, Posting, Published, Request, Run, Store};
 
 pub(crate) async fn publish(services: &Services, id: &RequestId) -> Result<()> {
     let store = &services.store;
@@ -81,6 +84,18 @@ fn summarize(request: &Request, commission: &Commission, rows: &[Row]) -> Summar
     }
 }
 
+/// Not finding what was sent proves that it did not land only once GitHub has given up on it.
+fn require_certainty(posting: &Posting) -> Result<(), Unconfirmed> {
+    const GITHUB_GIVES_UP_AFTER: TimeDelta = TimeDelta::seconds(11);
+    let in_doubt = posting.tried_at.filter(|_| posting.id.is_none());
+    match in_doubt
+        .and_then(|tried_at| (tried_at + GITHUB_GIVES_UP_AFTER - Utc::now()).to_std().ok())
+    {
+        Some(wait) => Err(Unconfirmed(wait.min(Duration::from_secs(3)))),
+        None => Ok(()),
+    }
+}
+
 struct Publisher<'a> {
     store: &'a Store,
     repository: Repository,
@@ -95,8 +110,9 @@ impl Publisher<'_> {
         if posting.shown == body {
             return Ok(());
         }
-        if posting.id.is_none() && posting.was_tried {
+        if posting.id.is_none() && posting.tried_at.is_some() {
             posting.id = self.repository.find_own_comment(thread, &marker).await?;
+            require_certainty(posting)?;
         }
         if let Some(id) = posting.id {
             match self.repository.update_comment(id, &body).await {
@@ -106,13 +122,29 @@ impl Publisher<'_> {
             }
         }
         if posting.id.is_none() {
-            posting.was_tried = true;
+            posting.tried_at = Some(Utc::now());
             self.store.save_published(&self.request).await?;
+            let created = self.repository.create_comment(thread, &body).await;
             self.request.published.comment.id =
-                Some(self.repository.create_comment(thread, &body).await?);
+                Some(self.note_refusal(created, |published| &mut published.comment).await?);
         }
         self.request.published.comment.shown = body;
         self.store.save_published(&self.request).await
+    }
+
+    /// A write that GitHub has refused in so many words will not land later.
+    async fn note_refusal(
+        &mut self,
+        created: Result<u64, Error>,
+        posting: fn(&mut Published) -> &mut Posting,
+    ) -> Result<u64> {
+        if created.as_ref().is_err_and(|error| {
+            !matches!(error, Error::Unavailable { .. } | Error::Malformed { .. })
+        }) {
+            posting(&mut self.request.published).tried_at = None;
+            self.store.save_published(&self.request).await?;
+        }
+        Ok(created?)
     }
 
     /// A check goes through each of its states in turn, however quick its runs were.
@@ -135,17 +167,20 @@ impl Publisher<'_> {
         if posting.shown == shown {
             return Ok(());
         }
-        if posting.id.is_none() && posting.was_tried {
+        if posting.id.is_none() && posting.tried_at.is_some() {
             posting.id = self.repository.find_check_run(commit, CHECK_NAME, &external_id).await?;
+            require_certainty(posting)?;
         }
         let id = match posting.id {
             Some(id) => id,
             None => {
-                posting.was_tried = true;
+                posting.tried_at = Some(Utc::now());
                 self.store.save_published(&self.request).await?;
-                self.repository
+                let created = self
+                    .repository
                     .create_check_run(commit, CHECK_NAME, &in_state(CheckState::Queued))
-                    .await?
+                    .await;
+                self.note_refusal(created, |published| &mut published.check).await?
             }
         };
         self.request.published.check.id = Some(id);

@@ -63,10 +63,13 @@ impl Sources {
 
         let folder = sources.config(store, project).await?.tests_folder().to_owned();
         let files = repository.files_under(&pull_request.head_sha, &folder).await?.into_iter();
-        sources.cases = files
-            .filter(|file| is_case_file(file.path.strip_prefix(&folder).unwrap_or(&file.path)))
-            .map(File::from)
-            .collect();
+        let is_wanted = |file: &TreeFile| {
+            let path = file.path.strip_prefix(&folder).unwrap_or(&file.path);
+            // A link with no file's ending may be a folder of cases, which must not go missing in silence.
+            let may_be_folder = file.is_link && std::path::Path::new(path).extension().is_none();
+            is_case_file(path) || may_be_folder && is_case_file(&format!("{path}/any.md"))
+        };
+        sources.cases = files.filter(is_wanted).map(File::from).collect();
         let total: u64 =
             sources.cases.iter().filter(|file| file.is_readable()).map(|file| file.size).sum();
         if sources.cases.len() > MAX_FILES || total > MAX_TOTAL_BYTES {
@@ -125,8 +128,8 @@ impl File {
         if self.is_link {
             return Ok(SourceFile::unreadable(
                 &self.path,
-                "this is a symbolic link, which a server does not follow",
-                "commit the file itself",
+                "this is a symbolic link or a submodule, which a server does not follow",
+                "commit the files themselves",
             ));
         }
         if !self.is_readable() {

@@ -15,7 +15,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 pub(crate) use projects::Project;
 pub(crate) use queue::Lease;
-pub(crate) use requests::{Commission, Content, Published, Request};
+pub(crate) use requests::{Commission, Content, Posting, Published, Request};
 pub(crate) use runs::{Run, Subject};
 use secrecy::{ExposeSecret, SecretString};
 use sqlx::any::AnyPoolOptions;

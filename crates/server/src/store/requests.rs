@@ -4,6 +4,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use chrono::{DateTime, Utc};
 use proofrun_github::{RepositoryRef, Sha};
 use serde::{Deserialize, Serialize};
 
@@ -58,8 +59,8 @@ pub(crate) struct Published {
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Posting {
-    /// Stored before the first try at creating it, which may land without our hearing of it.
-    pub was_tried: bool,
+    /// Stored before each try at creating it, which may land without our hearing of it.
+    pub tried_at: Option<DateTime<Utc>>,
     pub id: Option<u64>,
     /// What it says, so that an unchanged one is not sent again.
     pub shown: String,
@@ -110,23 +111,6 @@ impl Store {
             .is_some())
     }
 
-    pub(crate) async fn recent_refusals(
-        &self,
-        project: &Project,
-        login: &str,
-        period: Duration,
-    ) -> Result<i64> {
-        let count = sqlx::query_scalar(
-            "SELECT COUNT(*) FROM requests WHERE project_id = $1 AND asked_by = $2 AND created_at > $3 AND is_refusal = 1",
-        );
-        Ok(count
-            .bind(project.id())
-            .bind(login)
-            .bind(now() - i64::try_from(period.as_millis())?)
-            .fetch_one(&self.pool)
-            .await?)
-    }
-
     pub(crate) async fn save_published(&self, request: &Request) -> Result<()> {
         let update = sqlx::query("UPDATE requests SET published = $2 WHERE id = $1");
         update
@@ -139,6 +123,28 @@ impl Store {
 }
 
 impl Change {
+    /// The count holds until the change ends, since other changes to the project wait for this one.
+    pub(crate) async fn recent_refusals(
+        &mut self,
+        request: &Request,
+        period: Duration,
+    ) -> Result<i64> {
+        let project = request.project.id();
+        sqlx::query("UPDATE projects SET name = name WHERE id = $1")
+            .bind(project)
+            .execute(&mut *self.transaction)
+            .await?;
+        let count = sqlx::query_scalar(
+            "SELECT COUNT(*) FROM requests WHERE project_id = $1 AND asked_by = $2 AND created_at > $3 AND is_refusal = 1",
+        );
+        Ok(count
+            .bind(project)
+            .bind(&request.asked_by)
+            .bind(now() - i64::try_from(period.as_millis())?)
+            .fetch_one(&mut *self.transaction)
+            .await?)
+    }
+
     /// False if `origin` has asked before.
     pub(crate) async fn add_request(&mut self, request: &Request, origin: &str) -> Result<bool> {
         let done = sqlx::query(

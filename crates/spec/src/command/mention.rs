@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Parser, Tag};
 
-/// Stands for a mention that is followed by nothing and is not alone, as in "Thanks @proofrun".
-const TALK: &str = "…";
+/// More than anyone writes. It bounds the work on a comment that is nothing but mentions.
+const MOST_COMMANDS: usize = 20;
 
-/// What follows the first mention of one of `handles`, or the first `/proofrun` that starts a
-/// line, up to the end of that line. Quotes, code and HTML comments hold no commands.
-pub fn find(comment: &str, handles: &[String]) -> Option<String> {
+/// What follows each mention of one of `handles`, and each `/proofrun` that starts a line, up to
+/// the end of that line. Quotes, code and HTML comments hold no commands.
+pub fn find(comment: &str, handles: &[String]) -> Vec<String> {
     let comment = comment.replace("\r\n", "\n").replace('\u{a0}', " ");
-    let mut is_talked_of = false;
+    let mut commands = Vec::new();
     let mut inert: Option<Vec<Range<usize>>> = None;
     for (at, sign) in comment.match_indices(['@', '/']) {
         let (before, after) = (&comment[..at], &comment[at + 1..]);
@@ -34,12 +34,14 @@ pub fn find(comment: &str, handles: &[String]) -> Option<String> {
             // A mention alone on its line asks for the default. One that ends a sentence does not.
             let lead = before.rsplit('\n').next().unwrap_or_default();
             if command.contains(char::is_alphanumeric) || !lead.contains(char::is_alphanumeric) {
-                return Some(command.to_owned());
+                commands.push(command.to_owned());
             }
-            is_talked_of = true;
+            if commands.len() == MOST_COMMANDS {
+                break;
+            }
         }
     }
-    is_talked_of.then(|| TALK.to_owned())
+    commands
 }
 
 fn after_handle<'a>(text: &'a str, handle: &str) -> Option<&'a str> {

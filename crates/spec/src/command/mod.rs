@@ -30,11 +30,25 @@ pub enum Intent {
     Unclear(String),
 }
 
-/// Reads what [`find`] found, knowing the project's names.
-///
+/// Reads what [`find`] found, knowing the project's names. Talk beside a command is passed over.
+pub fn understand(commands: &[String], suite: &Suite) -> Intent {
+    let mut intents: Vec<Intent> = commands
+        .iter()
+        .map(|command| understand_one(command, suite))
+        .filter(|intent| *intent != Intent::Talk)
+        .collect();
+    intents.dedup();
+    if intents.len() > 1 {
+        return Intent::Unclear(
+            "this comment has several commands; write them as one, or as a comment each".to_owned(),
+        );
+    }
+    intents.pop().unwrap_or(Intent::Talk)
+}
+
 /// Every word must be accounted for. A word that is not understood might have narrowed or
 /// negated the request, so nothing runs.
-pub fn understand(command: &str, suite: &Suite) -> Intent {
+fn understand_one(command: &str, suite: &Suite) -> Intent {
     if command.len() > MAX_COMMAND_BYTES {
         return Intent::Unclear(format!("the command is longer than {MAX_COMMAND_BYTES} bytes"));
     }
@@ -157,6 +171,11 @@ impl Reading {
         match keyword {
             "plan" | "plans" => self.expecting = Some(Noun::Plan),
             "case" | "cases" => self.expecting = Some(Noun::Case),
+            // In `all Checkout tests`, the name says what all is.
+            "all"
+                if names
+                    .iter()
+                    .any(|name| name.noun != Noun::Environment && name.starts(&pieces[1..])) => {}
             "all" | "everything" => push_new(&mut self.selectors, Selector::All),
             _ if VERBS.contains(&keyword) => self.has_verb = true,
             _ if PREPOSITIONS.contains(&keyword) => self.expecting = Some(Noun::Environment),
@@ -190,7 +209,7 @@ impl Reading {
         }
     }
 
-    fn intent(mut self, names: &[Name<'_>]) -> Intent {
+    fn intent(self, names: &[Name<'_>]) -> Intent {
         if let Some((phrase, expected)) = self.unknown.first() {
             return if self.has_verb {
                 Intent::Unclear(not_found(phrase, *expected, names))
@@ -201,10 +220,7 @@ impl Reading {
         if let Some(ambiguity) = self.ambiguity {
             return Intent::Unclear(ambiguity);
         }
-        // In `all of Smoke` and `all Checkout tests`, the name narrows.
-        if self.selectors.len() > 1 {
-            self.selectors.retain(|selector| *selector != Selector::All);
-        }
+
         let targets = if self.urls.is_empty() {
             self.environments.into_iter().map(TargetChoice::Environment).collect()
         } else {

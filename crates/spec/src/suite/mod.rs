@@ -9,7 +9,7 @@ pub use choice::{Choice, Refusal, RunPlan, Selector, Target, TargetChoice};
 pub use script::{Instruction, Script, Section};
 
 use crate::case::Case;
-use crate::config::{Config, DefaultSelection, Environment, Plan, web_address};
+use crate::config::{CONFIG_FILE, Config, DefaultSelection, Environment, Plan, web_address};
 use crate::diagnostic::Diagnostic;
 use crate::source::SourceFile;
 use crate::wording::{name_key, suggest};
@@ -103,6 +103,11 @@ impl Suite {
         })
     }
 
+    /// The cases whose names are not known, because their files could not be read.
+    pub fn unreadable_files(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.cases.all.iter().filter_map(|case| case.file.why_unreadable())
+    }
+
     /// Every mistake and warning in the project.
     pub fn check(&self) -> Vec<Diagnostic> {
         self.check_paths(&[String::new()])
@@ -135,7 +140,15 @@ impl Suite {
         if paths.is_empty() && self.cases.all.is_empty() {
             return Err(self.why_no_case(self.config.tests_folder()));
         }
-        let files = || self.cases.all.iter().chain(&self.flows.all).map(|case| case.file.path());
+        let config = paths.iter().map(String::as_str).filter(|path| *path == CONFIG_FILE);
+        let files = || {
+            self.cases
+                .all
+                .iter()
+                .chain(&self.flows.all)
+                .map(|case| case.file.path())
+                .chain(config.clone())
+        };
         match paths.iter().find(|path| !files().any(|file| is_under(file, path))) {
             Some(empty) => Err(self.why_no_case(empty)),
             None => Ok(files()

@@ -18,10 +18,11 @@ default: { plan: Smoke, environment: staging }
         config,
         &[("qa/a.md", "# Checkout\n- Expect 'A'"), ("qa/b.md", "# Log in\n- Expect 'A'")],
     );
-    let Some(command) = find(comment, &["proofrun".to_owned(), "qa-bot".to_owned()]) else {
+    let commands = find(comment, &["proofrun".to_owned(), "qa-bot".to_owned()]);
+    if commands.is_empty() {
         return "ignored".to_owned();
-    };
-    match understand(&command, &suite) {
+    }
+    match understand(&commands, &suite) {
         Intent::Run(choice) => restate(&choice, &suite.choose(&choice).unwrap_or_default(), &suite),
         Intent::Unclear(reason) => reason,
         other => format!("{other:?}"),
@@ -66,7 +67,15 @@ fn commands() {
         ("@proofrun do not run Smoke", r#"no case or plan is named "do not""#),
         ("@proofrun thanks!", "Talk"),
         ("@proofrun why did Smoke fail?", "Talk"),
-        ("Thanks @proofrun", "Talk"),
+        (
+            "Thanks @proofrun for that.\n@proofrun test all Checkout tests",
+            r#"test case "Checkout" on staging"#,
+        ),
+        ("@proofrun test all and Checkout", r#"test all and case "Checkout" on staging"#),
+        (
+            "@proofrun test Smoke\n@proofrun test Checkout",
+            "this comment has several commands; write them as one, or as a comment each",
+        ),
         ("cc @proofrun for this", "Talk"),
         ("@proofrun ?", "Talk"),
     ] {
@@ -78,6 +87,7 @@ fn commands() {
 fn what_is_no_command() {
     for comment in [
         "Looks good to me",
+        "Thanks @proofrun!",
         "> @proofrun test Smoke",
         "Write `@proofrun test Smoke` to run it",
         "```\n@proofrun test Smoke\n```",
