@@ -4,6 +4,8 @@
 const CALLS = {
   aim,
   aimThrough,
+  centreOf,
+  hideCaret,
   chooseOption,
   expectPress,
   finishPress,
@@ -20,16 +22,23 @@ const CALLS = {
   writeStorage,
 };
 
+/**
+ * Half of a surrogate pair is valid in a page and not in UTF-8. False is every flag's default.
+ * @param {unknown} result @returns {string}
+ */
+function toJson(result) {
+  return JSON.stringify(result, (key, value) =>
+    typeof value === "string" ? value.toWellFormed() : key && value === false ? undefined : value,
+  );
+}
+
 Object.assign(globalThis, {
   proofrun: {
     elementOf,
+    startRecording,
     /** @param {string} name @param {never[]} parameters @returns {Promise<string>} */
     async call(name, parameters) {
-      const result = (await CALLS[name]?.(...parameters)) ?? null;
-      // Half of a surrogate pair is valid in a page and not in UTF-8. False and empty are defaults.
-      return JSON.stringify(result, (key, value) =>
-        typeof value === "string" ? value.toWellFormed() : key && value === false ? undefined : value,
-      );
+      return toJson((await CALLS[name]?.(...parameters)) ?? null);
     },
   },
 });

@@ -7,6 +7,11 @@
 function focusOn(number, selection) {
   const element = elementOf(number);
   if (!(element instanceof HTMLElement || element instanceof SVGElement)) return false;
+  const keyboard = keyboardOf(element);
+  if (keyboard) {
+    keyboard.focus();
+    return focusedElement() === keyboard;
+  }
   /** @type {() => boolean} */
   const hasFocus = () => lineage(focusedElement()).includes(element);
   // The body of a frame is its active element even while the frame has no focus.
@@ -80,6 +85,18 @@ function setPicker(number, value) {
 function announceChange(control) {
   control.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
   control.dispatchEvent(new Event("change", { bubbles: true }));
+}
+
+const NO_CARET = new CSSStyleSheet();
+NO_CARET.replaceSync("* { caret-color: transparent !important }");
+
+/**
+ * A blinking caret would make two pictures of one page differ.
+ * @returns {void}
+ */
+function hideCaret() {
+  if (!document.adoptedStyleSheets.includes(NO_CARET))
+    document.adoptedStyleSheets = [...document.adoptedStyleSheets, NO_CARET];
 }
 
 /** @typedef {{ local: [string, string][], session: [string, string][] }} StoredItems */

@@ -50,6 +50,11 @@ function namesOf(element, role) {
       ...["placeholder", "aria-placeholder", "data-placeholder", "alt"].map((name) => element.getAttribute(name)),
     );
     if (NAMED_BY_CONTENT.has(role)) names.push(spokenText(element, null).trim() || generatedText(element));
+    // A code editor goes by the names of its input, and of the text area that it replaces.
+    const keyboard = role === "textbox" ? keyboardOf(element) : null;
+    const replaced =
+      keyboard && element.previousElementSibling instanceof HTMLTextAreaElement ? [element.previousElementSibling] : [];
+    for (const part of keyboard ? [...replaced, keyboard] : []) names.push(...namesOf(part, "textbox"));
     const caption = captionOf(element, role);
     if (caption) names.push(spokenText(caption, null));
   }

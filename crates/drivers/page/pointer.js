@@ -94,6 +94,18 @@ function reveal(number) {
   return placeOf(surface) !== before;
 }
 
+/**
+ * The middle of what the window shows of an element, whatever is being dragged over it.
+ * @param {number} number @returns {Point | null}
+ */
+function centreOf(number) {
+  const element = elementOf(number);
+  if (!element) return null;
+  element.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
+  const box = intersect(element.getBoundingClientRect(), windowBox());
+  return { x: (box.left + box.right) / 2, y: (box.top + box.bottom) / 2 };
+}
+
 /** @param {Element} element @returns {string} */
 function placeOf(element) {
   return JSON.stringify(element.getBoundingClientRect());

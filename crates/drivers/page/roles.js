@@ -127,6 +127,7 @@ const CONTROL_ROLES = new Set([
 
 /** @param {Element} element @returns {string} */
 function roleOf(element) {
+  if (element.hasAttribute("role") && keyboardOf(element)) return "textbox";
   const stated = element
     .getAttribute("role")
     ?.split(/\s+/)
@@ -151,8 +152,30 @@ function naturalRole(element) {
   return isEditor(element) ? "textbox" : (ROLE_OF_TAG[tag] ?? "generic");
 }
 
+/** Code editors that draw their own text and take keys through an unseen input, and their lines. */
+const DRAWN_EDITORS = ".CodeMirror, .monaco-editor, .ace_editor";
+const DRAWN_LINES = ".CodeMirror-line, .view-line, .ace_line";
+
+/** @param {Element} element @returns {HTMLElement | null} The input of a code editor. */
+function keyboardOf(element) {
+  return element.matches(DRAWN_EDITORS)
+    ? (element.querySelector(".native-edit-context") ?? element.querySelector("textarea, [contenteditable]"))
+    : null;
+}
+
+/** @param {Element} element @returns {boolean} */
+function isEditorsKeyboard(element) {
+  const editor = element.closest(DRAWN_EDITORS);
+  return (
+    editor !== null &&
+    editor !== element &&
+    (element === keyboardOf(editor) || (element.localName === "textarea" && element.hasAttribute("readonly")))
+  );
+}
+
 /** @param {Element} element @returns {element is HTMLElement} */
 function isEditor(element) {
+  if (element.hasAttribute("class") && keyboardOf(element)) return true;
   return (
     element instanceof HTMLElement &&
     (document.designMode === "on"
@@ -183,7 +206,7 @@ function isOftenRestyled(element) {
   return (
     isTickBox(element) ||
     element instanceof HTMLSelectElement ||
-    (element instanceof HTMLInputElement && element.type === "file")
+    (element instanceof HTMLInputElement && ["file", "range"].includes(element.type))
   );
 }
 
@@ -202,6 +225,15 @@ function tickOf(element, role) {
 
 /** @param {Element} element @returns {string | undefined} */
 function currentValue(element) {
+  if (element.hasAttribute("class") && keyboardOf(element)) {
+    const lines = [...element.querySelectorAll(DRAWN_LINES)].sort(
+      (a, b) => a.getBoundingClientRect().top - b.getBoundingClientRect().top,
+    );
+    return lines
+      .map((line) => line.textContent)
+      .join("\n")
+      .replaceAll("\u200b", "");
+  }
   if (isEditor(element)) return element.innerText.replace(/\n$/, "");
   if (element instanceof HTMLSelectElement)
     return [...element.selectedOptions].map((option) => option.label).join(", ");

@@ -56,6 +56,7 @@ class Walk {
   visit(element, parentStyle, outer) {
     const style = getComputedStyle(element);
     const { display } = style;
+    if ((element.localName === "textarea" || element.hasAttribute("role")) && isEditorsKeyboard(element)) return null;
     if (isOftenRestyled(element)) this.unseenControls.set(element, undefined);
     if (display === "none" || facesAway(element, style)) return null;
     if (element.localName === "br") this.reading.pass(Boundary.line);
@@ -203,7 +204,7 @@ function facts(found, around, own, walk) {
     address: addressOf(element),
     tick: tickOf(element, role),
     control: isControl || element.hasAttribute("onclick") || (own.pointer && !around.pointer && role !== "label"),
-    entry: takesText ? entryOf(element) : element instanceof HTMLSelectElement ? "choice" : undefined,
+    entry: takesText ? entryOf(element) : otherEntryOf(element),
     opensList: ["listbox", "menu", "true"].includes(element.getAttribute("aria-haspopup") ?? ""),
     labelled: isControl && [...labelsOf(element), ...labellersOf(element)].some((label) => walk.seen.has(label)),
     disabled: own.disabled || (isControl && element.matches(":disabled")),
@@ -221,6 +222,13 @@ function entryOf(field) {
   if (!(field instanceof HTMLInputElement)) return field instanceof HTMLTextAreaElement ? "text" : "rich";
   if (["date", "datetime-local", "month", "time", "week"].includes(field.type)) return "picker";
   return field.type === "password" ? "password" : "text";
+}
+
+/** @param {Element} element @returns {"choice" | "file" | "scale" | undefined} */
+function otherEntryOf(element) {
+  if (element instanceof HTMLSelectElement) return "choice";
+  const type = element instanceof HTMLInputElement ? element.type : "";
+  return type === "file" ? "file" : type === "range" || type === "color" ? "scale" : undefined;
 }
 
 /** @param {Element} field @returns {boolean} */

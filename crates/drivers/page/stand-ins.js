@@ -39,7 +39,12 @@ function adoptRestyledControls(walk) {
     const beneath = transparentBox && drawnBeneath(control, transparentBox, walk);
     const drawnBox =
       isTickBox(control) && control.checkVisibility() ? neighbours.find((found) => isTickSized(found)) : undefined;
-    const standIn = beneath ?? (isOftenRestyled(control) ? (label ?? drawnBox) : undefined);
+    // A drawn slider keeps its input, squeezed to nothing, inside its thumb.
+    const thumb =
+      roleOf(control) === "slider" && control.checkVisibility()
+        ? walk.seen.get(drawnParent(control) ?? control)
+        : undefined;
+    const standIn = beneath ?? thumb ?? (isOftenRestyled(control) ? (label ?? drawnBox) : undefined);
     if (!standIn) continue;
     standIns.set(control, (label && isOftenRestyled(control) ? label : standIn).element);
     const home = beneath ? walk.seen.get(drawnParent(control) ?? control) : undefined;

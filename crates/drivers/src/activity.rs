@@ -52,6 +52,8 @@ pub struct Request {
     /// The start of what it sent.
     pub body: Arc<str>,
     pub kind: RequestKind,
+    /// Counts up through the session.
+    pub number: u64,
     pub started: Instant,
     /// When the latest part of its answer came. Headers alone are the answer only of a stream.
     pub answered: Option<Instant>,
@@ -66,6 +68,48 @@ pub enum RequestKind {
     Script,
     /// A call that the page's script made.
     Data,
+    /// A report whose answer the page never sees.
+    Beacon,
     /// Pictures, fonts, styles and the like.
     Asset,
+}
+
+#[derive(Clone, Debug)]
+pub struct Download {
+    pub name: String,
+    pub state: DownloadState,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum DownloadState {
+    UnderWay,
+    /// Holds where it lies, for as long as the session lives.
+    Saved(std::path::PathBuf),
+    Broken,
+}
+
+/// A call to an API, with its answer.
+#[derive(Clone, Debug)]
+pub struct Exchange {
+    pub method: String,
+    pub url: url::Url,
+    pub request_type: Option<String>,
+    pub request_body: Option<Vec<u8>>,
+    pub status: u16,
+    pub response_type: Option<String>,
+    /// Only JSON is kept.
+    pub response_body: Option<Vec<u8>>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Cookie {
+    /// The address whose answer set it.
+    pub url: String,
+    pub name: String,
+    pub value: String,
+    pub domain: Option<String>,
+    pub path: String,
+    pub is_secure: bool,
+    pub is_http_only: bool,
+    pub has_expired: bool,
 }

@@ -6,16 +6,22 @@
 mod activity;
 mod chromium;
 mod snapshot;
+mod user;
 
 use async_trait::async_trait;
 use proofrun_spec::step::{Chord, Gesture};
 use url::Url;
 
-pub use activity::{Dialog, LoadFault, PageState, Phase, Request, RequestKind};
+pub use activity::{
+    Cookie, Dialog, Download, DownloadState, Exchange, LoadFault, PageState, Phase, Request,
+    RequestKind,
+};
 pub use chromium::Chromium;
 pub use snapshot::{
     Details, Entry, Gap, Handle, Node, Rect, Role, SelectOption, Selector, Snapshot, TextRun, Tick,
 };
+
+pub use user::{Deed, Touch, UserEvent};
 
 /// Something that scenarios can run on.
 #[async_trait]
@@ -29,6 +35,10 @@ pub struct SessionOptions {
     /// A proxy through which every connection must go, even to this machine.
     pub proxy: Option<String>,
     pub signed_in: Option<SavedState>,
+    /// Keeps the calls that pages make, for [`Session::take_exchanges`].
+    pub keeps_exchanges: bool,
+    /// Where to tell what a person does, if the session is being recorded.
+    pub user_events: Option<tokio::sync::mpsc::UnboundedSender<UserEvent>>,
 }
 
 /// Cookies and storage, in a form that only the driver that saved them reads.
@@ -43,6 +53,10 @@ pub trait Session: Send + Sync {
     fn page(&self) -> Result<PageState, Error>;
     /// The latest requests of all its tabs, oldest first.
     fn requests(&self) -> Vec<Request>;
+    fn downloads(&self) -> Vec<Download>;
+    /// Uncaught exceptions, and what was passed to `console.error`.
+    fn console_errors(&self) -> Vec<String>;
+    fn take_exchanges(&self) -> Vec<Exchange>;
     /// Resolves when [`page`](Self::page) or [`requests`](Self::requests) may have changed.
     async fn changed(&self);
 
@@ -60,12 +74,33 @@ pub trait Session: Send + Sync {
     async fn switch_to_new_tab(&self) -> Result<bool, Error>;
     /// False if it is the only tab.
     async fn close_tab(&self) -> Result<bool, Error>;
+    /// Shows a document that runs no script, in a new tab that becomes the current one.
+    async fn show(&self, html: &str) -> Result<(), Error>;
+    async fn resize(&self, width: u32, height: u32) -> Result<(), Error>;
+    /// From now on, answers with `status` each request of a page's for which `applies` holds.
+    async fn fail_requests(
+        &self,
+        applies: Box<dyn for<'a> Fn(&'a Url) -> bool + Send + Sync>,
+        status: u16,
+    ) -> Result<(), Error>;
+    /// The value of the `Cookie` header that a page would send there.
+    async fn cookies_for(&self, url: &Url) -> Result<String, Error>;
+    async fn set_cookie(&self, cookie: &Cookie) -> Result<(), Error>;
     async fn answer_dialog(&self, accept: bool, text: Option<&str>) -> Result<(), Error>;
 
     /// Finds a point at which the element can be hit, scrolling towards it if there is none.
     async fn aim(&self, element: Handle) -> Result<Aim, Error>;
     /// False if the element was no longer there, in which case the page got no press.
     async fn point(&self, element: Handle, at: Point, gesture: Gesture) -> Result<bool, Error>;
+    /// False if `from` was no longer there, in which case the page got no press.
+    async fn drag(&self, from: Handle, at: Point, to: Handle) -> Result<bool, Error>;
+    /// Gives a file to a file input, or to the chooser that the page has just opened. False if it has opened none.
+    async fn upload(
+        &self,
+        input: Option<Handle>,
+        name: &str,
+        content: &[u8],
+    ) -> Result<bool, Error>;
     async fn scroll_to(&self, element: Handle) -> Result<(), Error>;
     /// False if the element does not take the keyboard.
     async fn focus(&self, element: Handle, selection: Selection) -> Result<bool, Error>;
@@ -73,7 +108,7 @@ pub trait Session: Send + Sync {
     async fn press(&self, chords: &[Chord]) -> Result<bool, Error>;
     /// Replaces the selection in one go, as pasting does.
     async fn insert_text(&self, text: &str) -> Result<(), Error>;
-    /// Sets a field whose [`Entry`] is `Picker`.
+    /// Sets a field whose [`Entry`] is `Picker` or `Scale`.
     async fn set_picker(&self, field: Handle, value: &str) -> Result<(), Error>;
     /// Adds the option at this index of [`Details::options`] to the choice, if it still has this label.
     async fn choose_option(&self, dropdown: Handle, index: usize, label: &str)

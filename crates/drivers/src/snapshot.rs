@@ -114,6 +114,9 @@ pub enum Entry {
     Picker,
     /// A native dropdown.
     Choice,
+    File,
+    /// A native slider or colour well.
+    Scale,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]

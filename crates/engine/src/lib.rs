@@ -3,13 +3,23 @@
 //! Which element a step means, what it waits for and whether it has passed are decided here, the
 //! same way on every platform.
 
+mod api;
 mod attempt;
+mod audit;
+mod files;
+mod http;
+mod mail;
+mod pictures;
 mod player;
+mod recording;
 mod schedule;
 mod secrets;
 mod settling;
+mod stage;
 mod variables;
 mod view;
 
+pub use files::Files;
+pub use recording::Recording;
 pub use schedule::{Observer, Runner};
 pub use secrets::Secrets;

@@ -68,7 +68,7 @@ fn forms_of(secret: &str) -> Vec<String> {
     let forms = [
         secret.to_owned(),
         crate::view::normalize(secret),
-        secret.replace('"', "\\\""),
+        serde_json::Value::from(secret).to_string().trim_matches('"').to_owned(),
         url::form_urlencoded::byte_serialize(secret.as_bytes()).collect(),
         utf8_percent_encode(secret, URI_COMPONENT).to_string(),
         in_url.query().unwrap_or_default().to_owned(),

@@ -39,7 +39,7 @@ pub(crate) fn unrest(requests: &[Request], actions: &[Range<Instant>], now: Inst
     let mut last_news = action.end;
     let mut answers: Vec<Instant> = Vec::new();
     let mut paths: HashMap<(&str, &str), PathHistory<'_>> = HashMap::new();
-    for request in requests {
+    for request in requests.iter().filter(|request| request.kind != RequestKind::Beacon) {
         let history = paths
             .entry((&request.method, request.url.split('?').next().unwrap_or_default()))
             .or_default();

@@ -2,12 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use proofrun_spec::step::Step;
+use proofrun_spec::step::{Api, Command, JsonTest, Literal, Step};
 use proofrun_spec::template::{self, Variable};
 use proofrun_spec::{Script, Target};
 use rand::seq::IndexedRandom;
 
+use totp_rs::{Builder, Secret, Totp};
+
+use crate::api::BodyKind;
+use crate::player::Stop;
 use crate::secrets::Secrets;
+use crate::view::quote;
 
 pub(crate) struct Variables<'a> {
     secrets: &'a Secrets,
@@ -43,7 +48,7 @@ impl<'a> Variables<'a> {
         variables.set.extend(row?);
         for text in script.instructions.iter().flat_map(|instruction| instruction.step.texts()) {
             for variable in template::variables(&text) {
-                if let Variable::Secret(name) = variable {
+                if let Variable::Secret(name) | Variable::Totp(name) = variable {
                     secrets.value(name)?;
                 }
             }
@@ -54,11 +59,33 @@ impl<'a> Variables<'a> {
     /// The step with its variables filled in, as it runs `depth` flows deep.
     pub(crate) fn fill(&mut self, step: &Step, depth: usize) -> Result<Step, String> {
         self.arguments.truncate(depth);
-        let mut step = step.clone();
-        for text in step.texts_mut() {
+        let mut filled = step.clone();
+        for text in filled.texts_mut() {
             *text = self.expand(text)?;
         }
-        Ok(step)
+        // A value stays a value inside JSON or a form, whatever characters it holds.
+        match (&step.command, &mut filled.command) {
+            (
+                Command::Api(Api::Send { body: Some(template), .. }),
+                Command::Api(Api::Send { body: Some(body), .. }),
+            ) => {
+                *body = self.expand_within(template, BodyKind::of(template))?;
+            }
+            (
+                Command::Api(Api::ExpectJson {
+                    test: JsonTest::Is(Literal::Json(template)), ..
+                }),
+                Command::Api(Api::ExpectJson { test: JsonTest::Is(Literal::Json(json)), .. }),
+            ) => {
+                *json = self.expand_within(template, BodyKind::Json)?;
+            }
+            _ => {}
+        }
+        Ok(filled)
+    }
+
+    pub(crate) fn inbox(&self) -> String {
+        format!("{}@example.com", self.unique)
     }
 
     pub(crate) fn enter_flow(&mut self, arguments: &[(String, String)]) {
@@ -73,30 +100,73 @@ impl<'a> Variables<'a> {
     }
 
     fn expand(&self, text: &str) -> Result<String, String> {
-        template::expand(text, |variable| {
-            let Variable::Named(name) = variable else { return self.built_in(variable) };
-            match (
-                self.arguments.iter().rev().chain([&self.set]).find_map(|values| values.get(name)),
-                self.of_environment.get(name),
-            ) {
-                (Some(value), _) => Ok(value.clone()),
-                (None, Some(value)) => template::expand(value, |inner| self.built_in(inner)),
-                (None, None) => Err(format!(
-                    "The variable \"{name}\" is not set: the step that remembers it did not run."
-                )),
-            }
+        self.expand_within(text, BodyKind::Text)
+    }
+
+    fn expand_within(&self, text: &str, kind: BodyKind) -> Result<String, String> {
+        template::expand(text, |variable, before| {
+            let value = self.value_of(variable)?;
+            let is_in_string =
+                || before.replace("\\\\", "").replace("\\\"", "").matches('"').count() % 2 == 1;
+            Ok(match kind {
+                BodyKind::Json if is_in_string() => {
+                    let quoted = serde_json::Value::String(value).to_string();
+                    quoted[1..quoted.len() - 1].to_owned()
+                }
+                BodyKind::Form => url::form_urlencoded::byte_serialize(value.as_bytes()).collect(),
+                BodyKind::Json | BodyKind::Text => value,
+            })
         })
+    }
+
+    fn value_of(&self, variable: Variable<'_>) -> Result<String, String> {
+        let Variable::Named(name) = variable else { return self.built_in(variable) };
+        match (
+            self.arguments.iter().rev().chain([&self.set]).find_map(|values| values.get(name)),
+            self.of_environment.get(name),
+        ) {
+            (Some(value), _) => Ok(value.clone()),
+            (None, Some(value)) => template::expand(value, |inner, _| self.built_in(inner)),
+            (None, None) => Err(format!(
+                "The variable \"{name}\" is not set: the step that remembers it did not run."
+            )),
+        }
     }
 
     fn built_in(&self, variable: Variable<'_>) -> Result<String, String> {
         match variable {
             Variable::Unique => Ok(self.unique.clone()),
-            Variable::Secret(name) => self.secrets.value(name),
+            Variable::Inbox => Ok(self.inbox()),
+Variable::Secret(name) => self.secrets.value(name),
+Variable::Totp(name) => one_time_code(&self.secrets.value(name)?).ok_or_else(|| format!("The secret {name} makes no one-time codes. It must be the base32 key, or the otpauth:// address, that the app gave.")),
             Variable::Named(name) => Err(format!(
                 "An environment's variable uses {{{{{name}}}}}. It can use only secrets and {{{{unique}}}}."
             )),
         }
     }
+}
+
+/// A number in a step, where a variable may have put something else.
+pub(crate) fn number(text: &str) -> Result<usize, Stop> {
+    text.trim().parse().map_err(|_| {
+        Stop::Errored(format!(
+            "This step needs a whole number, and its variable holds {}.",
+            quote(text)
+        ))
+    })
+}
+
+fn one_time_code(key: &str) -> Option<String> {
+    // Apps hand out keys shorter than the standard asks for, and show them in groups.
+    let generator = match key.starts_with("otpauth://") {
+        true => Totp::from_url_unchecked(key).ok()?,
+        false => Builder::new()
+            .with_secret(
+                Secret::try_from_base32(key.replace([' ', '-', '='], "").to_uppercase()).ok()?,
+            )
+            .build_noncompliant(),
+    };
+    Some(generator.generate_current().to_string())
 }
 
 /// It starts with a letter, so that it is valid as a user name, a slug and an identifier.

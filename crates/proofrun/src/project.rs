@@ -5,6 +5,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
+use proofrun_engine::Files;
+use proofrun_spec::paths::MAX_ASSET_BYTES;
 use proofrun_spec::{
     CONFIG_FILE, Config, MAX_FILE_BYTES, MAX_FILES, SourceFile, Suite, is_case_file,
 };
@@ -35,7 +37,53 @@ impl Project {
         }
         let paths = paths.iter().map(|path| from_root(&root, path)).collect();
         let sources = files.into_iter().map(|(name, path)| read(name, &path)).collect();
-        Ok(Self { suite: Suite::new(config, sources), root, paths })
+        let mut suite = Suite::new(config, sources);
+        suite.check_assets(|path| {
+            Assets(&root).locate(path).map_or_else(Some, |found| {
+                found.is_none().then(|| format!("there is no file {path}"))
+            })
+        });
+        Ok(Self { suite, root, paths })
+    }
+}
+
+/// The files that cases name, under the project's root.
+pub(crate) struct Assets<'a>(pub &'a Path);
+
+impl Assets<'_> {
+    fn locate(&self, path: &str) -> Result<Option<PathBuf>, String> {
+        let Some(file) = self.0.join(path).canonicalize().ok().filter(|file| file.is_file()) else {
+            return Ok(None);
+        };
+        if !self.0.canonicalize().is_ok_and(|root| file.starts_with(root)) {
+            return Err(format!("{path} is a link to a file outside the project"));
+        }
+        if file.metadata().is_ok_and(|about| about.len() > MAX_ASSET_BYTES) {
+            return Err(format!("{path} is larger than 20 MiB"));
+        }
+        Ok(Some(file))
+    }
+}
+
+#[async_trait::async_trait]
+impl Files for Assets<'_> {
+    async fn read(&self, path: &str) -> Result<Option<Vec<u8>>, String> {
+        let file = self.locate(path).map_err(|cause| format!("{cause}."))?;
+        file.map(std::fs::read)
+            .transpose()
+            .map_err(|error| format!("{path} cannot be read: {error}."))
+    }
+
+    async fn write(&self, path: &str, content: &[u8]) -> Result<(), String> {
+        let file = self
+            .locate(path)
+            .map_err(|cause| format!("{cause}."))?
+            .unwrap_or_else(|| self.0.join(path));
+        let written = file
+            .parent()
+            .map_or(Ok(()), std::fs::create_dir_all)
+            .and_then(|()| std::fs::write(&file, content));
+        written.map_err(|error| format!("{path} cannot be written: {error}."))
     }
 }
 

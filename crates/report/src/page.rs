@@ -36,6 +36,7 @@ pub fn finished(runs: &[RunResult], origin: &Origin) -> String {
         summary: format!("Scenarios: {}", tally(statuses(), others.len() + passed.len())),
         origin,
         refreshes: false,
+        runs,
         scenarios: others.iter().chain(&passed).collect(),
     };
     page.to_string()
@@ -45,8 +46,16 @@ pub fn finished(runs: &[RunResult], origin: &Origin) -> String {
 pub fn unfinished(case: &str, is_running: bool, origin: &Origin) -> String {
     let status = if is_running { "running" } else { "queued" }.to_owned();
     let summary = "This page shows the result when the run has ended.".to_owned();
-    Page { heading: case, status, summary, origin, refreshes: true, scenarios: Vec::new() }
-        .to_string()
+    Page {
+        heading: case,
+        status,
+        summary,
+        origin,
+        refreshes: true,
+        runs: &[],
+        scenarios: Vec::new(),
+    }
+    .to_string()
 }
 
 pub(crate) fn anchor(run: usize, scenario: usize) -> String {
@@ -61,6 +70,7 @@ struct Page<'a> {
     summary: String,
     origin: &'a Origin,
     refreshes: bool,
+    runs: &'a [RunResult],
     /// Those that did not pass come first.
     scenarios: Vec<&'a Scenario<'a>>,
 }

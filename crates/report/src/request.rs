@@ -78,7 +78,15 @@ impl Summary {
         append_within(MAX_TABLE_BYTES, &mut body, rows.iter().map(|row| row.render()), |rest| {
             format!("\nAnd {rest} more, counted in the title.\n")
         });
-        let failures: Vec<String> = rows.iter().flat_map(|row| row.failures()).collect();
+        let assurance = rows.iter().filter_map(|row| {
+            Some(format!(
+                "\n{}: {}\n",
+                text(&row.case),
+                text(&crate::assurance::summary(row.result()?.assurance.as_ref()?))
+            ))
+        });
+        let failures: Vec<String> =
+            rows.iter().flat_map(|row| row.failures()).chain(assurance).collect();
         append_within(MAX_BYTES, &mut body, failures.into_iter(), |rest| {
             format!("\nAnd {rest} more on the runs' pages.\n")
         });

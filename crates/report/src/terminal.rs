@@ -27,6 +27,22 @@ pub fn scenario(case: &str, result: &ScenarioResult) -> String {
             .flat_map(|error| error.lines())
             .map(|line| format!("    {}", printable(line))),
     );
+    lines.extend(
+        result
+            .updated_screenshots
+            .iter()
+            .map(|path| format!("    Wrote {}. Look at it before you commit it.", printable(path))),
+    );
+    for (index, cause) in
+        result.earlier_failures.iter().enumerate().filter(|_| result.status == Status::Passed)
+    {
+        let cause = printable(cause.lines().next().unwrap_or_default());
+        lines.push(format!(
+            "    {} attempt {} did not pass: {cause}",
+            style("flaky:").yellow(),
+            index + 1
+        ));
+    }
     lines.join("\n")
 }
 
@@ -39,11 +55,30 @@ pub fn summary(runs: &[RunResult], milliseconds: u64) -> String {
         runs.iter().flat_map(|run| &run.scenarios).map(|scenario| scenario.status).collect();
     let total = statuses.len();
     let overall = Status::of_all(statuses.iter().copied());
-    format!(
-        "Scenarios: {} in {}",
+    let flaky = match runs
+        .iter()
+        .flat_map(|run| &run.scenarios)
+        .filter(|scenario| scenario.is_flaky())
+        .count()
+    {
+        0 => String::new(),
+        count => format!(" ({count} flaky)"),
+    };
+    let mut lines = Vec::new();
+    for (run, assurance) in runs.iter().filter_map(|run| Some((run, run.assurance.as_ref()?))) {
+        lines.push(printable(&format!("{}: {}", run.case, crate::assurance::summary(assurance))));
+        lines.extend(
+            assurance.violations.iter().map(|violation| {
+                printable(&format!("    {}: {}", violation.call, violation.problem))
+            }),
+        );
+    }
+    lines.push(format!(
+        "Scenarios: {}{flaky} in {}",
         coloured(tally(statuses, total), overall),
         duration(milliseconds)
-    )
+    ));
+    lines.join("\n")
 }
 
 /// A page's text could otherwise move the cursor or retitle the window.

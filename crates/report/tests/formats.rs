@@ -3,7 +3,9 @@
 use proofrun_report::page::{self, Origin};
 use proofrun_report::request::{Header, Progress, Row, Stage, Summary};
 use proofrun_report::terminal;
-use proofrun_spec::results::{Platform, RunResult, ScenarioResult, Status, StepPlace, StepResult};
+use proofrun_spec::results::{
+    AssuranceResult, Platform, RunResult, ScenarioResult, Status, StepPlace, StepResult, Violation,
+};
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
 const HOSTILE: &str = "a|b @team #1 <img src=x onerror=alert(1)> [x](https://evil.example) www.evil.example *c* `d` ```\n# e\u{1b}[2J";
@@ -27,6 +29,12 @@ fn run(name: &str, status: Status, causes: impl IntoIterator<Item = String>) -> 
         status,
         duration_ms: 1,
         scenarios: causes.into_iter().map(scenario).collect(),
+        assurance: Some(AssuranceResult {
+            document: text(),
+            covered: vec![text()],
+            not_covered: vec![text()],
+            violations: vec![Violation { scenario: text(), call: text(), problem: text() }],
+        }),
     }
 }
 

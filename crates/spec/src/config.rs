@@ -35,6 +35,7 @@ pub(crate) struct Environment {
     pub name: String,
     pub url: Option<Url>,
     pub variables: BTreeMap<String, String>,
+    pub mailpit: Option<Url>,
     pub is_production: bool,
 }
 
@@ -183,6 +184,7 @@ fn read_environment(reader: &mut Reader<'_>, name: Located<String>, settings: No
         name: name.value,
         url: None,
         variables: BTreeMap::new(),
+        mailpit: None,
         is_production: named_production,
     };
     let errors =
@@ -190,16 +192,9 @@ fn read_environment(reader: &mut Reader<'_>, name: Located<String>, settings: No
     let errors_before = errors(reader);
     for (key, value) in reader.map(settings, URL_EXAMPLE) {
         match key.value.as_str() {
-            "url" => {
-                let Some(text) = reader.text(value, URL_EXAMPLE) else { continue };
-                environment.url = web_address(&text.value);
-                if environment.url.is_none() {
-                    reader.mistake(
-                        &text.span,
-                        "this is not an HTTP or HTTPS address",
-                        format!("write it like `{URL_EXAMPLE}`"),
-                    );
-                }
+            "url" => environment.url = read_address(reader, value, URL_EXAMPLE),
+            "mailpit" => {
+                environment.mailpit = read_address(reader, value, "mailpit: http://localhost:8025")
             }
             "variables" => {
                 for (variable, value) in reader.map(value, "variables: { user: ada }") {
@@ -217,6 +212,19 @@ fn read_environment(reader: &mut Reader<'_>, name: Located<String>, settings: No
         reader.mistake(&name.span, "this environment has no URL", format!("add `{URL_EXAMPLE}`"));
     }
     environment
+}
+
+fn read_address(reader: &mut Reader<'_>, node: Node, example: &str) -> Option<Url> {
+    let text = reader.text(node, example)?;
+    let url = web_address(&text.value);
+    if url.is_none() {
+        reader.mistake(
+            &text.span,
+            "this is not an HTTP or HTTPS address",
+            format!("write it like `{example}`"),
+        );
+    }
+    url
 }
 
 /// A key that nothing reads is never passed over in silence, even a reserved one.

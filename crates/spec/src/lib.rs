@@ -6,6 +6,7 @@ mod case;
 pub mod command;
 mod config;
 mod diagnostic;
+pub mod paths;
 pub mod results;
 mod source;
 pub mod step;
@@ -14,6 +15,7 @@ pub mod template;
 mod wording;
 mod yaml;
 
+pub use case::Assurance;
 pub use config::{CONFIG_FILE, Config};
 pub use diagnostic::Diagnostic;
 pub use source::{MAX_FILE_BYTES, SourceFile};

@@ -77,6 +77,26 @@ pub struct RunResult {
     pub status: Status,
     pub duration_ms: u64,
     pub scenarios: Vec<ScenarioResult>,
+    #[serde(default)]
+    pub assurance: Option<AssuranceResult>,
+}
+
+/// How the calls of a run compared with the API's OpenAPI document.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AssuranceResult {
+    pub document: String,
+    /// Operations, such as `GET /orders/{id}`, that were called and that were not.
+    pub covered: Vec<String>,
+    pub not_covered: Vec<String>,
+    pub violations: Vec<Violation>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Violation {
+    pub scenario: String,
+    /// Its method, path and status.
+    pub call: String,
+    pub problem: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -87,13 +107,19 @@ pub struct ScenarioResult {
     /// The cause, when it did not pass.
     pub error: Option<String>,
     pub failed_step: Option<StepPlace>,
-    /// Whose fault a failure is. It is null when no base was there to compare with.
+    /// `flaky` for a pass on a retry, and otherwise null.
     pub attribution: Option<String>,
     pub duration_ms: u64,
     /// Where the page was when it failed.
     pub page_url: Option<String>,
     /// A picture of the failure, as a path from the run's page.
     pub screenshot: Option<String>,
+    /// A picture of how the page differed from a screenshot that it should have matched.
+    #[serde(default)]
+    pub difference: Option<String>,
+    /// The screenshots that it wrote in place of comparing with them.
+    #[serde(default)]
+    pub updated_screenshots: Vec<String>,
     pub steps: Vec<StepResult>,
     /// Why each attempt before this one did not pass, where retries were asked for.
     #[serde(default)]
@@ -101,6 +127,10 @@ pub struct ScenarioResult {
 }
 
 impl ScenarioResult {
+    pub fn is_flaky(&self) -> bool {
+        self.status == Status::Passed && !self.earlier_failures.is_empty()
+    }
+
     /// For a scenario that never began.
     pub fn untested(name: &str, platform: Platform, cause: &str) -> Self {
         Self {
@@ -113,6 +143,8 @@ impl ScenarioResult {
             duration_ms: 0,
             page_url: None,
             screenshot: None,
+            difference: None,
+            updated_screenshots: Vec::new(),
             steps: Vec::new(),
             earlier_failures: Vec::new(),
         }

@@ -6,31 +6,43 @@ pub enum Variable<'a> {
     /// From a data table, a flow's arguments, `Remember` or the environment.
     Named(&'a str),
     Secret(&'a str),
+    /// The one-time code of the secret with this name.
+    Totp(&'a str),
     Unique,
+    Inbox,
 }
 
 impl<'a> Variable<'a> {
     fn new(name: &'a str) -> Self {
-        match name.strip_prefix("secrets.") {
-            Some(secret) => Self::Secret(secret),
-            None if name == "unique" => Self::Unique,
-            None => Self::Named(name),
+        match (name, name.split_once('.')) {
+            (_, Some(("secrets", secret))) => Self::Secret(secret),
+            (_, Some(("totp", secret))) => Self::Totp(secret),
+            ("unique", _) => Self::Unique,
+            ("inbox", _) => Self::Inbox,
+            _ => Self::Named(name),
         }
     }
 }
 
-/// Replaces each variable with its value. Values are never searched for more variables.
+/// Replaces each variable with its value, which may depend on the text that leads up to it.
+/// Values are never searched for more variables.
 pub fn expand<E>(
     text: &str,
-    mut value: impl FnMut(Variable<'_>) -> Result<String, E>,
+    mut value: impl FnMut(Variable<'_>, &str) -> Result<String, E>,
 ) -> Result<String, E> {
-    pieces(text)
-        .into_iter()
-        .map(|piece| match piece {
-            Piece::Literal(literal) => Ok(literal.to_owned()),
-            Piece::Variable(variable) => value(variable),
-        })
-        .collect()
+    let mut expanded = String::new();
+    for piece in pieces(text) {
+        match piece {
+            Piece::Literal(literal) => expanded.push_str(literal),
+            Piece::Variable(variable) => expanded += &value(variable, &expanded)?,
+        }
+    }
+    Ok(expanded)
+}
+
+/// Whether a table's column or a remembered value may be called this.
+pub(crate) fn is_free(name: &str) -> bool {
+    !name.is_empty() && matches!(Variable::new(name), Variable::Named(_))
 }
 
 pub fn variables(text: &str) -> impl Iterator<Item = Variable<'_>> {

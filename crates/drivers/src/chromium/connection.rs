@@ -19,7 +19,13 @@ const MAX_MESSAGE_BYTES: u64 = 256 * 1024 * 1024;
 /// It is called from the reading task, so whatever an event changes has changed before any later
 /// reply is seen.
 pub(super) trait Listener: Send + Sync {
-    fn hear(&self, connection: &Connection, session: Option<&str>, method: &str, params: &Value);
+    fn hear(
+        self: Arc<Self>,
+        connection: &Arc<Connection>,
+        session: Option<&str>,
+        method: &str,
+        params: &Value,
+    );
     fn browser_gone(&self);
 }
 
@@ -123,7 +129,7 @@ impl Connection {
         self.routes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn receive(&self, message: Message) {
+    fn receive(self: &Arc<Self>, message: Message) {
         if let Some(id) = message.id {
             if let Some(waiting) = self.routes().waiting.remove(&id) {
                 let _ = waiting
@@ -135,6 +141,14 @@ impl Connection {
         let Message { method, params, session_id, .. } = message;
         let subject = params["sessionId"].as_str().unwrap_or_default();
         let mut routes = self.routes();
+        if method.starts_with("Browser.download") {
+            // These name no context, so each listener picks out its own.
+            let listeners: Vec<_> = routes.contexts.values().cloned().collect();
+            drop(routes);
+            return listeners
+                .into_iter()
+                .for_each(|listener| listener.hear(self, None, &method, &params));
+        }
         let context = match (method.as_str(), &session_id) {
             (_, Some(session)) => routes.sessions.get(session).cloned(),
             ("Target.attachedToTarget", None) => {

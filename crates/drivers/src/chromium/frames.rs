@@ -7,20 +7,30 @@ use serde_json::{Value, json};
 
 use super::session::Context;
 use super::world::World;
-use crate::{Aim, Error, Gap, Handle, Node, Rect, Role, Selector, Snapshot, TextRun};
+use crate::{Aim, Error, Gap, Handle, Node, Point, Rect, Role, Selector, Snapshot, TextRun};
 
 /// A page can frame itself without end.
 const MAX_FRAME_DEPTH: usize = 8;
 
 #[derive(Deserialize, Default)]
 #[serde(default, rename_all = "camelCase")]
-struct FrameSnapshot {
+pub(super) struct FrameSnapshot {
     invalid_selector: Option<String>,
     url: String,
     title: String,
     changing: bool,
     nodes: Vec<Node>,
     runs: Vec<TextRun>,
+}
+
+impl FrameSnapshot {
+    pub(super) fn into_snapshot(self, document: u64) -> Result<Snapshot, Error> {
+        let Self { invalid_selector, url, title, changing, mut nodes, runs } = self;
+        nodes.iter_mut().for_each(|node| node.handle.document = document);
+        invalid_selector.map_or(Ok(Snapshot { url, title, changing, nodes, runs }), |selector| {
+            Err(Error::InvalidSelector(selector))
+        })
+    }
 }
 
 impl Context {
@@ -31,13 +41,8 @@ impl Context {
         depth: usize,
     ) -> BoxFuture<'a, Result<Snapshot, Error>> {
         async move {
-            let FrameSnapshot { invalid_selector, url, title, changing, mut nodes, runs } =
-                self.run(&world, "snapshot", json!([selectors])).await?;
-            if let Some(selector) = invalid_selector {
-                return Err(Error::InvalidSelector(selector));
-            }
-            nodes.iter_mut().for_each(|node| node.handle.document = world.document);
-            let mut snapshot = Snapshot { url, title, changing, nodes, runs };
+            let read: FrameSnapshot = self.run(&world, "snapshot", json!([selectors])).await?;
+            let mut snapshot = read.into_snapshot(world.document)?;
             // From the last to the first, so that splicing leaves the earlier indexes as they are.
             for index in (0..snapshot.nodes.len()).rev() {
                 let Node { role: Role::Frame, handle, .. } = snapshot.nodes[index] else {
@@ -55,6 +60,23 @@ impl Context {
             Ok(snapshot)
         }
         .boxed()
+    }
+
+    /// The middle of an element, in the tab's own window, once it has been scrolled to.
+    pub(super) async fn centre_of(&self, element: Handle) -> Result<Point, Error> {
+        let mut point = self
+            .run_on::<Option<Point>>(element, "centreOf", Value::Null)
+            .await?
+            .ok_or(Error::Stale)?;
+        let mut owner = self.world_of(element)?.owner;
+        while let Some(frame) = owner {
+            let placement: Option<Placement> =
+                self.run_on(frame, "framePlacement", Value::Null).await?;
+            let Placement(left, top, across, down) = placement.ok_or(Error::Stale)?;
+            point = Point { x: left + point.x * across, y: top + point.y * down };
+            owner = self.world_of(frame)?.owner;
+        }
+        Ok(point)
     }
 
     /// Aims inside the element's own frame, and then through each frame around it.

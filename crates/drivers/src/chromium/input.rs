@@ -14,6 +14,10 @@ pub(super) fn mouse_move(Point { x, y }: Point) -> Value {
     json!({ "type": "mouseMoved", "x": x, "y": y })
 }
 
+pub(super) fn mouse_drag(Point { x, y }: Point) -> Value {
+    json!({ "type": "mouseMoved", "x": x, "y": y, "button": "left", "buttons": 1, "force": 0.5 })
+}
+
 pub(super) fn mouse_presses(Point { x, y }: Point, gesture: Gesture) -> Vec<Value> {
     let (button, buttons, clicks) = match gesture {
         Gesture::Click => ("left", 1, 1),

@@ -1,10 +1,14 @@
 //! Chromium, over the DevTools pipe.
 
 mod connection;
+mod files;
 mod frames;
 mod input;
+mod interception;
+mod mouse;
 mod network;
 mod process;
+mod recorder;
 mod saved_state;
 mod session;
 mod tabs;

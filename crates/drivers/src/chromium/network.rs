@@ -130,6 +130,7 @@ impl Network {
             "Script" if !loader.is_empty() => RequestKind::Script,
             "XHR" | "Fetch" | "EventSource" => RequestKind::Data,
             "Image" | "Font" | "Stylesheet" => RequestKind::Asset,
+            "Ping" => RequestKind::Beacon,
             _ => return,
         };
         // A redirect goes on under the same id.
@@ -143,6 +144,7 @@ impl Network {
             url: start_of(&sent["url"]),
             body: start_of(&sent["postData"]),
             kind,
+            number: self.count,
             started: Instant::now(),
             answered: None,
             finished: None,

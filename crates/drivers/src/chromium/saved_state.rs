@@ -1,11 +1,11 @@
-//! Carries cookies and web storage from one context to another.
+//! Cookies and web storage: sharing them with API steps, and carrying them to another context.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::connection::Connection;
+use super::network::text;
 use super::session::Context;
-use crate::{Error, Phase, SavedState};
+use crate::{Cookie, Error, Phase, SavedState};
 
 #[derive(Serialize, Deserialize)]
 struct Saved {
@@ -51,6 +51,40 @@ impl Context {
         Ok(())
     }
 
+    pub(super) async fn cookie_header(&self, url: &url::Url) -> Result<String, Error> {
+        let reply = self
+            .connection()
+            .call(Some(&self.current_tab()?.1), "Network.getCookies", json!({ "urls": [url] }))
+            .await?;
+        let pairs = reply["cookies"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|cookie| format!("{}={}", text(&cookie["name"]), text(&cookie["value"])));
+        Ok(pairs.collect::<Vec<_>>().join("; "))
+    }
+
+    pub(super) async fn store_cookie(&self, cookie: &Cookie) -> Result<(), Error> {
+        let Cookie { url, name, value, domain, path, is_secure, is_http_only, has_expired } =
+            cookie;
+        let mut fields = json!({ "url": url, "name": name, "value": value, "path": path, "secure": is_secure, "httpOnly": is_http_only });
+        if let Some(domain) = domain {
+            fields["domain"] = format!(".{domain}").into();
+        }
+        if *has_expired {
+            fields["expires"] = 1.into();
+        }
+        match self
+            .connection()
+            .call(Some(&self.current_tab()?.1), "Network.setCookie", fields)
+            .await
+        {
+            // A browser passes over a cookie that it will not have.
+            Ok(_) | Err(Error::Protocol(_)) => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+
     /// Storage is reached only from a page of its origin. That page is a blank one of ours, so
     /// that the app hears nothing of the visit.
     async fn at_origin<T: serde::de::DeserializeOwned>(
@@ -59,11 +93,9 @@ impl Context {
         name: &str,
         parameters: Value,
     ) -> Result<T, Error> {
-        self.ask_tab("Network.setBypassServiceWorker", json!({ "bypass": true })).await?;
-        self.ask_tab("Fetch.enable", json!({})).await?;
+        self.intercept(|interception| interception.shows_blank_pages = true).await?;
         self.load(&format!("{origin}/")).await?;
-        self.ask_tab("Fetch.disable", json!({})).await?;
-        self.ask_tab("Network.setBypassServiceWorker", json!({ "bypass": false })).await?;
+        self.intercept(|interception| interception.shows_blank_pages = false).await?;
         self.run(&self.main_world().await?, name, parameters).await
     }
 
@@ -76,13 +108,4 @@ impl Context {
         });
         loaded.await
     }
-}
-
-pub(super) fn answer_with_blank_page(connection: &Connection, session: &str, paused: &Value) {
-    use base64::Engine;
-    let body = base64::prelude::BASE64_STANDARD
-        .encode(r#"<!doctype html><link rel="icon" href="data:,">"#);
-    let headers = json!([{ "name": "Content-Type", "value": "text/html" }, { "name": "Cache-Control", "value": "no-store" }]);
-    let answer = json!({ "requestId": paused["requestId"], "responseCode": 200, "responseHeaders": headers, "body": body });
-    connection.send(Some(session), "Fetch.fulfillRequest", answer);
 }

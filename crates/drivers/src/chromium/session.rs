@@ -6,15 +6,16 @@ use async_trait::async_trait;
 use base64::Engine;
 use proofrun_spec::step::{Chord, Gesture};
 use serde_json::{Value, json};
+use url::Url;
 
 use super::connection::Connection;
-use super::input::{self, KEYBOARD, MOUSE};
+use super::input::{self, KEYBOARD};
 use super::network::text;
 use super::process::Browser;
 use super::tabs::Watcher;
 use crate::{
-    Aim, Destination, Details, Error, Handle, PageState, Phase, Point, Request, SavedState,
-    Selection, Selector, Session, SessionOptions, Snapshot,
+    Aim, Cookie, Destination, Details, Download, Error, Exchange, Handle, PageState, Phase, Point,
+    Request, SavedState, Selection, Selector, Session, SessionOptions, Snapshot,
 };
 
 pub(super) struct Context {
@@ -42,11 +43,15 @@ impl Context {
         };
         let connection = context.connection();
         connection.listen(&context.id, context.watcher.clone());
-        connection.send(
-            None,
-            "Browser.setDownloadBehavior",
-            json!({ "behavior": "deny", "browserContextId": context.id }),
-        );
+        let folder = context.browser.profile.join(format!("files-{}", context.id));
+        let downloads = json!({ "behavior": "allowAndName", "downloadPath": folder, "eventsEnabled": true, "browserContextId": context.id });
+        connection.send(None, "Browser.setDownloadBehavior", downloads);
+        {
+            let mut state = context.watcher.state();
+            (state.files.context, state.files.folder) = (context.id.clone(), folder);
+            state.interception.keeps_exchanges = options.keeps_exchanges;
+            state.recorder = options.user_events.clone().map(super::recorder::Recorder::new);
+        }
         connection
             .call(
                 None,
@@ -92,7 +97,7 @@ impl Context {
         self.ask(&self.current_tab()?.1, method, params).await
     }
 
-    async fn unless_blocked<T>(
+    pub(super) async fn unless_blocked<T>(
         &self,
         reply: impl Future<Output = Result<T, Error>>,
     ) -> Result<T, Error> {
@@ -105,7 +110,7 @@ impl Context {
 
     /// Waits for the page to acknowledge input, and gives `None` if the input made it leave, close
     /// or open a dialog instead: then the input has certainly arrived.
-    async fn after_input<T>(
+    pub(super) async fn after_input<T>(
         &self,
         document: u64,
         work: impl Future<Output = Result<T, Error>>,
@@ -124,7 +129,7 @@ impl Context {
     }
 
     /// Sends events back to back, so that the page cannot be redrawn between a press and its release.
-    fn dispatch(
+    pub(super) fn dispatch(
         &self,
         events: impl IntoIterator<Item = (&'static str, Value)>,
     ) -> Result<impl Future<Output = Result<(), Error>>, Error> {
@@ -139,7 +144,7 @@ impl Context {
         Ok(async { futures::future::try_join_all(replies).await.map(drop) })
     }
 
-    async fn let_page_react(&self) -> Result<(), Error> {
+    pub(super) async fn let_page_react(&self) -> Result<(), Error> {
         self.run(&self.main_world().await?, "nextTask", json!([])).await
     }
 
@@ -158,6 +163,8 @@ impl Context {
 impl Drop for Context {
     fn drop(&mut self) {
         self.connection().forget(&self.id);
+        // Most sessions never make this folder.
+        let _ = std::fs::remove_dir_all(&self.watcher.state().files.folder);
         self.connection().send(
             None,
             "Target.disposeBrowserContext",
@@ -176,6 +183,18 @@ impl Session for Context {
         self.watcher.state().network.requests()
     }
 
+    fn downloads(&self) -> Vec<Download> {
+        self.watcher.state().files.downloads()
+    }
+
+    fn console_errors(&self) -> Vec<String> {
+        self.watcher.state().console_errors.clone()
+    }
+
+    fn take_exchanges(&self) -> Vec<Exchange> {
+        self.watcher.state().interception.take_exchanges()
+    }
+
     async fn changed(&self) {
         self.watcher.changed.notified().await;
     }
@@ -189,6 +208,9 @@ impl Session for Context {
     }
 
     async fn screenshot(&self) -> Result<Vec<u8>, Error> {
+        // A page that is being replaced can still be photographed.
+        let _ =
+            async { self.run::<()>(&self.main_world().await?, "hideCaret", json!([])).await }.await;
         let reply = self.ask_tab("Page.captureScreenshot", json!({ "format": "png" })).await?;
         base64::prelude::BASE64_STANDARD
             .decode(text(&reply["data"]))
@@ -257,6 +279,57 @@ impl Session for Context {
         Ok(true)
     }
 
+    async fn show(&self, html: &str) -> Result<(), Error> {
+        let created = self
+            .connection()
+            .call(
+                None,
+                "Target.createTarget",
+                json!({ "url": "about:blank", "browserContextId": self.id }),
+            )
+            .await?;
+        let id = text(&created["targetId"]);
+        self.watcher
+            .until(|state| {
+                (state.has_tab(id) || state.is_browser_gone()).then(|| state.switch_to(id))
+            })
+            .await;
+        let html = format!(
+            r#"<!doctype html><meta http-equiv="Content-Security-Policy" content="script-src 'none'">{html}"#
+        );
+        self.ask_tab("Page.setDocumentContent", json!({ "frameId": id, "html": html }))
+            .await
+            .map(drop)
+    }
+
+    async fn resize(&self, width: u32, height: u32) -> Result<(), Error> {
+        let ((tabs, _), metrics) = {
+            let mut state = self.watcher.state();
+            state.window = Some((width, height));
+            (state.sessions(), state.metrics())
+        };
+        for session in tabs {
+            self.ask(&session, "Emulation.setDeviceMetricsOverride", metrics.clone()).await?;
+        }
+        self.next_frame().await
+    }
+
+    async fn fail_requests(
+        &self,
+        applies: Box<dyn for<'a> Fn(&'a Url) -> bool + Send + Sync>,
+        status: u16,
+    ) -> Result<(), Error> {
+        self.intercept(|interception| interception.failures.push((applies, status))).await
+    }
+
+    async fn cookies_for(&self, url: &Url) -> Result<String, Error> {
+        self.cookie_header(url).await
+    }
+
+    async fn set_cookie(&self, cookie: &Cookie) -> Result<(), Error> {
+        self.store_cookie(cookie).await
+    }
+
     async fn answer_dialog(&self, accept: bool, text: Option<&str>) -> Result<(), Error> {
         let (session, default, document) =
             self.watcher.state().current().map(|tab| {
@@ -272,22 +345,20 @@ impl Session for Context {
     }
 
     async fn point(&self, element: Handle, at: Point, gesture: Gesture) -> Result<bool, Error> {
-        let document = self.page()?.document;
-        let moved = self.dispatch([(MOUSE, input::mouse_move(at))])?;
-        if gesture == Gesture::Hover {
-            return self.after_input(document, moved).await.map(|_| true);
-        }
-        self.unless_blocked(moved).await?;
-        if !self.run_on::<bool>(element, "expectPress", Value::Null).await? {
-            return Ok(false);
-        }
-        let pressed = self
-            .dispatch(input::mouse_presses(at, gesture).into_iter().map(|event| (MOUSE, event)))?;
-        let landed = self.after_input(document, async {
-            pressed.await?;
-            self.run_on(element, "finishPress", Value::Null).await
-        });
-        Ok(landed.await?.unwrap_or(true))
+        self.use_pointer(element, at, gesture).await
+    }
+
+    async fn drag(&self, from: Handle, at: Point, to: Handle) -> Result<bool, Error> {
+        self.drag_onto(from, at, to).await
+    }
+
+    async fn upload(
+        &self,
+        input: Option<Handle>,
+        name: &str,
+        content: &[u8],
+    ) -> Result<bool, Error> {
+        self.give_file(input, name, content).await
     }
 
     async fn scroll_to(&self, element: Handle) -> Result<(), Error> {

@@ -1,7 +1,7 @@
 //! The tabs and frames of a browser context, kept up to date from its events.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -9,7 +9,10 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use super::connection::{Connection, Listener};
+use super::files::Files;
+use super::interception::Interception;
 use super::network::{Network, load_fault, text};
+use super::recorder::Recorder;
 use super::world::World;
 use crate::{Dialog, Error, LoadFault, PageState, Phase};
 
@@ -42,6 +45,12 @@ pub(super) struct State {
     /// The origins of the pages that the tabs have shown.
     pub origins: Vec<String>,
     pub network: Network,
+    pub interception: Interception,
+    pub files: Files,
+    pub recorder: Option<Recorder>,
+    pub console_errors: Vec<String>,
+    /// The size of every tab, once a step has set one.
+    pub window: Option<(u32, u32)>,
 }
 
 pub(super) struct Tab {
@@ -141,6 +150,54 @@ impl State {
         self.frame_sessions.get(frame).map_or(parent_session, String::as_str).to_owned()
     }
 
+    /// The sessions of the tabs, and then of the frames that have one.
+    pub(super) fn sessions(&self) -> (Vec<String>, Vec<String>) {
+        (
+            self.tabs.iter().map(|tab| tab.session.clone()).collect(),
+            self.frame_sessions.values().cloned().collect(),
+        )
+    }
+
+    pub(super) fn metrics(&self) -> Value {
+        let (width, height) = self.window.unwrap_or(WINDOW);
+        json!({ "width": width, "height": height, "deviceScaleFactor": 1, "mobile": false })
+    }
+
+    pub(super) fn switch_to(&mut self, id: &str) {
+        self.visited.push(id.to_owned());
+    }
+
+    fn hear_of_console(&mut self, params: &Value) {
+        const KEPT: usize = 100;
+        let said = |object: &Value| match object
+            .get("description")
+            .or(object.get("value"))
+            .unwrap_or(&object["type"])
+        {
+            Value::String(text) => text.clone(),
+            other => other.to_string(),
+        };
+        let message = match (params.get("exceptionDetails"), text(&params["type"])) {
+            (Some(thrown), _) => format!(
+                "{} {}",
+                text(&thrown["text"]),
+                thrown.get("exception").map(said).unwrap_or_default()
+            ),
+            (None, "error" | "assert") => params["args"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .map(said)
+                .collect::<Vec<_>>()
+                .join(" "),
+            _ => return,
+        };
+        if self.console_errors.len() < KEPT {
+            self.console_errors
+                .push(proofrun_spec::shorten(message.lines().next().unwrap_or_default(), 500));
+        }
+    }
+
     fn attach(&mut self, connection: &Connection, params: &Value) {
         let (session, target) = (text(&params["sessionId"]), &params["targetInfo"]);
         let (kind, id) = (text(&target["type"]), text(&target["targetId"]));
@@ -154,6 +211,20 @@ impl State {
         }
         if matches!(kind, "page" | "iframe") {
             send("Page.enable", json!({}));
+            send("Runtime.enable", json!({}));
+            send("Page.setInterceptFileChooserDialog", json!({ "enabled": true }));
+            self.files.own_frame(id);
+            let interception = self
+                .interception
+                .is_on()
+                .then(|| self.interception.commands())
+                .into_iter()
+                .flatten();
+            for (method, params) in
+                interception.chain(self.recorder.iter().flat_map(|_| Recorder::commands()))
+            {
+                send(method, params);
+            }
             send("Page.addScriptToEvaluateOnNewDocument", json!({ "source": TIMER_SCRIPT }));
             let filter = json!([{ "type": "iframe" }, { "type": "worker" }]);
             send(
@@ -166,11 +237,7 @@ impl State {
             self.worlds.remove(id);
         }
         if kind == "page" {
-            let (width, height) = WINDOW;
-            send(
-                "Emulation.setDeviceMetricsOverride",
-                json!({ "width": width, "height": height, "deviceScaleFactor": 1, "mobile": false }),
-            );
+            send("Emulation.setDeviceMetricsOverride", self.metrics());
             send("Emulation.setFocusEmulationEnabled", json!({ "enabled": true }));
             self.documents += 1;
             let url = "about:blank".to_owned();
@@ -324,16 +391,30 @@ impl State {
 }
 
 impl Listener for Watcher {
-    fn hear(&self, connection: &Connection, session: Option<&str>, method: &str, params: &Value) {
+    fn hear(
+        self: Arc<Self>,
+        connection: &Arc<Connection>,
+        session: Option<&str>,
+        method: &str,
+        params: &Value,
+    ) {
         let mut state = self.state();
         let session = session.unwrap_or_default();
         match method {
             "Target.attachedToTarget" => state.attach(connection, params),
             "Target.detachedFromTarget" => state.detach(text(&params["sessionId"])),
-            "Fetch.requestPaused" => {
-                super::saved_state::answer_with_blank_page(connection, session, params)
-            }
+            "Fetch.requestPaused" => state.interception.hear(&self, connection, session, params),
+            "Runtime.exceptionThrown" | "Runtime.consoleAPICalled" => state.hear_of_console(params),
             _ => {
+                let State { recorder, tabs, .. } = &mut *state;
+                if let Some(recorder) = recorder {
+                    recorder.hear(
+                        tabs.iter().find(|tab| tab.session == session).map(|tab| tab.id.as_str()),
+                        method,
+                        params,
+                    );
+                }
+                state.files.hear(connection, session, method, params);
                 state.network.hear(session, method, params);
                 state.hear_of_frame(method, params);
                 state.hear_of_tab(session, method, params);

@@ -13,7 +13,7 @@ macro_rules! page_script {
     };
 }
 
-const PAGE_SCRIPT: &str = page_script!(
+pub(super) const PAGE_SCRIPT: &str = page_script!(
     "geometry",
     "tree",
     "roles",
@@ -24,6 +24,7 @@ const PAGE_SCRIPT: &str = page_script!(
     "snapshot",
     "pointer",
     "fields",
+    "recorder",
     "calls"
 );
 
@@ -54,14 +55,19 @@ impl Context {
         {
             return Ok(Some(known.clone()));
         }
-        let find = json!({ "expression": format!("proofrun.elementOf({})", owner.number), "contextId": parent.context });
-        let found = self.ask(&parent.session, "Runtime.evaluate", find).await?;
-        let object = found["result"]["objectId"].as_str().ok_or(Error::Stale)?;
+        let object = self.object_of(parent, owner).await?;
         let described =
             self.ask(&parent.session, "DOM.describeNode", json!({ "objectId": object })).await?;
         let Some(frame) = described["node"]["frameId"].as_str() else { return Ok(None) };
         let session = self.watcher.state().session_of(frame, &parent.session);
         self.world(frame, &session, Some(owner)).await.map(Some)
+    }
+
+    /// The protocol's own name for an element.
+    pub(super) async fn object_of(&self, world: &World, element: Handle) -> Result<String, Error> {
+        let find = json!({ "expression": format!("globalThis.proofrun?.elementOf({})", element.number), "contextId": world.context });
+        let found = self.ask(&world.session, "Runtime.evaluate", find).await?;
+        found["result"]["objectId"].as_str().map(str::to_owned).ok_or(Error::Stale)
     }
 
     pub(super) fn world_of(&self, element: Handle) -> Result<World, Error> {

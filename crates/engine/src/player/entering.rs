@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use proofrun_drivers::{Entry, Selection};
 use proofrun_spec::counted;
-use proofrun_spec::step::{Chord, Gesture, Locator};
+use proofrun_spec::step::{Chord, Gesture, Locator, Modifier};
 
 use super::pointing::{capitalized, usable_in};
 use super::readback::Subject;
@@ -13,7 +13,7 @@ use super::{Player, Stop, Tries};
 use crate::view::{Edges, LetterCase, Purpose, View, Wanted, quote};
 
 /// Typing is our time, so each key adds this to the step's.
-const TIME_PER_KEY: Duration = Duration::from_millis(50);
+pub(super) const TIME_PER_KEY: Duration = Duration::from_millis(50);
 /// How long keys wait for a field that a page focuses just after it appears.
 const FOCUS_PATIENCE: Duration = Duration::from_secs(1);
 
@@ -172,6 +172,13 @@ impl Player {
         let name = capitalized(&view.describe(field));
         if !self.focus(handle, selection).await? {
             return Err(Stop::NotYet(format!("{name} does not keep the focus.")));
+        }
+        if view.node(field).entry == Some(Entry::Rich) {
+            // An editor keeps a selection of its own, which only keys are sure to move.
+            let key = if matches!(selection, Selection::All) { "a" } else { "End" };
+            self.session
+                .press(&[Chord { modifiers: vec![Modifier::Control], key: key.to_owned() }])
+                .await?;
         }
         // Some fields are read-only until they have the focus, to keep browsers from filling them.
         let details = self.session.inspect(handle).await?;

@@ -18,9 +18,7 @@ struct Finding {
 impl Player {
     pub(super) async fn expect(&mut self, expectation: &Expectation) -> Result<(), Stop> {
         if has_blank_text(expectation) {
-            return Err(Stop::Errored(
-                "A variable in this step is empty, which leaves nothing to look for.".to_owned(),
-            ));
+            return Err(Stop::blank_variable());
         }
         if let Expectation::Dialog { text, whole } = expectation {
             let (message, wanted) = (self.open_dialog()?, Wanted::new(text));
@@ -30,6 +28,16 @@ impl Player {
                 wanted.is_in(&message, LetterCase::Kept, Edges::WordStarts)
             };
             return require(says_it, || format!("The browser dialog says {}.", quote(&message)));
+        }
+        match expectation {
+            Expectation::DownloadNamed(name) => return self.judge_download_name(name),
+            Expectation::DownloadContains { negated, text } => {
+                return self.judge_download_content(*negated, text).await;
+            }
+            Expectation::Request { negated: false, method, path } => {
+                return self.judge_request(false, method.as_deref(), path);
+            }
+            _ => {}
         }
         if !is_about_absence(expectation) {
             self.judge(expectation).await?;
@@ -53,7 +61,7 @@ impl Player {
         })
     }
 
-    fn require_settled(&self, unrest: Unrest, view: &View) -> Result<(), Stop> {
+    pub(super) fn require_settled(&self, unrest: Unrest, view: &View) -> Result<(), Stop> {
         if let Some(request) = unrest.awaited {
             return Err(Stop::NotYet(format!(
                 "The page did not settle: {} {} has no answer yet, and absence cannot be judged before it has. If it is only slow, end the step like \"within 30 seconds\".",
@@ -76,7 +84,7 @@ impl Player {
             Expectation::Absent(locator) => absent(&view, locator, Purpose::AbsentText)?,
             Expectation::Exactly(text) => exactly(&view, text)?,
             Expectation::Count { elements, bound, count } => {
-                counted(&view, elements, *bound, *count)?
+                counted(&view, elements, *bound, crate::variables::number(count)?)?
             }
             Expectation::Order { first, second } => ordered(&view, first, second)?,
             Expectation::Element {
@@ -100,8 +108,15 @@ impl Player {
                     self.examine_page(&view, *part, *whole, text, *negated);
                 require(holds != *negated, || account)?;
             }
-            Expectation::Dialog { .. } => {
-                unreachable!("a page with a dialog open cannot be looked at")
+            Expectation::NoConsoleErrors => self.judge_console()?,
+            Expectation::Request { negated, method, path } => {
+                self.judge_request(*negated, method.as_deref(), path)?
+            }
+            Expectation::Dialog { .. }
+            | Expectation::DownloadNamed(_)
+            | Expectation::DownloadContains { .. }
+            | Expectation::Screenshot { .. } => {
+                unreachable!("these are judged with no look at the page")
             }
         }
         Ok(view)
@@ -317,7 +332,7 @@ fn letter_case(negated: bool) -> LetterCase {
 /// Whether it could hold merely because an answer is still on its way.
 fn is_about_absence(expectation: &Expectation) -> bool {
     match expectation {
-        Expectation::Absent(_) => true,
+        Expectation::Absent(_) | Expectation::NoConsoleErrors => true,
         Expectation::Count { bound, .. } => *bound != Bound::AtLeast,
         Expectation::Element {
             negated,
@@ -327,11 +342,10 @@ fn is_about_absence(expectation: &Expectation) -> bool {
         Expectation::Element {
             property: Property::Says(text) | Property::HasValue(text), ..
         } if text.is_empty() => true,
-        Expectation::Element { negated, .. } | Expectation::Page { negated, .. } => *negated,
-        Expectation::Present(_)
-        | Expectation::Exactly(_)
-        | Expectation::Order { .. }
-        | Expectation::Dialog { .. } => false,
+        Expectation::Element { negated, .. }
+        | Expectation::Page { negated, .. }
+        | Expectation::Request { negated, .. } => *negated,
+        _ => false,
     }
 }
 
@@ -342,9 +356,7 @@ fn locators_of(expectation: &Expectation) -> Vec<&Locator> {
         | Expectation::Element { element, .. }
         | Expectation::Count { elements: element, .. } => vec![element],
         Expectation::Order { first, second } => vec![first, second],
-        Expectation::Exactly(_) | Expectation::Page { .. } | Expectation::Dialog { .. } => {
-            Vec::new()
-        }
+        _ => Vec::new(),
     }
 }
 

@@ -7,7 +7,8 @@ use proofrun_spec::shorten;
 use tokio::time::{Instant, timeout};
 use url::Url;
 
-use super::{Clock, Player, Stop};
+use super::watching::Route;
+use super::{Player, Stop};
 use crate::settling::{self, Unrest};
 use crate::view::quote;
 
@@ -23,21 +24,13 @@ const LAST_ANSWER_PATIENCE: Duration = Duration::from_secs(10);
 const TIMER_PATIENCE: Duration = Duration::from_secs(1);
 
 impl Player {
-    /// `/path` is from the target's origin, and `./path` from below the target's own path.
+    /// A query or a fragment alone changes the address of the page that is open.
     pub(super) fn resolve(&self, address: &str) -> Result<Url, Stop> {
-        let mut base = self.target.clone();
-        if address.starts_with(['?', '#']) {
-            base = Url::parse(&self.session.page()?.url).ok().filter(Url::has_host).unwrap_or(base);
-        } else if !base.path().ends_with('/') {
-            base.set_path(&format!("{}/", base.path()));
-        }
-        let url = base
-            .join(address)
+        let here = Url::parse(&self.session.page()?.url)
             .ok()
-            .filter(|url| matches!(url.scheme(), "http" | "https") && !address.is_empty());
-        url.ok_or_else(|| {
-            Stop::Errored(format!("{} is not a path, or an HTTP or HTTPS address.", quote(address)))
-        })
+            .filter(|here| here.has_host() && address.starts_with(['?', '#']));
+        here.and_then(|here| here.join(address).ok())
+            .map_or_else(|| resolve(&self.target, address), Ok)
     }
 
     pub(super) async fn navigate(&mut self, to: Destination) -> Result<(), Stop> {
@@ -47,8 +40,15 @@ impl Player {
             self.wait_for_effects().await?;
         }
         let before = self.wait_for_document().await?;
-        let start = Instant::now();
+        let (start, downloads) = (Instant::now(), self.session.downloads().len());
         if !self.session.navigate(to.clone()).await? {
+            // An email is shown in a tab of its own, so that the page is still there to go back to.
+            if matches!(to, Destination::Back)
+                && before.url == "about:blank"
+                && self.session.close_tab().await?
+            {
+                return Ok(());
+            }
             let direction = if matches!(to, Destination::Back) { "back" } else { "forward" };
             return Err(Stop::Failed(format!("There is no page to go {direction} to.")));
         }
@@ -60,17 +60,49 @@ impl Player {
         self.note_action(start);
         self.last_action_was_navigation = true;
         self.check_fault(&page)?;
-        match to {
-            Destination::Address(url)
-                if page.document == before.document && url.fragment().is_none() =>
-            {
-                Err(Stop::Failed(format!(
-                    "{} brought no page. It is a download, or an answer with no content.",
+        let Destination::Address(url) = to else { return Ok(()) };
+        // The browser tells of a download a little after it has given up on the page.
+        while page.document == before.document
+            && url.fragment().is_none()
+            && self.session.downloads().len() == downloads
+        {
+            if self.actions.last().is_none_or(|action| action.end.elapsed() > TIMER_PATIENCE) {
+                return Err(Stop::Failed(format!(
+                    "{} brought no page and no download.",
                     shown(url.as_str())
-                )))
+                )));
             }
-            _ => Ok(()),
+            self.wait_for_news().await;
         }
+        Ok(())
+    }
+
+    pub(super) async fn show(&mut self, html: &str) -> Result<(), Stop> {
+        let session = self.session.clone();
+        self.send(session.show(html)).await
+    }
+
+    pub(super) async fn resize(&mut self, width: u32, height: u32) -> Result<(), Stop> {
+        self.wait_for_document().await?;
+        let session = self.session.clone();
+        // Before the first page it is only a setting.
+        if self.actions.is_empty() {
+            Ok(session.resize(width, height).await?)
+        } else {
+            self.send(session.resize(width, height)).await
+        }
+    }
+
+    pub(super) async fn fail_requests(&mut self, path: &str, status: &str) -> Result<(), Stop> {
+        self.wait_for_document().await?;
+        let route = Route::new(path)?;
+        let status = u16::try_from(crate::variables::number(status)?)
+            .ok()
+            .filter(|status| (400..600).contains(status));
+        let status = status.ok_or_else(|| {
+            Stop::Errored("A request fails with a status from 400 to 599.".to_owned())
+        })?;
+        Ok(self.session.fail_requests(Box::new(move |url| route.covers(url, true)), status).await?)
     }
 
     pub(super) async fn switch_to_new_tab(&mut self) -> Result<(), Stop> {
@@ -111,8 +143,7 @@ impl Player {
     }
 
     /// Lets what the last step began run its course, so that closing the session cannot cut it off.
-    pub(crate) async fn finish(&mut self) -> Result<(), Stop> {
-        self.clock = Clock::start(None);
+    pub(super) async fn finish(&mut self) -> Result<(), Stop> {
         if self.session.page().is_ok_and(|page| page.dialog.is_none()) {
             self.wait_for_effects().await?;
             let page = self.wait_for_arrival().await?;
@@ -300,6 +331,21 @@ impl Player {
         }
         Stop::Failed(text)
     }
+}
+
+/// `/path` is from the target's origin, and `./path` from below the target's own path.
+pub(crate) fn resolve(target: &Url, address: &str) -> Result<Url, Stop> {
+    let mut base = target.clone();
+    if !base.path().ends_with('/') && !address.starts_with(['?', '#']) {
+        base.set_path(&format!("{}/", base.path()));
+    }
+    let url = base
+        .join(address)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https") && !address.is_empty());
+    url.ok_or_else(|| {
+        Stop::Errored(format!("{} is not a path, or an HTTP or HTTPS address.", quote(address)))
+    })
 }
 
 /// An address, without credentials and of a length that can be read.

@@ -4,10 +4,12 @@ mod choosing;
 mod clock;
 mod entering;
 mod expecting;
+mod handling;
 mod loading;
 mod pointing;
 mod readback;
 mod reformatting;
+mod watching;
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -15,13 +17,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clock::Clock;
-pub(crate) use loading::shown;
+pub(crate) use loading::{resolve, shown};
 use proofrun_drivers::{Destination, Error, Handle, Phase, Selection, Session};
 use proofrun_guard::Proxy;
-use proofrun_spec::step::{Action, Command, Locator, Memory, Step};
+use proofrun_spec::step::{Action, Expectation, Locator, Memory};
 use tokio::time::{Instant, sleep, sleep_until};
 use url::Url;
 
+use crate::pictures::Comparison;
 use crate::view::{Purpose, View, selectors_of};
 
 /// How long past a step's limit a call may go unanswered before the page counts as hung.
@@ -36,6 +39,39 @@ pub(crate) enum Stop {
     Failed(String),
     /// It could not be tested.
     Errored(String),
+}
+
+impl Stop {
+    pub(crate) fn into_cause(self) -> String {
+        let (Self::NotYet(cause) | Self::Failed(cause) | Self::Errored(cause)) = self;
+        cause
+    }
+
+    pub(crate) fn blank_variable() -> Self {
+        Self::Errored(
+            "A variable in this step is empty, which leaves nothing to look for.".to_owned(),
+        )
+    }
+}
+
+/// A step, with whatever it needs from outside the browser.
+pub(crate) enum Task<'a> {
+    Act(&'a Action),
+    Expect(&'a Expectation),
+    Recall(&'a Memory),
+    Upload {
+        to: &'a Locator,
+        name: &'a str,
+        content: &'a [u8],
+    },
+    Compare {
+        masks: &'a [Locator],
+        comparison: &'a mut Comparison,
+    },
+    /// Holds an email's markup.
+    Show(&'a str),
+    /// Lets what the last action began run its course.
+    Finish,
 }
 
 impl From<Error> for Stop {
@@ -73,6 +109,9 @@ pub(crate) struct Player {
     scripted_document: Option<u64>,
     /// The last document on which something expected was found.
     recognised_document: Option<u64>,
+    /// The numbers of the requests, and the places of the downloads, that have served an expectation.
+    expected_requests: HashSet<u64>,
+    expected_downloads: Vec<usize>,
     has_opened_a_page: bool,
     pub is_hung: bool,
 }
@@ -91,33 +130,35 @@ impl Player {
             before_last_action: HashSet::new(),
             scripted_document: None,
             recognised_document: None,
+            expected_requests: HashSet::new(),
+            expected_downloads: Vec::new(),
             has_opened_a_page: false,
             is_hung: false,
         }
     }
 
     /// Gives the value that the step remembers, if it is such a step. Never gives `NotYet`.
-    pub(crate) async fn play(&mut self, step: &Step) -> Result<Option<String>, Stop> {
-        match &step.command {
-            Command::Run { .. } => return Ok(None),
-            Command::Pause(time) => {
-                sleep(*time).await;
-                return Ok(None);
-            }
-            Command::Act(Action::GoTo(_)) => {}
-            // On a blank tab everything is absent, so a scenario that names no page gets the target.
-            _ if self.actions.is_empty() => drop(
-                self.play_within(&Command::Act(Action::GoTo(self.target.to_string())), None)
-                    .await?,
-            ),
-            _ => {}
+    pub(crate) async fn play(
+        &mut self,
+        task: Task<'_>,
+        limit: Option<Duration>,
+    ) -> Result<Option<String>, Stop> {
+        let needs_no_page = matches!(
+            task,
+            Task::Act(Action::GoTo(_) | Action::Resize { .. } | Action::FailRequests { .. })
+                | Task::Show(_)
+                | Task::Finish
+        );
+        // On a blank tab everything is absent, so a scenario that names no page gets the target.
+        if self.actions.is_empty() && !needs_no_page {
+            self.play_within(Task::Act(&Action::GoTo(self.target.to_string())), None).await?;
         }
-        self.play_within(&step.command, step.limit).await
+        self.play_within(task, limit).await
     }
 
     async fn play_within(
         &mut self,
-        command: &Command,
+        task: Task<'_>,
         limit: Option<Duration>,
     ) -> Result<Option<String>, Stop> {
         self.clock = Clock::start(limit);
@@ -125,7 +166,7 @@ impl Player {
         self.focused_at = None;
         let hung = until_hung(self.session.clone(), self.clock.clone());
         let outcome = tokio::select! {
-            outcome = self.keep_trying(command) => outcome,
+            outcome = self.keep_trying(task) => outcome,
             () = hung => {
                 self.is_hung = true;
                 Err(self.why_unanswered())
@@ -134,14 +175,21 @@ impl Player {
         outcome.map_err(|stop| self.with_server_fault(stop))
     }
 
-    async fn keep_trying(&mut self, command: &Command) -> Result<Option<String>, Stop> {
+    async fn keep_trying(&mut self, mut task: Task<'_>) -> Result<Option<String>, Stop> {
         let mut tries = Tries::new(&self.clock);
         loop {
-            let outcome = match command {
-                Command::Act(action) => self.act(action).await.map(|()| None),
-                Command::Expect(expectation) => self.expect(expectation).await.map(|()| None),
-                Command::Remember { source, .. } => self.recall(source).await.map(Some),
-                Command::Pause(_) | Command::Run { .. } => Ok(None),
+            let outcome = match &mut task {
+                Task::Recall(source) => self.recall(source).await.map(Some),
+                Task::Act(action) => self.act(action).await.map(|()| None),
+                Task::Expect(expectation) => self.expect(expectation).await.map(|()| None),
+                Task::Upload { to, name, content } => {
+                    self.upload(to, name, content).await.map(|()| None)
+                }
+                Task::Compare { masks, comparison } => {
+                    self.compare(masks, comparison).await.map(|()| None)
+                }
+                Task::Show(html) => self.show(html).await.map(|()| None),
+                Task::Finish => self.finish().await.map(|()| None),
             };
             match outcome {
                 Err(Stop::NotYet(why)) if self.has_acted => return Err(Stop::Failed(why)),
@@ -173,6 +221,13 @@ impl Player {
             Action::Type { text, field } => self.type_text(text, field.as_ref()).await,
             Action::Press { chord, element } => self.press(chord, element.as_ref()).await,
             Action::Select { option, dropdown } => self.select(option, dropdown).await,
+            Action::Drag { from, to } => self.drag(from, to).await,
+            Action::Set { slider, value } => self.set(slider, value).await,
+            Action::Resize { width, height } => self.resize(*width, *height).await,
+            Action::FailRequests { path, status } => self.fail_requests(path, status).await,
+            Action::Upload { .. } | Action::OpenEmail { .. } => {
+                unreachable!("these come as tasks of their own")
+            }
         }
     }
 
@@ -181,6 +236,7 @@ impl Player {
         self.wait_for_page().await?;
         self.wait_for_effects().await?;
         match source {
+            Memory::Json(_) | Memory::EmailCode => unreachable!("these are not on the page"),
             Memory::Url => Ok(self.look(&[]).await?.snapshot.url),
             Memory::TextOf(locator) => {
                 let view = self.look(&[locator]).await?;

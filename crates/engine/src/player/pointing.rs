@@ -20,10 +20,15 @@ impl Player {
         self.wait_for_scripts().await?;
         let view = self.look(&[locator]).await?;
         let mut element = view.one(locator, purpose);
-        if purpose == Purpose::Choose
-            && view.every(locator, purpose).is_ok_and(|found| found.is_empty())
+        let looser = match purpose {
+            Purpose::Choose => Some(Purpose::Open),
+            Purpose::Attach => Some(Purpose::Click),
+            _ => None,
+        };
+        if let Some(looser) =
+            looser.filter(|_| view.every(locator, purpose).is_ok_and(|found| found.is_empty()))
         {
-            element = view.one(locator, Purpose::Open).or(element);
+            element = view.one(locator, looser).or(element);
         }
         let element = element.map_err(Stop::NotYet)?;
         // The answer to the last click may be about to replace what was there before it, or to

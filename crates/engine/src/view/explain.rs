@@ -1,7 +1,7 @@
 //! Says why a locator found nothing, or too much, and what to write instead.
 
 use proofrun_drivers::Role;
-use proofrun_spec::step::{Content, Kind, Locator, Naming, Position};
+use proofrun_spec::step::{Kind, Locator, Position};
 use proofrun_spec::{list, nearest, shorten};
 
 use super::find::{Miss, Search};
@@ -45,50 +45,20 @@ impl View {
         lines.join("\n")
     }
 
-    /// A locator that has been tried, and finds this element alone.
     fn tell_apart(&self, miss: &Miss<'_>, element: usize, place: usize) -> String {
         let base = miss.locator;
-        let mut attempts = Vec::new();
-        let name = self.name_of(element);
-        if base.name().is_some() || base.naming.is_none() {
-            attempts.push(Locator { kind: self.kind_of(element), ..base.clone() });
-            if (1..=60).contains(&name.len()) && base.contents.is_empty() {
-                attempts
-                    .push(Locator { naming: Some(Naming::Name(name.to_owned())), ..base.clone() });
-            }
-        }
-        for outer in self.lineage(element).skip(1).filter(|_| base.scope.is_none()).take(12) {
-            let Some(kind) = self.kind_of(outer).filter(|kind| *kind != Kind::Cell) else {
-                continue;
-            };
-            let names = self.node(outer).names.first().map(|name| Locator::named(name));
-            let texts = self.snapshot.runs[self.node(outer).runs.clone()]
-                .iter()
-                .map(|run| run.written.trim());
-            let contents = texts.filter(|text| (2..=60).contains(&text.len())).take(2);
-            let scopes = names.into_iter().chain(contents.map(|text| Locator {
-                contents: vec![Content { text: text.to_owned(), exact: false }],
-                ..Locator::default()
-            }));
-            attempts.extend(scopes.map(|scope| Locator {
-                scope: Some(Box::new(Locator { kind: Some(kind), ..scope })),
-                ..base.clone()
-            }));
-        }
-
-        let found = attempts.into_iter().take(8).find(|attempt| {
-            self.only(attempt, miss.search, None).is_ok_and(|found| found == element)
-        });
-        found.map(|locator| locator.to_string()).unwrap_or_else(|| {
-            let numbered = Locator { position: Some(Position::Nth(place + 1)), ..base.clone() };
-            let context = self
-                .lineage(element)
-                .map(|outer| self.text(outer))
-                .find(|text| !text.is_empty() && Some(*text) != base.name());
-            context.map_or(numbered.to_string(), |text| {
-                format!("{numbered} (at {})", quote(&shorten(text, 60)))
-            })
-        })
+        self.narrowed(base, miss.search, element).map(|locator| locator.to_string()).unwrap_or_else(
+            || {
+                let numbered = Locator { position: Some(Position::Nth(place + 1)), ..base.clone() };
+                let context = self
+                    .lineage(element)
+                    .map(|outer| self.text(outer))
+                    .find(|text| !text.is_empty() && Some(*text) != base.name());
+                context.map_or(numbered.to_string(), |text| {
+                    format!("{numbered} (at {})", quote(&shorten(text, 60)))
+                })
+            },
+        )
     }
 
     /// Drops one demand at a time, to find the one that rules everything out.
@@ -228,6 +198,7 @@ impl View {
             (None, Purpose::Tick | Purpose::ReadTick) => {
                 ("checkbox", &|element| self.node(element).tick.is_some())
             }
+            (None, Purpose::Adjust) => ("slider", &|element| self.is_kind(element, Kind::Slider)),
             (None, Purpose::Choose) => ("dropdown", &|element| self.offers_options(element)),
             (None, _) => ("control", &|element| self.node(element).control),
         };

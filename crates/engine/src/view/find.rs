@@ -17,6 +17,11 @@ pub(crate) enum Purpose {
     Choose,
     /// `Select`, where nothing says that it is a dropdown.
     Open,
+    Adjust,
+    /// `Upload`, where it is the file input itself that is named.
+    Attach,
+    /// Where something is dragged to, which may be an emptied list or the card under a heading.
+    Drop,
     /// `Expect X`, where a bare name is visible text.
     PresentText,
     AbsentText,
@@ -66,7 +71,14 @@ impl Purpose {
             purpose: self,
             in_front: matches!(
                 self,
-                Self::Click | Self::Edit | Self::Tick | Self::Choose | Self::Open
+                Self::Click
+                    | Self::Edit
+                    | Self::Tick
+                    | Self::Choose
+                    | Self::Open
+                    | Self::Adjust
+                    | Self::Attach
+                    | Self::Drop
             ),
             part: Part::Subject,
         }
@@ -174,6 +186,18 @@ impl View {
                 .filter_map(|element| self.place_named(element, &Wanted::name(name)))
                 .collect();
         }
+        if let (Purpose::Drop, Some(_), None) = (search.purpose, locator.name(), locator.kind) {
+            let is_heading = |element: &usize| self.node(*element).role == Role::Heading;
+            found = found
+                .into_iter()
+                .map(|element| {
+                    Some(element)
+                        .filter(is_heading)
+                        .and_then(|heading| self.headed_by(heading))
+                        .unwrap_or(element)
+                })
+                .collect();
+        }
 
         // Counting or numbering across several scopes would join things that the step keeps apart.
         if let (Some(scope), Some(mut scopes)) = (
@@ -235,7 +259,10 @@ impl View {
                 keep_best(&mut found, |element| {
                     self.subtree(element).len() > 1 && is_named(element)
                 });
-            } else if matches!(search.purpose, Purpose::ReadText | Purpose::ReadContent) {
+            } else if matches!(
+                search.purpose,
+                Purpose::ReadText | Purpose::ReadContent | Purpose::Drop
+            ) {
                 keep_best(&mut found, |element| {
                     is_named(element) && self.node(element).role != Role::Heading
                 });

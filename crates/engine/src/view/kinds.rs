@@ -48,7 +48,9 @@ impl View {
     }
 
     pub(crate) fn takes_text(&self, element: usize) -> bool {
-        self.node(element).entry.is_some_and(|entry| entry != Entry::Choice)
+        self.node(element)
+            .entry
+            .is_some_and(|entry| !matches!(entry, Entry::Choice | Entry::File | Entry::Scale))
     }
 
     pub(crate) fn offers_options(&self, element: usize) -> bool {

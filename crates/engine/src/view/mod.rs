@@ -6,6 +6,7 @@ mod find;
 mod kinds;
 mod labels;
 mod naming;
+mod telling;
 mod text;
 
 use std::ops::Range;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use proofrun_drivers::{Entry, Role};
 use proofrun_spec::step::{Kind, Locator, Naming};
 
 use super::find::Search;
@@ -21,7 +22,8 @@ impl Pool<'_> {
     fn is_reachable(&self, element: usize) -> bool {
         let node = self.view.node(element);
         !(self.search.in_front && node.behind_modal)
-            && (!node.collapsed || self.search.purpose == Purpose::ReadContent)
+            && (!node.collapsed
+                || matches!(self.search.purpose, Purpose::ReadContent | Purpose::Drop))
     }
 
     fn is_placed(&self, element: usize) -> bool {
@@ -35,6 +37,12 @@ impl Pool<'_> {
             Purpose::Tick | Purpose::ReadTick => node.tick.is_some(),
             Purpose::Choose => view.offers_options(element),
             Purpose::Open => node.control && node.tick.is_none() && node.address.is_none(),
+            Purpose::Adjust => {
+                node.role == Role::Slider
+                    || node.entry == Some(Entry::Scale)
+                    || view.takes_text(element)
+            }
+            Purpose::Attach => node.entry == Some(Entry::File),
             Purpose::ReadValue => node.value.is_some() || view.is_kind(element, Kind::Dropdown),
             _ => true,
         };

@@ -1,13 +1,16 @@
 //! Runs the text of a case against an address.
 
+use std::collections::HashMap;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use async_trait::async_trait;
-use proofrun_drivers::Chromium;
-use proofrun_engine::{Observer, Runner, Secrets};
+use proofrun_drivers::{Chromium, Driver, Error, Session, SessionOptions, UserEvent};
+use proofrun_engine::{Files, Observer, Runner, Secrets};
 use proofrun_spec::results::RunResult;
 use proofrun_spec::{Choice, Config, Refusal, Selector, SourceFile, Suite, TargetChoice};
 use tokio::sync::Semaphore;
+use tokio::sync::mpsc::UnboundedSender;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) const PASSWORD: &str = "s3cret pass/word";
@@ -17,6 +20,12 @@ pub(crate) struct Harness {
     workers: Semaphore,
     pub pictures: Mutex<Vec<Vec<u8>>>,
     pub cancel: CancellationToken,
+    pub files: Mutex<HashMap<String, Vec<u8>>>,
+    pub config: String,
+    pub retries: u8,
+    pub updates_screenshots: bool,
+    pub user_events: Option<UnboundedSender<UserEvent>>,
+    pub sessions: AtomicUsize,
 }
 
 impl Harness {
@@ -27,6 +36,12 @@ impl Harness {
             workers: Semaphore::new(2),
             pictures: Mutex::default(),
             cancel: CancellationToken::new(),
+            files: Mutex::new(HashMap::from([("qa/receipt.txt".to_owned(), b"Taxi 12".to_vec())])),
+            config: "environments: { local: { url: 'http://app.invalid' } }".to_owned(),
+            retries: 0,
+            updates_screenshots: false,
+            user_events: None,
+            sessions: AtomicUsize::new(0),
         }
     }
 
@@ -35,25 +50,33 @@ impl Harness {
             SourceFile::new(format!("qa/flows/{number}.md"), flow.as_bytes())
         });
         let suite = Suite::new(
-            Config::default(),
+            Config::parse(SourceFile::new("proofrun.yml", self.config.as_bytes())),
             flows.chain([SourceFile::new("qa/case.md", case.as_bytes())]).collect(),
         );
-        let target = TargetChoice::Url { url: url.to_owned(), environment: None };
+        let target =
+            TargetChoice::Url { url: url.to_owned(), environment: Some("local".to_owned()) };
         let plans =
             match suite.choose(&Choice { selectors: vec![Selector::All], targets: vec![target] }) {
                 Err(Refusal::Mistakes(mistakes)) => panic!("{}", mistakes[0]),
                 plans => plans.unwrap(),
             };
-        let secrets = Secrets::new([("PASSWORD".to_owned(), PASSWORD.into())], |name| {
-            format!("Supply {name}.")
-        });
+        let secrets = Secrets::new(
+            [
+                ("PASSWORD".to_owned(), PASSWORD.into()),
+                ("APP".to_owned(), "gezd gnbv gy3t qojq".into()),
+            ],
+            |name| format!("Supply {name}."),
+        );
         let runner = Runner {
-            driver: &self.browser,
+            driver: self,
             secrets: &secrets,
             observer: self,
             proxy: None,
             workers: &self.workers,
             cancel: self.cancel.clone(),
+            files: self,
+            retries: self.retries,
+            updates_screenshots: self.updates_screenshots,
         };
         runner.run(&plans[0]).await
     }
@@ -64,5 +87,27 @@ impl Observer for Harness {
     async fn keep_picture(&self, png: Vec<u8>) -> Option<String> {
         self.pictures.lock().unwrap().push(png);
         Some("picture.png".to_owned())
+    }
+}
+
+#[async_trait]
+impl Driver for Harness {
+    async fn open(&self, options: &SessionOptions) -> Result<Box<dyn Session>, Error> {
+        self.sessions.fetch_add(1, Ordering::Relaxed);
+        self.browser
+            .open(&SessionOptions { user_events: self.user_events.clone(), ..options.clone() })
+            .await
+    }
+}
+
+#[async_trait]
+impl Files for Harness {
+    async fn read(&self, path: &str) -> Result<Option<Vec<u8>>, String> {
+        Ok(self.files.lock().unwrap().get(path).cloned())
+    }
+
+    async fn write(&self, path: &str, content: &[u8]) -> Result<(), String> {
+        self.files.lock().unwrap().insert(path.to_owned(), content.to_vec());
+        Ok(())
     }
 }

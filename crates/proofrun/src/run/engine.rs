@@ -10,6 +10,8 @@ use proofrun_spec::results::RunResult;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
+use crate::project::Assets;
+
 const SECRET_PREFIX: &str = "PROOFRUN_SECRET_";
 
 #[derive(clap::Args)]
@@ -17,23 +19,35 @@ const SECRET_PREFIX: &str = "PROOFRUN_SECRET_";
 pub(super) struct Arguments {
     #[command(flatten)]
     browser: crate::browser::Arguments,
+    /// Try a scenario that did not pass this many more times; a pass is then reported as flaky
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    retries: u8,
+    /// Show the browser's windows
+    #[arg(long)]
+    headed: bool,
+    /// Write the screenshots that steps name, in place of comparing with them
+    #[arg(long)]
+    update_screenshots: bool,
 }
 
 impl Arguments {
     pub(super) async fn run(
         &self,
         plans: &[RunPlan],
-        _root: &Path,
+        root: &Path,
         observer: &dyn Observer,
         cancel: CancellationToken,
     ) -> Vec<RunResult> {
         let runner = Runner {
-            driver: &Chromium::new(self.browser.program()),
+            driver: &Chromium::new(self.browser.program()).headed(self.headed),
             secrets: &secrets(),
             observer,
             proxy: None,
             workers: &Semaphore::new(self.browser.workers().get()),
             cancel,
+            files: &Assets(root),
+            retries: self.retries,
+            updates_screenshots: self.update_screenshots,
         };
         join_all(plans.iter().map(|plan| runner.run(plan))).await
     }

@@ -11,6 +11,7 @@ use proofrun_spec::results::{RunResult, ScenarioResult, Status};
 use proofrun_spec::{Choice, Selector};
 use tokio_util::sync::CancellationToken;
 
+use super::assets::Assets;
 use crate::Services;
 use crate::ids::{self, RunId};
 use crate::jobs::Job;
@@ -54,6 +55,9 @@ pub(crate) async fn execute(services: &Services, id: &RunId, lease: &Lease) -> R
         proxy: Some(Arc::new(Proxy::start(services.allowed_targets.clone()).await?)),
         workers: &services.workers,
         cancel: CancellationToken::new(),
+        files: &Assets { services, project: &request.project, commit: &commission.commit },
+        retries: 0,
+        updates_screenshots: false,
     };
     finish(services, &run, &runner.run(&plan).await, lease).await
 }
@@ -75,6 +79,7 @@ pub(crate) async fn leave_unexecuted(services: &Services, id: &RunId, lease: &Le
         status: Status::Errored,
         duration_ms: 0,
         scenarios,
+        assurance: None,
     };
     finish(services, &run, &result, lease).await
 }

@@ -1,5 +1,6 @@
 //! The way of one comment: decide what it asks for, execute the runs, publish the answer.
 
+mod assets;
 mod decide;
 mod execute;
 mod pages;

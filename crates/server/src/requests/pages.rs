@@ -65,10 +65,9 @@ async fn picture(
     Path((token, name)): Path<(String, String)>,
 ) -> Result<Response, Unavailable> {
     let is_shown = |run: &Run| {
-        run.result
-            .iter()
-            .flat_map(|result| &result.scenarios)
-            .any(|scenario| scenario.screenshot.as_ref() == Some(&name))
+        run.result.iter().flat_map(|result| &result.scenarios).any(|scenario| {
+            [&scenario.screenshot, &scenario.difference].contains(&&Some(name.clone()))
+        })
     };
     let Some(run) = services.store.run_with_page(&token).await?.filter(is_shown) else {
         return Ok(not_found());

@@ -184,6 +184,7 @@ async fn an_origin_asks_once_and_a_run_has_one_result() {
             status,
             duration_ms: 1,
             scenarios: vec![],
+            assurance: None,
         };
         let mut change = store.begin().await.unwrap();
         assert!(!change.finish_run(&runs[0], &result(Status::Failed)).await.unwrap());

@@ -5,18 +5,34 @@ use std::time::Duration;
 use crate::results::Platform;
 use crate::step::duration;
 use crate::wording::suggest;
-use crate::yaml::{Located, Node, Reader};
+use crate::yaml::{Located, Node, Reader, Value};
 
-const KEYS: &[&str] = &["target", "platforms", "tags", "timeout", "serial", "login"];
+const KEYS: &[&str] = &["target", "platforms", "tags", "timeout", "serial", "login", "assurance"];
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct FrontMatter {
     pub target: Option<Located<String>>,
-    pub platforms: Vec<Platform>,
+    pub platforms: Vec<Located<Platform>>,
     pub tags: Vec<String>,
     pub timeout: Option<Duration>,
     pub serial: bool,
     pub login: Option<Located<String>>,
+    pub assurance: Option<Located<Assurance>>,
+}
+
+/// Asks that every call to an API be checked against its OpenAPI document.
+#[derive(Clone, Debug)]
+pub struct Assurance {
+    /// A file in the project, or an address.
+    pub document: String,
+    /// Violations are listed, and fail nothing.
+    pub is_report_only: bool,
+}
+
+impl Assurance {
+    pub fn is_address(&self) -> bool {
+        ["/", "http://", "https://"].iter().any(|start| self.document.starts_with(start))
+    }
 }
 
 /// The settings, and the byte at which the Markdown starts.
@@ -51,21 +67,22 @@ pub(super) fn read(reader: &mut Reader<'_>) -> (FrontMatter, usize) {
             "timeout" => settings.timeout = timeout(reader, value),
             "serial" => settings.serial = reader.flag(value, "serial: true"),
             "login" => settings.login = reader.text(value, "login: Log in"),
+            "assurance" => settings.assurance = assurance(reader, value),
             _ => reader.unknown_key(&key, KEYS),
         }
     }
     (settings, end + "---".len())
 }
 
-fn platforms(reader: &mut Reader<'_>, node: Node) -> Vec<Platform> {
-    let mut platforms = Vec::new();
+fn platforms(reader: &mut Reader<'_>, node: Node) -> Vec<Located<Platform>> {
+    let mut platforms: Vec<Located<Platform>> = Vec::new();
     for name in reader.texts(node, "platforms: [web]") {
         match Platform::ALL
             .into_iter()
             .find(|platform| platform.name().eq_ignore_ascii_case(&name.value))
         {
-            Some(platform) if platforms.contains(&platform) => {}
-            Some(platform) => platforms.push(platform),
+            Some(platform) if platforms.iter().any(|known| known.value == platform) => {}
+            Some(platform) => platforms.push(Located { value: platform, span: name.span }),
             None => {
                 let help = suggest(&name.value, "platform", Platform::ALL.map(Platform::name));
                 reader.mistake(&name.span, format!("unknown platform \"{}\"", name.value), help);
@@ -73,6 +90,33 @@ fn platforms(reader: &mut Reader<'_>, node: Node) -> Vec<Platform> {
         }
     }
     platforms
+}
+
+fn assurance(reader: &mut Reader<'_>, node: Node) -> Option<Located<Assurance>> {
+    const EXAMPLE: &str = "assurance: { document: openapi.yaml, report_only: true }";
+    let (mut document, mut is_report_only, span) = (None, false, node.span.clone());
+    if matches!(node.value, Value::Map(_)) {
+        for (key, value) in reader.map(node, EXAMPLE) {
+            match key.value.as_str() {
+                "document" => document = reader.text(value, EXAMPLE),
+                "report_only" => is_report_only = reader.flag(value, EXAMPLE),
+                _ => reader.unknown_key(&key, &["document", "report_only"]),
+            }
+        }
+        if document.is_none() {
+            reader.mistake(
+                &span,
+                "this names no OpenAPI document",
+                format!("write it like `{EXAMPLE}`"),
+            );
+        }
+    } else {
+        document = reader.text(node, "assurance: openapi.yaml");
+    }
+    document.map(|Located { value, span }| Located {
+        value: Assurance { document: value, is_report_only },
+        span,
+    })
 }
 
 fn timeout(reader: &mut Reader<'_>, node: Node) -> Option<Duration> {

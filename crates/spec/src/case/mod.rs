@@ -7,6 +7,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub use front_matter::Assurance;
 use front_matter::FrontMatter;
 use outline::{Block, Passage, TableRow};
 
@@ -257,11 +258,11 @@ fn read_table(reader: &mut Reader<'_>, rows: Vec<TableRow>) -> Option<Table> {
     let mut rows = rows.into_iter();
     let TableRow { cells: columns, span } = rows.next()?;
     let mut names = HashSet::new();
-    if columns.iter().any(|name| name.is_empty() || name == "unique" || !names.insert(name)) {
+    if columns.iter().any(|name| !crate::template::is_free(name) || !names.insert(name)) {
         reader.mistake(
             &span,
             "each column needs a name of its own",
-            "a column is a variable, and `unique` is taken",
+            "a column is a variable, and `unique` and `inbox` are taken",
         );
     }
     let rows: Vec<_> = rows.map(|row| Located { value: row.cells, span: row.span }).collect();

@@ -3,8 +3,10 @@
 //! In a pattern, `a|b` is either word, `[a]` may be left out, and `<slot>` takes a value.
 //! The example is what an error offers as the nearest form.
 
-use super::matcher::Values;
-use super::{Action, Bound, Command, Expectation, Gesture, Memory, PagePart, Property};
+use super::slots::Values;
+use super::{
+    Action, Api, Bound, Command, Expectation, Gesture, JsonTest, Memory, PagePart, Property,
+};
 
 pub(super) struct Form {
     pub pattern: &'static str,
@@ -33,6 +35,13 @@ pub(super) const FORMS: &[Form] = &[
     form("close [the] tab|window", "Close the tab", |_| Act(Action::CloseTab)),
     form("scroll to <element>", r#"Scroll to "Pricing""#, |v| Act(Action::ScrollTo(v.element()))),
 
+    form("set|resize [the] window to <size>", "Set the window to 390x844", |v| {
+        let (width, height) = v.size();
+        Act(Action::Resize { width, height })
+    }),
+
+    form("drag <element> to|onto|into <element>", r#"Drag "Build" to the "Done" list"#,
+        |v| Act(Action::Drag { from: v.element(), to: v.element() })),
     form("click|tap [on] <element>", r#"Click the "Save" button"#, |v| point(Gesture::Click, v)),
     form("double-click [on] <element>", r#"Double-click "Buy milk""#, |v| point(Gesture::DoubleClick, v)),
     form("double click [on] <element>", r#"Double click "Buy milk""#, |v| point(Gesture::DoubleClick, v)),
@@ -53,6 +62,9 @@ pub(super) const FORMS: &[Form] = &[
         |v| Act(Action::Press { chord: v.chord(), element: Some(v.element()) })),
     form("select|choose <text> from|in <element>", r#"Select "Norway" from "Country""#,
         |v| Act(Action::Select { option: v.text(), dropdown: v.element() })),
+    form("set <element> to <value>", r#"Set "Volume" to "7""#, |v| Act(Action::Set { slider: v.element(), value: v.text() })),
+    form("upload|attach <words> to|into|in <element>", r#"Upload "receipt.pdf" to "Attachment""#,
+        |v| Act(Action::Upload { file: v.text(), to: v.element() })),
     form("check|tick <element>", r#"Check "Remember me""#, |v| Act(Action::SetChecked { control: v.element(), checked: true })),
     form("uncheck|untick <element>", r#"Uncheck "Remember me""#,
         |v| Act(Action::SetChecked { control: v.element(), checked: false })),
@@ -71,6 +83,47 @@ pub(super) const FORMS: &[Form] = &[
     form("remember [the] value of <element> as <name>", r#"Remember the value of "Email" as email"#,
         |v| Command::Remember { source: Memory::ValueOf(v.element()), name: v.text() }),
     form("remember [the] url as <name>", "Remember the URL as profile", |v| Command::Remember { source: Memory::Url, name: v.text() }),
+
+    form("open [the] email|mail with [the] subject <words>", r#"Open the email with subject "Confirm""#,
+        |v| Act(Action::OpenEmail { subject: v.text() })),
+    form("remember [the] code from|in [the] email|mail as <name>", "Remember the code from the email as code",
+        |v| Command::Remember { source: Memory::EmailCode, name: v.text() }),
+
+    form("send [a] <method> [request] [to] <address>", "Send GET /api/orders",
+        |v| Command::Api(Api::Send { method: v.text(), address: v.text(), body: None })),
+    form("send [a] <method> [request] [to] <address> with <body>", r#"Send POST /api/orders with `{"sku": 1}`"#,
+        |v| Command::Api(Api::Send { method: v.text(), address: v.text(), body: Some(v.text()) })),
+    form("set [the] header <words> to <text>", r#"Set the header "Authorization" to "Bearer {{token}}""#,
+        |v| Command::Api(Api::SetHeader { name: v.text(), value: v.text() })),
+    form("expect [the] [response] status [code] <to> be <status>", "Expect the status to be 201",
+        |v| Command::Api(Api::ExpectStatus { negated: v.negated(), status: v.text() })),
+    form("expect [the] response <to> contain <words>", r#"Expect the response to contain "Blue mug""#,
+        |v| Command::Api(Api::ExpectBody { negated: v.negated(), text: v.text() })),
+    form("expect [the] [response] header <words> <to> contain <words>", r#"Expect the header "Content-Type" to contain "json""#,
+        |v| Command::Api(Api::ExpectHeader { name: v.text(), negated: v.negated(), text: v.text() })),
+    form("expect <path> in [the] response <to> be <literal>", "Expect `$.total` in the response to be 42",
+        |v| json(JsonTest::Is(v.literal()), v)),
+    form("expect <path> in [the] response <to> contain <literal>", r#"Expect `$.tags` in the response to contain "new""#,
+        |v| json(JsonTest::Contains(v.literal()), v)),
+    form("expect <path> in [the] response <to> exist", "Expect `$.id` in the response to exist", |v| json(JsonTest::Exists, v)),
+    form("expect <path> in [the] response <to> have <number> items|item", "Expect `$.lines` in the response to have 2 items",
+        |v| Command::Api(Api::ExpectJson { path: v.text(), negated: v.negated(), test: JsonTest::HasItems(v.text()) })),
+    form("remember <path> from|in [the] response as <name>", "Remember `$.id` from the response as id",
+        |v| Command::Remember { source: Memory::Json(v.text()), name: v.text() }),
+    form("make requests to <route> fail with [status] <status>", r#"Make requests to "/api/pay" fail with 500"#,
+        |v| Act(Action::FailRequests { path: v.text(), status: v.text() })),
+    form("expect a|an <method> request to <route>", r#"Expect a POST request to "/api/pay""#, |v| request(false, Some(v.text()), v)),
+    form("expect no <method> request|requests to <route>", r#"Expect no POST request to "/api/pay""#, |v| request(true, Some(v.text()), v)),
+    form("expect a request to <route>", r#"Expect a request to "/api/pay""#, |v| request(false, None, v)),
+    form("expect no request|requests to <route>", r#"Expect no request to "/api/pay""#, |v| request(true, None, v)),
+
+    form("expect a download named|called <words>", r#"Expect a download named "report.csv""#, |v| Expect(Expectation::DownloadNamed(v.text()))),
+    form("expect [the] download <to> contain <words>", r#"Expect the download to contain "Total""#,
+        |v| Expect(Expectation::DownloadContains { negated: v.negated(), text: v.text() })),
+    form("expect no console errors|error", "Expect no console errors", |_| Expect(Expectation::NoConsoleErrors)),
+    form("expect [the] page to match [the] screenshot <words> <masks> <tolerance>",
+        r#"Expect the page to match the screenshot "home" ignoring test id "clock" allowing 1%"#,
+        |v| Expect(Expectation::Screenshot { name: v.text(), masks: v.masks(), tolerance: v.percentage() })),
 
     form("expect <element>", r#"Expect "Order confirmed""#, |v| Expect(Expectation::Present(v.element()))),
     form("expect no <element>", r#"Expect no "Error""#, |v| Expect(Expectation::Absent(v.element()))),
@@ -106,12 +159,20 @@ fn point(gesture: Gesture, values: &mut Values) -> Command {
     Act(Action::Point(gesture, values.element()))
 }
 
+fn json(test: JsonTest, values: &mut Values) -> Command {
+    Command::Api(Api::ExpectJson { path: values.text(), negated: values.negated(), test })
+}
+
+fn request(negated: bool, method: Option<String>, values: &mut Values) -> Command {
+    Expect(Expectation::Request { negated, method, path: values.text() })
+}
+
 fn about_element(property: Property, values: &mut Values) -> Command {
     Expect(Expectation::Element { element: values.element(), negated: values.negated(), property })
 }
 
 fn count(bound: Bound, values: &mut Values) -> Command {
-    Expect(Expectation::Count { count: values.number(), bound, elements: values.element() })
+    Expect(Expectation::Count { count: values.text(), bound, elements: values.element() })
 }
 
 fn page(part: PagePart, whole: bool, values: &mut Values) -> Command {
@@ -127,7 +188,9 @@ mod tests {
     fn each_example_is_a_step_of_its_own_form() {
         for form in FORMS {
             let built = matcher::read_as(form, &tokens::split(form.example).unwrap());
-            assert_eq!(built, Some(Step::parse(form.example).unwrap().command), "{}", form.example);
+            let step = Step::parse(form.example).unwrap();
+            assert_eq!(Step::parse(&step.to_string()).unwrap(), step, "{step}");
+            assert_eq!(built, Some(step.command), "{}", form.example);
         }
     }
 }

@@ -134,7 +134,7 @@ impl Locator {
         std::iter::once(self).chain(others.flat_map(|other| other.parts())).collect()
     }
 
-    pub(super) fn texts_mut(&mut self) -> Vec<&mut String> {
+    pub fn texts_mut(&mut self) -> Vec<&mut String> {
         let own = self
             .naming
             .iter_mut()
@@ -173,7 +173,7 @@ impl fmt::Display for Locator {
         words.extend(self.naming.iter().map(|naming| match naming {
             Naming::Name(name) => quoted(name),
             Naming::TestId(id) => format!("test id {}", quoted(id)),
-            Naming::Css(selector) => format!("`{selector}`"),
+            Naming::Css(selector) => super::tokens::code(selector),
         }));
         words.extend(self.kind.map(|kind| kind.word().to_owned()));
         for content in &self.contents {

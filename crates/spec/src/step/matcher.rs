@@ -3,22 +3,31 @@
 use std::time::Duration;
 
 use super::forms::{FORMS, Form};
+use super::slots::{Value, Values, describe, duration, joined, read_slot};
 use super::tokens::{Shape, Token};
-use super::{Chord, Command, Kind, Locator, State, Step, SyntaxError, element};
+use super::{Chord, Command, Kind, State, Step, SyntaxError};
 use crate::wording::{list, nearest, suggest};
 
-/// The longest that a step or a scenario may be told to wait.
-const MAX_WAIT: Duration = Duration::from_secs(3600);
-
 const LEAD_INS: &[&str] = &["given", "when", "then", "and", "but", "i", "should"];
-const EXPECT_SYNONYMS: &[&str] = &["verify", "see", "assert"];
+const EXPECT_SYNONYMS: &[&str] = &["verify", "see", "assert", "ensure"];
 
 pub(super) fn parse(mut tokens: Vec<Token>, text_length: usize) -> Result<Step, SyntaxError> {
     tokens.drain(..tokens.iter().take_while(|token| token.is_any(LEAD_INS)).count());
+    // In "check that" and "make sure", the first word is not the verb that it looks like.
+    if matches!(&tokens[..], [check, that, ..] if check.is("check") && that.is("that") || check.is("make") && that.is("sure"))
+    {
+        tokens.remove(0);
+        tokens[0].text = "expect".to_owned();
+    }
+    if matches!(&tokens[..], [verb, that, ..] if (verb.is("expect") || verb.is_any(EXPECT_SYNONYMS)) && that.is("that"))
+    {
+        tokens.remove(1);
+    }
     if let Some(verb) = tokens.first_mut().filter(|verb| verb.is_any(EXPECT_SYNONYMS)) {
         verb.text = "expect".to_owned();
     }
     drop_full_stop(&mut tokens);
+    as_infinitive(&mut tokens);
     let limit = take_limit(&mut tokens)?;
     match FORMS.iter().find_map(|form| read_as(form, &tokens)) {
         Some(command) => Ok(Step { command, limit }),
@@ -31,18 +40,27 @@ pub(super) fn read_as(form: &Form, tokens: &[Token]) -> Option<Command> {
     attempt.fits(form.pattern, 0).then(|| (form.build)(&mut Values(attempt.values)))
 }
 
-/// Reads `30 seconds`, `2 minutes`, `500ms` or `45s`. A bare number is seconds.
-pub(crate) fn duration(text: &str) -> Option<Duration> {
-    let (number, unit) =
-        text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
-    let seconds_each = match unit.trim().to_lowercase().as_str() {
-        "ms" | "millisecond" | "milliseconds" => 0.001,
-        "" | "s" | "sec" | "secs" | "second" | "seconds" => 1.0,
-        "m" | "min" | "mins" | "minute" | "minutes" => 60.0,
-        _ => return None,
-    };
-    let duration = Duration::try_from_secs_f64(number.parse::<f64>().ok()? * seconds_each).ok()?;
-    (!duration.is_zero() && duration <= MAX_WAIT).then_some(duration)
+/// Reads `Verify "Pay" is not enabled` as `Expect "Pay" not to be enabled`.
+fn as_infinitive(tokens: &mut Vec<Token>) {
+    const VERBS: [(&str, &str); 7] = [
+        ("is", "be"),
+        ("are", "be"),
+        ("contains", "contain"),
+        ("says", "say"),
+        ("has", "have"),
+        ("exists", "exist"),
+        ("matches", "match"),
+    ];
+    let verb = tokens
+        .iter()
+        .enumerate()
+        .find_map(|(at, token)| Some((at, VERBS.iter().find(|(said, _)| token.is(said))?.1)));
+    let Some((at, infinitive)) = verb.filter(|_| tokens[0].is("expect")) else { return };
+    let is_negated = tokens.get(at + 1).is_some_and(|next| next.is("not"));
+    let word = |text: &str| Token { text: text.to_owned(), ..tokens[at].clone() };
+    let words: Vec<Token> =
+        ["not", "to", infinitive].into_iter().skip(usize::from(!is_negated)).map(word).collect();
+    tokens.splice(at..=at + usize::from(is_negated), words);
 }
 
 fn drop_full_stop(tokens: &mut Vec<Token>) {
@@ -68,48 +86,6 @@ fn take_limit(tokens: &mut Vec<Token>) -> Result<Option<Duration>, SyntaxError> 
         })?;
     tokens.truncate(at);
     Ok(Some(limit))
-}
-
-fn joined(tokens: &[Token]) -> Option<String> {
-    Some(
-        tokens
-            .iter()
-            .map(|token| token.text_if(Shape::Word))
-            .collect::<Option<Vec<_>>>()?
-            .join(" "),
-    )
-}
-
-#[derive(Clone)]
-enum Value {
-    Element(Locator),
-    Text(String),
-    Chord(Chord),
-    State(State),
-    Number(usize),
-    Duration(Duration),
-    Negated(bool),
-    Arguments(Vec<(String, String)>),
-}
-
-/// What the slots of a pattern took. Each getter hands out the next value of its type.
-pub(super) struct Values(Vec<Value>);
-
-macro_rules! getters {
-    ($($name:ident: $variant:ident -> $type:ty),*) => {$(
-        pub(super) fn $name(&mut self) -> $type {
-            match self.0.extract_if(.., |value| matches!(value, Value::$variant(_))).next() {
-                Some(Value::$variant(value)) => value,
-                _ => unreachable!("a form asks only for the slots of its pattern"),
-            }
-        }
-    )*};
-}
-
-impl Values {
-    getters!(element: Element -> Locator, text: Text -> String, chord: Chord -> Chord, state: State -> State,
-        number: Number -> usize, duration: Duration -> Duration, negated: Negated -> bool,
-        arguments: Arguments -> Vec<(String, String)>);
 }
 
 /// One try at one pattern, with backtracking: `with "x"` may belong to the element or to the step.
@@ -155,69 +131,6 @@ impl<'a> Attempt<'a> {
         }
         false
     }
-}
-
-/// The value of a slot that takes exactly these tokens.
-fn read_slot(slot: &str, tokens: &[Token]) -> Option<Value> {
-    let is_blank = |token: &Token| token.text.trim().is_empty();
-    Some(match (slot, tokens) {
-        ("<element>", _) => Value::Element(element::parse(tokens)?),
-        ("<text>", [token]) => Value::Text(token.text_if(Shape::Quoted)?.to_owned()),
-        ("<words>", [token]) if !is_blank(token) => {
-            Value::Text(token.text_if(Shape::Quoted)?.to_owned())
-        }
-        ("<name>", [token]) => Value::Text(variable_name(token)?),
-        ("<address>", [token]) => Value::Text(address(&token.text)?),
-        ("<key>", [token]) => Value::Chord(Chord::parse(&token.text).ok()?),
-        ("<key>", [_, _] | [_, _, _]) => Value::Chord(Chord::parse(&joined(tokens)?).ok()?),
-        ("<state>", [token]) => {
-            Value::State(State::ALL.into_iter().find(|state| token.is(state.word()))?)
-        }
-        ("<number>", [token]) => Value::Number(number(token)?),
-        ("<duration>", [_] | [_, _]) => Value::Duration(duration(&joined(tokens)?)?),
-        ("<to>", [to]) if to.is("to") => Value::Negated(false),
-        ("<to>", [a, b]) if a.is("not") && b.is("to") || a.is("to") && b.is("not") => {
-            Value::Negated(true)
-        }
-        ("<arguments>", _) => Value::Arguments(arguments(tokens)?),
-        _ => return None,
-    })
-}
-
-fn number(token: &Token) -> Option<usize> {
-    const WORDS: [&str; 11] =
-        ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"];
-    WORDS
-        .iter()
-        .position(|word| token.is(word))
-        .or_else(|| token.text_if(Shape::Word)?.parse().ok())
-}
-
-fn variable_name(token: &Token) -> Option<String> {
-    let name = token.text.trim_start_matches("{{").trim_end_matches("}}").trim();
-    let is_plain = name.chars().all(|c| !c.is_ascii_punctuation() || matches!(c, '_' | '-'));
-    (is_plain && !name.is_empty() && name != "unique").then(|| name.to_owned())
-}
-
-fn address(text: &str) -> Option<String> {
-    let text = text.strip_prefix('<').and_then(|text| text.strip_suffix('>')).unwrap_or(text);
-    let starts = ["/", "./", "../", "?", "#", "{{", "http://", "https://"];
-    starts.iter().any(|start| text.to_lowercase().starts_with(start)).then(|| text.to_owned())
-}
-
-/// `with user "ada", team "QA" and role "admin"`, or nothing.
-fn arguments(tokens: &[Token]) -> Option<Vec<(String, String)>> {
-    let mut arguments = Vec::new();
-    let mut rest = tokens;
-    while !rest.is_empty() {
-        let joiners: &[&str] = if arguments.is_empty() { &["with"] } else { &["and", ","] };
-        let joiner_length = rest.iter().take_while(|token| token.is_any(joiners)).count();
-        let ([name, value], after) =
-            rest[joiner_length..].split_first_chunk().filter(|_| joiner_length > 0)?;
-        arguments.push((variable_name(name)?, value.text_if(Shape::Quoted)?.to_owned()));
-        rest = after;
-    }
-    Some(arguments)
 }
 
 /// A form that fits as far as token `at`, where it wanted something else.
@@ -321,22 +234,4 @@ fn explain_verb(tokens: &[Token], text_length: usize) -> SyntaxError {
         message: format!("no step starts with \"{}\"", verb.text),
         help,
     }
-}
-
-fn describe(wanted: &str) -> Option<String> {
-    let description = match wanted {
-        "" => return None,
-        "<element>" => "an element, such as a name in quotes,",
-        "<text>" => "text in quotes",
-        "<words>" => "some text in quotes",
-        "<name>" => "a name for the variable",
-        "<address>" => "a path that starts with /, or an HTTP or HTTPS address,",
-        "<key>" => "a key",
-        "<state>" => "a state",
-        "<number>" => "a number",
-        "<duration>" => "a time of up to an hour",
-        "<to>" => "\"to\"",
-        keywords => return Some(format!("\"{}\"", keywords.split('|').next().unwrap_or_default())),
-    };
-    Some(description.to_owned())
 }

@@ -5,6 +5,8 @@ mod forms;
 mod keys;
 mod locator;
 mod matcher;
+mod printing;
+mod slots;
 mod tokens;
 
 use std::ops::Range;
@@ -12,7 +14,7 @@ use std::time::Duration;
 
 pub use keys::{Chord, Modifier};
 pub use locator::{Content, Kind, Locator, Naming, Position, Relation};
-pub(crate) use matcher::duration;
+pub(crate) use slots::duration;
 
 /// The longest step that is read, in bytes.
 const MAX_STEP_BYTES: usize = 20_000;
@@ -28,6 +30,7 @@ pub struct Step {
 pub enum Command {
     Act(Action),
     Expect(Expectation),
+    Api(Api),
     Remember { source: Memory, name: String },
     Pause(Duration),
     Run { flow: String, arguments: Vec<(String, String)> },
@@ -49,6 +52,40 @@ pub enum Action {
     Select { option: String, dropdown: Locator },
     SetChecked { control: Locator, checked: bool },
     AnswerDialog { accept: bool, text: Option<String> },
+    Drag { from: Locator, to: Locator },
+    Set { slider: Locator, value: String },
+    Upload { file: String, to: Locator },
+    Resize { width: u32, height: u32 },
+    FailRequests { path: String, status: String },
+    OpenEmail { subject: String },
+}
+
+/// A step that needs no browser. Numbers are text here, because a variable may stand for one.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Api {
+    Send { method: String, address: String, body: Option<String> },
+    SetHeader { name: String, value: String },
+    ExpectStatus { negated: bool, status: String },
+    ExpectBody { negated: bool, text: String },
+    ExpectHeader { name: String, negated: bool, text: String },
+    ExpectJson { path: String, negated: bool, test: JsonTest },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum JsonTest {
+    Exists,
+    Is(Literal),
+    Contains(Literal),
+    HasItems(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Literal {
+    /// A number, `true`, `false`, `null`, or JSON in backticks.
+    Json(String),
+    Text(String),
+    /// A variable alone. It has no type, so it equals a number as well as a string.
+    Variable(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,7 +111,7 @@ pub enum Expectation {
     Count {
         elements: Locator,
         bound: Bound,
-        count: usize,
+        count: String,
     },
     Order {
         first: Locator,
@@ -89,6 +126,23 @@ pub enum Expectation {
     Dialog {
         whole: bool,
         text: String,
+    },
+    DownloadNamed(String),
+    DownloadContains {
+        negated: bool,
+        text: String,
+    },
+    NoConsoleErrors,
+    /// `tolerance` is the percentage of pixels that may differ.
+    Screenshot {
+        name: String,
+        masks: Vec<Locator>,
+        tolerance: f64,
+    },
+    Request {
+        negated: bool,
+        method: Option<String>,
+        path: String,
     },
 }
 
@@ -131,6 +185,8 @@ pub enum Memory {
     TextOf(Locator),
     ValueOf(Locator),
     Url,
+    Json(String),
+    EmailCode,
 }
 
 /// Why a text is not a step.
@@ -189,13 +245,31 @@ impl Step {
                 source: Memory::TextOf(element) | Memory::ValueOf(element),
                 ..
             } => (vec![element], vec![]),
-            Command::Remember { source: Memory::Url, .. } | Command::Pause(_) => (vec![], vec![]),
+            Command::Api(api) => (vec![], api.texts_mut()),
+            Command::Remember { source: Memory::Json(path), .. } => (vec![], vec![path]),
+            Command::Remember { source: Memory::Url | Memory::EmailCode, .. }
+            | Command::Pause(_) => (vec![], vec![]),
             Command::Run { arguments, .. } => {
                 (vec![], arguments.iter_mut().map(|(_, value)| value).collect())
             }
         };
         texts.extend(elements.into_iter().flat_map(Locator::texts_mut));
         texts
+    }
+
+    pub fn needs_browser(&self) -> bool {
+        match &self.command {
+            Command::Act(_) | Command::Expect(_) => true,
+            Command::Remember { source, .. } => {
+                !matches!(source, Memory::Json(_) | Memory::EmailCode)
+            }
+            Command::Api(_) | Command::Pause(_) | Command::Run { .. } => false,
+        }
+    }
+
+    pub(crate) fn is_expectation(&self) -> bool {
+        matches!(&self.command, Command::Expect(_) | Command::Act(Action::OpenEmail { .. }))
+            || matches!(&self.command, Command::Api(api) if !matches!(api, Api::Send { .. } | Api::SetHeader { .. }))
     }
 
     pub fn texts(&self) -> Vec<String> {
@@ -212,12 +286,17 @@ impl Action {
             | Self::GoBack
             | Self::GoForward
             | Self::SwitchToNewTab
-            | Self::CloseTab => (vec![], vec![]),
-            Self::GoTo(address) => (vec![], vec![address]),
+            | Self::CloseTab
+            | Self::Resize { .. } => (vec![], vec![]),
+            Self::GoTo(text) | Self::OpenEmail { subject: text } => (vec![], vec![text]),
+            Self::FailRequests { path, status } => (vec![], vec![path, status]),
+            Self::Drag { from, to } => (vec![from, to], vec![]),
             Self::ScrollTo(element)
             | Self::Point(_, element)
             | Self::SetChecked { control: element, .. } => (vec![element], vec![]),
             Self::Fill { field: element, value: text }
+            | Self::Set { slider: element, value: text }
+            | Self::Upload { file: text, to: element }
             | Self::Select { option: text, dropdown: element } => (vec![element], vec![text]),
             Self::Type { text, field } => (field.iter_mut().collect(), vec![text]),
             Self::Press { element, .. } => (element.iter_mut().collect(), vec![]),
@@ -226,12 +305,37 @@ impl Action {
     }
 }
 
+impl Api {
+    fn texts_mut(&mut self) -> Vec<&mut String> {
+        match self {
+            Self::Send { address, body, .. } => std::iter::once(address).chain(body).collect(),
+            Self::SetHeader { name, value: text } | Self::ExpectHeader { name, text, .. } => {
+                vec![name, text]
+            }
+            Self::ExpectStatus { status: text, .. } | Self::ExpectBody { text, .. } => vec![text],
+            Self::ExpectJson { path, test, .. } => match test {
+                JsonTest::Exists => vec![path],
+                JsonTest::HasItems(count) => vec![path, count],
+                JsonTest::Is(literal) | JsonTest::Contains(literal) => {
+                    let (Literal::Json(text) | Literal::Text(text) | Literal::Variable(text)) =
+                        literal;
+                    vec![path, text]
+                }
+            },
+        }
+    }
+}
+
 impl Expectation {
     fn parts_mut(&mut self) -> Parts<'_> {
         match self {
-            Self::Present(element)
-            | Self::Absent(element)
-            | Self::Count { elements: element, .. } => (vec![element], vec![]),
+            Self::Present(element) | Self::Absent(element) => (vec![element], vec![]),
+            Self::Count { elements, count, .. } => (vec![elements], vec![count]),
+            Self::NoConsoleErrors => (vec![], vec![]),
+            Self::Screenshot { name, masks, .. } => (masks.iter_mut().collect(), vec![name]),
+            Self::DownloadNamed(text)
+            | Self::DownloadContains { text, .. }
+            | Self::Request { path: text, .. } => (vec![], vec![text]),
             Self::Exactly(text) | Self::Page { text, .. } | Self::Dialog { text, .. } => {
                 (vec![], vec![text])
             }

@@ -93,6 +93,14 @@ pub(super) fn quote(text: &str) -> String {
     format!("{quoted}{}\"", "\\".repeat(backslashes))
 }
 
+/// The text as a step would put it in backticks.
+pub(super) fn code(text: &str) -> String {
+    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    let (fence, padding) =
+        ("`".repeat(longest + 1), if longest > 0 || text.is_empty() { " " } else { "" });
+    format!("{fence}{padding}{text}{padding}{fence}")
+}
+
 /// A word ends at a space, except inside `{{a variable}}`.
 fn word(text: &str) -> (String, usize) {
     let mut end = 0;

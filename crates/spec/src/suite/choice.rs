@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::{Script, Suite, is_under, script};
-use crate::case::Case;
+use crate::case::{Assurance, Case};
 use crate::config::{Environment, web_address};
 use crate::diagnostic::Diagnostic;
 use crate::results::Platform;
@@ -69,6 +69,7 @@ pub struct RunPlan {
     pub serial: bool,
     /// The longest that each scenario may take.
     pub timeout: Option<Duration>,
+    pub assurance: Option<Assurance>,
     pub login: Option<Script>,
     pub scenarios: Vec<Script>,
 }
@@ -79,6 +80,8 @@ pub struct Target {
     pub label: String,
     pub url: Url,
     pub variables: BTreeMap<String, String>,
+    /// The server that receives the mail of the app there.
+    pub mailpit: Option<Url>,
     /// Asks for this target again.
     pub choice: TargetChoice,
 }
@@ -256,7 +259,13 @@ impl Suite {
         };
         let variables =
             environment.map(|environment| environment.variables.clone()).unwrap_or_default();
-        let mut target = Target { label, url, variables, choice: choice.clone() };
+        let mut target = Target {
+            label,
+            url,
+            variables,
+            mailpit: environment.and_then(|environment| environment.mailpit.clone()),
+            choice: choice.clone(),
+        };
         if matches!(choice, TargetChoice::Url { .. }) && target.public_url() != target.url.as_str()
         {
             target.label = target.public_url();
@@ -271,15 +280,21 @@ fn no_such(noun: &str, name: &str, known: Vec<&str>) -> Refusal {
 
 fn run_plan(case: &Case, target: Target, login: Option<Script>, scenarios: Vec<Script>) -> RunPlan {
     let settings = &case.settings;
+    let natural = if login.iter().chain(&scenarios).any(Script::needs_browser) {
+        Platform::Web
+    } else {
+        Platform::Api
+    };
     RunPlan {
         case: case.name.value.clone(),
         file: case.file.path().to_owned(),
         target,
         platforms: if settings.platforms.is_empty() {
-            vec![Platform::Web]
+            vec![natural]
         } else {
-            settings.platforms.clone()
+            settings.platforms.iter().map(|platform| platform.value).collect()
         },
+        assurance: settings.assurance.as_ref().map(|assurance| assurance.value.clone()),
         tags: settings.tags.clone(),
         serial: settings.serial,
         timeout: settings.timeout,

@@ -11,7 +11,10 @@ pub use script::{Instruction, Script, Section};
 use crate::case::Case;
 use crate::config::{CONFIG_FILE, Config, DefaultSelection, Environment, Plan, web_address};
 use crate::diagnostic::Diagnostic;
+use crate::paths;
 use crate::source::SourceFile;
+use crate::step::{Action, Command};
+use crate::template::variables;
 use crate::wording::{name_key, suggest};
 use crate::yaml::Located;
 
@@ -80,6 +83,48 @@ impl Suite {
             config,
             cases: Catalogue::new(cases.into_iter().map(Case::parse).collect(), "case"),
             flows: Catalogue::new(flows.into_iter().map(Case::parse_flow).collect(), "flow"),
+        }
+    }
+
+    /// Adds a mistake for each file that a case names and that `fault_of` says cannot be used.
+    pub fn check_assets(&mut self, fault_of: impl Fn(&str) -> Option<String>) {
+        for case in &mut self.cases.all {
+            let own = case.file.path();
+            let steps = case
+                .scenarios
+                .iter()
+                .flat_map(|scenario| &scenario.steps)
+                .chain(&case.before_each)
+                .chain(&case.after_each);
+            let uploads = steps.filter_map(|written| match &written.step.as_ref()?.command {
+                Command::Act(Action::Upload { file, .. }) if variables(file).next().is_none() => {
+                    Some((paths::candidates(&[own], file), written.span_of(file)))
+                }
+                _ => None,
+            });
+            let document =
+                case.settings.assurance.iter().filter(|assurance| !assurance.value.is_address());
+            let named = uploads.chain(document.map(|named| {
+                (paths::candidates(&[own, ""], &named.value.document), named.span.clone())
+            }));
+            let mistakes: Vec<Diagnostic> = named
+                .filter_map(|(places, span)| {
+                    let faults = places
+                        .iter()
+                        .map(|path| fault_of(path))
+                        .collect::<Option<Vec<String>>>()?;
+                    let fault = faults
+                        .into_iter()
+                        .next()
+                        .unwrap_or_else(|| "this file is outside the project".to_owned());
+                    Some(
+                        case.file
+                            .error(span, fault)
+                            .help("put it beside the case, and name it by its path from there"),
+                    )
+                })
+                .collect();
+            case.mistakes.extend(mistakes);
         }
     }
 

@@ -9,8 +9,9 @@ use super::{Catalogue, unknown};
 use crate::case::{Case, Scenario, WrittenStep};
 use crate::config::Environment;
 use crate::diagnostic::Diagnostic;
-use crate::results::StepPlace;
-use crate::step::{Command, Step};
+use crate::paths;
+use crate::results::{Platform, StepPlace};
+use crate::step::{Action, Command, Step};
 use crate::template::{Variable, variables};
 use crate::wording::{nearest, shorten};
 use crate::yaml::Located;
@@ -25,6 +26,12 @@ pub struct Script {
     /// The variables of this row of the data table.
     pub row: Vec<(String, String)>,
     pub instructions: Arc<[Instruction]>,
+}
+
+impl Script {
+    pub fn needs_browser(&self) -> bool {
+        self.instructions.iter().any(|instruction| instruction.step.needs_browser())
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -84,10 +91,11 @@ pub(super) fn compile(
         inliner.add(case, &scenario.steps, Section::Scenario);
         inliner.add(case, &case.after_each, Section::AfterEach);
         let instructions = inliner.finish(case, &scenario.name.span);
-        let expects = instructions
-            .iter()
-            .any(|instruction| matches!(instruction.step.command, Command::Expect(_)));
-        if !expects && !inliner.diagnostics.iter().any(Diagnostic::is_error) {
+        let expects = instructions.iter().any(|instruction| instruction.step.is_expectation());
+        if !expects
+            && case.settings.assurance.is_none()
+            && !inliner.diagnostics.iter().any(Diagnostic::is_error)
+        {
             let warning =
                 case.file.error(scenario.name.span.clone(), "this scenario expects nothing");
             inliner.diagnostics.push(
@@ -95,6 +103,17 @@ pub(super) fn compile(
             );
         }
         scenarios.extend(one_for_each_row(scenario, instructions));
+    }
+    let api = case.settings.platforms.iter().find(|platform| platform.value == Platform::Api);
+    if let Some(api) = api.filter(|_| login.iter().chain(&scenarios).any(Script::needs_browser)) {
+        let help =
+            "a case on `api` has only API steps; leave `platforms` out to mix the two".to_owned();
+        inliner.report(
+            case,
+            api.span.clone(),
+            "this case has steps that need a browser".to_owned(),
+            help,
+        );
     }
     Compiled { login, scenarios, diagnostics: inliner.diagnostics }
 }
@@ -178,6 +197,18 @@ impl<'a> Inliner<'a> {
             });
             match &step.command {
                 Command::Remember { name, .. } => self.learn([name.clone()]),
+                Command::Act(Action::Upload { file, .. })
+                    if paths::beside(case.file.path(), file).is_none() =>
+                {
+                    let help =
+                        "put it beside the case, and name it by its path from there".to_owned();
+                    self.report(
+                        case,
+                        written.span_of(file),
+                        "this file is outside the project".to_owned(),
+                        help,
+                    );
+                }
                 Command::Run { flow, arguments } => {
                     let name = Located { value: flow.clone(), span: written.span_of(flow) };
                     let outer = self.arguments.len();
@@ -259,7 +290,8 @@ impl<'a> Inliner<'a> {
             if known.contains(name) || self.arguments.iter().any(|argument| argument == name) {
                 continue;
             }
-            let choices = known.iter().chain(&self.arguments).map(String::as_str).chain(["unique"]);
+            let choices =
+                known.iter().chain(&self.arguments).map(String::as_str).chain(["unique", "inbox"]);
             let help = match (nearest(name, choices).first(), name.split_once('.'), self.running.last()) {
                 (_, Some((_, secret)), _) => format!("a secret is written {{{{secrets.{secret}}}}}"),
                 (Some(&passed), _, _) if self.arguments.iter().any(|argument| argument == passed) => {

@@ -1,0 +1,233 @@
+//! All that one attempt acts through, and which of it each step needs.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use proofrun_drivers::{SavedState, SessionOptions};
+use proofrun_spec::step::{Action, Api, Command, Expectation, Locator, Memory};
+use proofrun_spec::{Instruction, Script, paths};
+use tokio::time::{sleep, timeout};
+
+use crate::api::{Caller, Route};
+use crate::audit::Audit;
+use crate::files::read_beside;
+use crate::mail::Mailbox;
+use crate::pictures::Comparison;
+use crate::player::{Player, Stop, Task};
+use crate::schedule::Run;
+use crate::variables::Variables;
+
+/// The longest that the browser may take over work of our own, such as opening a session.
+const HOUSEKEEPING_LIMIT: Duration = Duration::from_secs(90);
+
+/// What a `login` flow leaves for each scenario to start from.
+#[derive(Clone, Default)]
+pub(crate) struct SignedIn {
+    browser: Option<SavedState>,
+    caller: Caller,
+    remembered: BTreeMap<String, String>,
+}
+
+pub(crate) struct Stage<'a> {
+    run: &'a Run<'a>,
+    scenario: &'a str,
+    /// A scenario that needs no browser starts none.
+    pub player: Option<Player>,
+    caller: Caller,
+    mailbox: Mailbox<'a>,
+    variables: Variables<'a>,
+    pub audit: Audit,
+    /// A picture of how the page differed from its screenshot.
+    pub difference: Option<Vec<u8>>,
+    pub updated_screenshots: Vec<String>,
+}
+
+impl<'a> Stage<'a> {
+    pub(crate) async fn open(
+        run: &'a Run<'a>,
+        script: &'a Script,
+        signed_in: &SignedIn,
+    ) -> Result<Self, Stop> {
+        let (runner, target) = (run.runner, &run.plan.target);
+        let variables =
+            Variables::new(script, target, runner.secrets, signed_in.remembered.clone())
+                .map_err(Stop::Errored)?;
+        let mut player = None;
+        if script.needs_browser() || signed_in.browser.is_some() {
+            let options = SessionOptions {
+                proxy: runner.proxy.as_ref().map(|proxy| proxy.url()),
+                signed_in: signed_in.browser.clone(),
+                keeps_exchanges: run.contract.is_some(),
+                user_events: None,
+            };
+            let session = in_time(runner.driver.open(&options)).await?;
+            for cookie in &signed_in.caller.cookies {
+                in_time(session.set_cookie(cookie)).await?;
+            }
+            player = Some(Player::new(session, target.url.clone(), runner.proxy.clone()));
+        }
+        Ok(Self {
+            run,
+            scenario: &script.name,
+            player,
+            caller: signed_in.caller.clone(),
+            mailbox: Mailbox::new(&run.http, target.mailpit.as_ref(), variables.inbox()),
+            variables,
+            audit: Audit::default(),
+            difference: None,
+            updated_screenshots: Vec::new(),
+        })
+    }
+
+    pub(crate) async fn into_signed_in(self) -> Result<SignedIn, Stop> {
+        let mut browser = None;
+        if let Some(player) = &self.player {
+            browser = Some(in_time(player.session.save_state()).await?);
+        }
+        Ok(SignedIn { browser, caller: self.caller.signed_in(), remembered: self.variables.set })
+    }
+
+    pub(crate) async fn perform(&mut self, instruction: &Instruction) -> Result<(), Stop> {
+        let outcome = self.dispatch(instruction).await;
+        self.check_calls();
+        outcome
+    }
+
+    /// Lets what the last step began run its course.
+    pub(crate) async fn finish(&mut self) -> Result<(), Stop> {
+        let outcome = match &mut self.player {
+            Some(player) => player.play(Task::Finish, None).await.map(drop),
+            None => Ok(()),
+        };
+        self.check_calls();
+        outcome
+    }
+
+    async fn dispatch(&mut self, instruction: &Instruction) -> Result<(), Stop> {
+        let step =
+            self.variables.fill(&instruction.step, instruction.depth).map_err(Stop::Errored)?;
+        let (run, limit) = (self.run, step.limit);
+        match &step.command {
+            Command::Pause(time) => sleep(*time).await,
+            Command::Run { arguments, .. } => self.variables.enter_flow(arguments),
+            Command::Api(api) => {
+                // The server must have heard what the page has just sent.
+                if matches!(api, Api::Send { .. }) {
+                    self.finish().await?;
+                }
+                let route = Route {
+                    http: &run.http,
+                    target: &run.plan.target.url,
+                    browser: self.player.as_ref().map(|player| &*player.session),
+                };
+                self.caller.perform(api, limit, route).await?;
+            }
+            Command::Remember { source, name } => {
+                let value = match source {
+                    Memory::Json(path) => self.caller.recall(path)?,
+                    Memory::EmailCode => self.mailbox.code(limit).await?,
+                    _ => self.play(Task::Recall(source), limit).await?.unwrap_or_default(),
+                };
+                self.variables.remember(name, value);
+            }
+            Command::Act(Action::OpenEmail { subject }) => {
+                let page = self.mailbox.open(subject, limit).await?.page();
+                self.play(Task::Show(&page), None).await?;
+            }
+            Command::Act(Action::Upload { file, to }) => {
+                let content =
+                    read_beside(run.runner.files, &[&instruction.place.file, &run.plan.file], file)
+                        .await?;
+                let name = file.rsplit(['/', '\\']).next().unwrap_or(file);
+                self.play(Task::Upload { to, name, content: &content }, limit).await?;
+            }
+            Command::Expect(Expectation::Screenshot { name, masks, tolerance }) => {
+                self.compare(name, masks, *tolerance, limit).await?
+            }
+            Command::Act(action) => drop(self.play(Task::Act(action), limit).await?),
+            Command::Expect(expectation) => {
+                drop(self.play(Task::Expect(expectation), limit).await?)
+            }
+        }
+        Ok(())
+    }
+
+    async fn play(
+        &mut self,
+        task: Task<'_>,
+        limit: Option<Duration>,
+    ) -> Result<Option<String>, Stop> {
+        self.player
+            .as_mut()
+            .expect("a script with a step for the browser has one")
+            .play(task, limit)
+            .await
+    }
+
+    async fn compare(
+        &mut self,
+        name: &str,
+        masks: &[Locator],
+        tolerance: f64,
+        limit: Option<Duration>,
+    ) -> Result<(), Stop> {
+        let runner = self.run.runner;
+        let path = paths::baseline(&self.run.plan.file, name);
+        let baseline = if runner.updates_screenshots {
+            None
+        } else {
+            runner.files.read(&path).await.map_err(Stop::Errored)?
+        };
+        let cure = "Run `proofrun run --update-screenshots`, look at the picture, and commit it.";
+        if baseline.is_none() && !runner.updates_screenshots {
+            return Err(Stop::Errored(format!(
+                "There is no screenshot {path} to compare with. {cure}"
+            )));
+        }
+        let mut comparison = Comparison::new(baseline.as_deref(), tolerance)
+            .map_err(|_| Stop::Errored(format!("{path} is not a PNG picture. {cure}")))?;
+        if let Err(stop) =
+            self.play(Task::Compare { masks, comparison: &mut comparison }, limit).await
+        {
+            self.difference = comparison.difference();
+            return Err(stop);
+        }
+        if let Some(picture) = runner.updates_screenshots.then(|| comparison.latest()).flatten() {
+            runner.files.write(&path, &picture).await.map_err(Stop::Errored)?;
+            self.updated_screenshots.push(path);
+        }
+        Ok(())
+    }
+
+    fn check_calls(&mut self) {
+        let own =
+            std::mem::take(&mut self.caller.exchanges).into_iter().map(|exchange| (exchange, true));
+        let Some(contract) = &self.run.contract else { return };
+        let of_page = self
+            .player
+            .iter()
+            .flat_map(|player| player.session.take_exchanges())
+            .map(|exchange| (exchange, false));
+        for (exchange, deliberate) in of_page.chain(own) {
+            self.audit.check(
+                contract,
+                &exchange,
+                deliberate,
+                self.scenario,
+                self.run.runner.secrets,
+            );
+        }
+    }
+}
+
+/// Whatever goes wrong with our own work is no fault of the app's.
+async fn in_time<T>(
+    work: impl Future<Output = Result<T, proofrun_drivers::Error>>,
+) -> Result<T, Stop> {
+    match timeout(HOUSEKEEPING_LIMIT, work).await {
+        Ok(outcome) => outcome.map_err(|error| Stop::Errored(Stop::from(error).into_cause())),
+        Err(_) => Err(Stop::Errored(
+            "The browser stopped answering. Use fewer workers, or give it more memory.".to_owned(),
+        )),
+    }
+}
