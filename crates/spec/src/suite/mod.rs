@@ -2,6 +2,7 @@
 
 mod choice;
 mod script;
+mod survey;
 
 use std::collections::BTreeMap;
 

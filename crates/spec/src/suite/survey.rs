@@ -1,0 +1,160 @@
+//! What a project holds, for tools that look at it before they choose a target.
+
+use std::collections::BTreeSet;
+
+use url::Url;
+
+use super::{Choice, Refusal, Selector, Suite, TargetChoice, is_under, script};
+use crate::case::Case;
+use crate::config::web_address;
+use crate::diagnostic::Diagnostic;
+use crate::template::{Variable, variables};
+use crate::wording::{name_key, same_name, suggest};
+
+/// An environment, as far as it matters for reaching it.
+#[derive(Debug)]
+pub struct EnvironmentSummary<'a> {
+    pub name: &'a str,
+    pub url: Option<&'a Url>,
+    pub is_production: bool,
+    pub is_default: bool,
+    /// The secrets in those of its variables that cases use, in capitals.
+    pub secrets: BTreeSet<String>,
+}
+
+impl Suite {
+    pub fn tests_folder(&self) -> &str {
+        self.config.tests_folder()
+    }
+
+    /// The file and the name of every case.
+    pub fn case_files(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.cases.all.iter().map(|case| (case.file.path(), case.name.value.as_str()))
+    }
+
+    /// The files of the cases that `selectors` mean, whether or not they have targets.
+    pub fn files_of(&self, selectors: &[Selector]) -> Result<Vec<&str>, Refusal> {
+        let mut files = Vec::new();
+        for selector in selectors {
+            let under =
+                |path| self.cases.all.iter().filter(move |case| is_under(case.file.path(), path));
+            let cases: Option<Vec<&Case>> = match selector {
+                Selector::All => Some(under(self.tests_folder()).collect()),
+                Selector::Path(path) => Some(under(path).collect()),
+                Selector::Case(name) => self.cases.find(name).map(|case| vec![case]),
+                Selector::Plan(name) => self.config.plan(name).and_then(|plan| {
+                    plan.cases.iter().map(|name| self.cases.find(&name.value)).collect()
+                }),
+            };
+            match cases.filter(|cases| !cases.is_empty()) {
+                Some(cases) => files.extend(cases.iter().map(|case| case.file.path())),
+                // Choosing it is refused, with the reason.
+                None => {
+                    drop(self.choose(&Choice {
+                        selectors: vec![selector.clone()],
+                        targets: Vec::new(),
+                    })?)
+                }
+            }
+        }
+        Ok(files)
+    }
+
+    /// The files of the cases with any of these tags. A case whose tags cannot be read is among
+    /// them, so that its mistake is shown and it is not left out in silence.
+    pub fn files_tagged(&self, tags: &[&str]) -> Result<BTreeSet<&str>, Refusal> {
+        let cases = || self.cases.all.iter();
+        let mut known: Vec<&str> = cases().flat_map(tags_of).collect();
+        known.sort_by_key(|tag| name_key(tag));
+        known.dedup_by_key(|tag| name_key(tag));
+        let is_known = |tag: &str| known.iter().any(|known| same_name(known, tag));
+        if let Some(unknown) = tags.iter().find(|tag| !is_known(tag)) {
+            if cases().any(has_illegible_tags) {
+                return Err(Refusal::Mistakes(self.check()));
+            }
+            let advice = suggest(unknown, "tag", known);
+            return Err(Refusal::BadRequest(format!(
+                "no case has the tag \"{unknown}\"; {advice}"
+            )));
+        }
+        let is_asked_for = |own| tags.iter().any(|tag| same_name(tag, own));
+        let tagged =
+            cases().filter(|case| tags_of(case).any(is_asked_for) || has_illegible_tags(case));
+        Ok(tagged.map(|case| case.file.path()).collect())
+    }
+
+    /// The secrets that cases name themselves, in capitals.
+    pub fn secrets(&self) -> BTreeSet<String> {
+        secrets_in(self.texts().iter())
+    }
+
+    pub fn environments(&self) -> Vec<EnvironmentSummary<'_>> {
+        let texts = self.texts();
+        let is_used = |name: &str| {
+            texts.iter().flat_map(|text| variables(text)).any(|used| used == Variable::Named(name))
+        };
+        let default = self.config.default_environment.as_ref();
+        let environments = self.config.environments.iter();
+        environments
+            .map(|environment| {
+                let used = environment.variables.iter().filter(|(name, _)| is_used(name));
+                EnvironmentSummary {
+                    name: &environment.name,
+                    url: environment.url.as_ref(),
+                    is_production: environment.is_production,
+                    is_default: default
+                        .is_some_and(|name| same_name(&name.value, &environment.name)),
+                    secrets: secrets_in(used.map(|(_, value)| value)),
+                }
+            })
+            .collect()
+    }
+
+    /// The name of the production environment that `target` names, or whose address it is.
+    pub fn production_at(&self, target: &TargetChoice) -> Option<&str> {
+        let mut productions =
+            self.config.environments.iter().filter(|environment| environment.is_production);
+        let found = productions.find(|production| match target {
+            TargetChoice::Environment(name) => same_name(name, &production.name),
+            TargetChoice::Url { url, .. } => web_address(url) == production.url,
+        });
+        found.map(|production| production.name.as_str())
+    }
+
+    /// Every text with a variable in the cases and in the flows that they run.
+    fn texts(&self) -> BTreeSet<String> {
+        let mut texts = BTreeSet::new();
+        for case in &self.cases.all {
+            let compiled = script::compile(case, &self.flows, None);
+            for script in compiled.login.iter().chain(&compiled.scenarios) {
+                let cells = script.row.iter().map(|(_, cell)| cell.clone());
+                let steps =
+                    script.instructions.iter().flat_map(|instruction| instruction.step.texts());
+                texts.extend(cells.chain(steps).filter(|text| variables(text).next().is_some()));
+            }
+        }
+        texts
+    }
+}
+
+/// `tags: smoke, slow` is one text to YAML, and two tags to whoever wrote it.
+fn tags_of(case: &Case) -> impl Iterator<Item = &str> {
+    case.settings.tags.iter().flat_map(|tags| tags.split(',')).map(str::trim)
+}
+
+fn has_illegible_tags(case: &Case) -> bool {
+    let front_matter = case.file.text().trim_start().strip_prefix("---").unwrap_or_default();
+    let mut lines = front_matter.lines().skip(1).take_while(|line| line.trim_end() != "---");
+    case.file.why_unreadable().is_some()
+        || case.settings.tags.is_empty()
+            && case.mistakes.iter().any(Diagnostic::is_error)
+            && lines.any(|line| name_key(line).starts_with("tag"))
+}
+
+fn secrets_in<'a>(texts: impl Iterator<Item = &'a String>) -> BTreeSet<String> {
+    let name = |variable| match variable {
+        Variable::Secret(name) => Some(name.to_uppercase()),
+        _ => None,
+    };
+    texts.flat_map(|text| variables(text)).filter_map(name).collect()
+}
