@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use proofrun_report::page::Origin;
 use proofrun_spec::results::RunResult;
 
+pub(super) const OWN: &str = ".proofrun";
 const PAGE: &str = "index.html";
 const RESULTS: &str = "results.json";
 
@@ -19,11 +20,10 @@ pub(super) struct Folder {
 impl Folder {
     /// Clears away an earlier run, and nothing else that the folder may hold.
     pub(super) fn prepare(asked: Option<&Path>, root: &Path) -> Result<Self> {
-        let own = root.join(".proofrun");
-        if asked.is_none() {
-            write(&own.join(".gitignore"), b"*\n")?;
-        }
-        let path = asked.map_or_else(|| own.join("last-run"), Path::to_owned);
+        let path = match asked {
+            Some(path) => path.to_owned(),
+            None => make_own(root)?.join("last-run"),
+        };
         let is_ours = |page: String| page.contains(proofrun_report::page::SIGNATURE);
         anyhow::ensure!(
             fs::read_to_string(path.join(PAGE)).map_or(true, is_ours),
@@ -60,6 +60,12 @@ impl Folder {
         write(&self.path.join(PAGE), proofrun_report::page::finished(runs, &origin).as_bytes())?;
         Ok(self.path.join(PAGE))
     }
+}
+
+/// Makes the folder for what runs leave in a project, and keeps it out of git.
+pub(super) fn make_own(root: &Path) -> Result<PathBuf> {
+    let own = root.join(OWN);
+    write(&own.join(".gitignore"), b"*\n").map(|()| own)
 }
 
 fn picture_name(number: usize) -> String {

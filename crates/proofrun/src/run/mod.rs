@@ -1,75 +1,129 @@
 //! `proofrun run`.
 
 mod engine;
+mod failures;
 mod folder;
 mod progress;
+mod selection;
+mod shard;
+mod watch;
 
 use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Context;
 use folder::Folder;
-
 use progress::Progress;
-
 use proofrun_report::terminal;
 use proofrun_spec::results::{RunResult, Status};
-use proofrun_spec::{Choice, Refusal, RunPlan, Selector, TargetChoice, counted, list};
+use proofrun_spec::{RunPlan, counted, list};
+use selection::Selection;
+use tokio_util::sync::CancellationToken;
 
 use crate::exit::{Exit, Problem};
 use crate::project::Project;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// Cases, or folders of cases [default: the default in proofrun.yml, or else every case]
-    #[arg(value_name = "PATH")]
-    paths: Vec<PathBuf>,
-    /// The address of the app
+    #[command(flatten)]
+    selection: selection::Arguments,
+    /// Run again whenever the tests or proofrun.yml change
     #[arg(long)]
-    url: Option<String>,
-    /// An environment in proofrun.yml. With --url, it lends only its variables
-    #[arg(long, value_name = "NAME")]
-    env: Option<String>,
-    /// A plan in proofrun.yml; may be repeated
-    #[arg(long, value_name = "NAME")]
-    plan: Vec<String>,
-
+    watch: bool,
     /// Where the run's page goes [default: .proofrun/last-run]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Also write the results to this file
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+    /// Also write the results to this file, as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
     #[command(flatten)]
     engine: engine::Arguments,
 }
 
 pub(crate) async fn run(arguments: &Arguments) -> Result<Exit, Problem> {
-    let write_json = |runs: &[RunResult], error: Option<&str>| match &arguments.json {
-        Some(file) => folder::write(file, proofrun_report::json(runs, error).as_bytes()),
-        None => Ok(()),
-    };
-    // However this ends, the file never keeps the verdict of an earlier run.
-    write_json(&[], Some("the run did not finish"))
-        .map_err(|error| Problem::BadInput(format!("{error:#}")))?;
-    match run_cases(arguments).await {
-        Ok(runs) => {
-            write_json(&runs, None)?;
-            Ok(Status::of_all(runs.iter().map(|run| run.status)).into())
+    let cancel = crate::signals::on_interrupt().context("cannot listen for Ctrl-C")?;
+    arguments.clear_reports()?;
+    if arguments.watch {
+        return watch::watch(arguments, &cancel).await;
+    }
+    let runs = arguments.run_and_report(arguments.selection.select(), &cancel).await?;
+    Ok(Status::of_all(runs.iter().map(|run| run.status)).into())
+}
+
+impl Arguments {
+    /// However a run ends, its files never keep the verdict of an earlier one.
+    fn clear_reports(&self) -> Result<(), Problem> {
+        self.write_reports(&[], Some("the run did not finish"))
+            .map_err(|error| Problem::BadInput(format!("{error:#}")))
+    }
+
+    fn write_reports(&self, runs: &[RunResult], error: Option<&str>) -> anyhow::Result<()> {
+        let write = |file: &Option<PathBuf>, format: fn(&[RunResult], Option<&str>) -> String| {
+            file.as_ref().map_or(Ok(()), |file| folder::write(file, format(runs, error).as_bytes()))
+        };
+        // Each is written even if the other cannot be.
+        write(&self.json, proofrun_report::json)
+            .and(write(&self.junit, proofrun_report::junit::xml))
+    }
+
+    async fn run_and_report(
+        &self,
+        selection: Result<Selection, Problem>,
+        cancel: &CancellationToken,
+    ) -> Result<Vec<RunResult>, Problem> {
+        let outcome = match selection {
+            Ok(selection) => self.run_selection(&selection, cancel).await,
+            Err(problem) => Err(problem),
+        };
+        match &outcome {
+            Ok(runs) => self.write_reports(runs, None)?,
+            Err(problem) => self.write_reports(&[], Some(&problem.render(false)))?,
         }
-        Err(problem) => {
-            write_json(&[], Some(&problem.render(false)))?;
-            Err(problem)
-        }
+        outcome
+    }
+
+    async fn run_selection(
+        &self,
+        selection: &Selection,
+        cancel: &CancellationToken,
+    ) -> Result<Vec<RunResult>, Problem> {
+        let Selection { project, plans, .. } = selection;
+        let folder = Folder::prepare(self.out.as_deref(), &project.root).map_err(|error| {
+            Problem::BadInput(format!("{error:#}; name another folder with --out"))
+        })?;
+        show_warnings(project, plans);
+
+        let started = Instant::now();
+        let progress = Progress::start(
+            &announcement(selection),
+            plans.iter().map(|plan| plan.scenarios.len() * plan.platforms.len()).sum(),
+            &folder,
+        );
+        let record = failures::Record::begin(&project.root, plans, selection.is_rerun);
+        let runs = self.engine.run(plans, &project.root, &progress, cancel.clone()).await;
+        let left_over = record.finish(&runs);
+
+        let page = folder.write_results(&runs)?;
+        let elapsed = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
+        let reminder = match left_over {
+            0 => String::new(),
+            count => {
+                format!("\nNot run again: {} that did not pass before", counted(count, "scenario"))
+            }
+        };
+        progress.finish(&format!(
+            "\n{}{reminder}\nPage: {}",
+            terminal::summary(&runs, elapsed),
+            page.display()
+        ));
+        Ok(runs)
     }
 }
 
-async fn run_cases(arguments: &Arguments) -> Result<Vec<RunResult>, Problem> {
-    let project = Project::load(&arguments.paths)?;
-    let choice = arguments.choice(&project);
-    let plans = project.suite.choose(&choice).map_err(|refusal| explain(refusal, &project))?;
-    let folder = Folder::prepare(arguments.out.as_deref(), &project.root)
-        .map_err(|error| Problem::BadInput(format!("{error:#}; name another folder with --out")))?;
+fn show_warnings(project: &Project, plans: &[RunPlan]) {
     let files: Vec<String> = plans.iter().map(|plan| plan.file.clone()).collect();
     for warning in
         project.suite.check_paths(&files).iter().filter(|diagnostic| !diagnostic.is_error())
@@ -81,67 +135,15 @@ async fn run_cases(arguments: &Arguments) -> Result<Vec<RunResult>, Problem> {
             "warning: there are mistakes that this run does not touch; `proofrun check` shows them"
         );
     }
-
-    let started = Instant::now();
-    let progress = Progress::start(
-        &announcement(&plans, &choice),
-        plans.iter().map(|plan| plan.scenarios.len() * plan.platforms.len()).sum(),
-        &folder,
-    );
-
-    let cancel = crate::signals::on_interrupt().context("cannot listen for Ctrl-C")?;
-    let runs = arguments.engine.run(&plans, &project.root, &progress, cancel).await;
-
-    let page = folder.write_results(&runs)?;
-    let elapsed = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
-    progress.finish(&format!("\n{}\nPage: {}", terminal::summary(&runs, elapsed), page.display()));
-    Ok(runs)
 }
 
-impl Arguments {
-    fn choice(&self, project: &Project) -> Choice {
-        let paths = project.paths.iter().cloned().map(Selector::Path);
-        let mut selectors: Vec<Selector> =
-            self.plan.iter().cloned().map(Selector::Plan).chain(paths).collect();
-        if selectors.is_empty() && project.suite.default_selector().is_none() {
-            selectors.push(Selector::All);
-        }
-        let target = match (self.url.clone(), self.env.clone()) {
-            (Some(url), environment) => Some(TargetChoice::Url { url, environment }),
-            (None, environment) => environment.map(TargetChoice::Environment),
-        };
-        Choice { selectors, targets: target.into_iter().collect() }
-    }
-}
-
-fn explain(refusal: Refusal, project: &Project) -> Problem {
-    Problem::BadInput(match refusal {
-        Refusal::Mistakes(diagnostics) => return Problem::Mistakes(diagnostics),
-        Refusal::NothingSelected(reason) | Refusal::BadRequest(reason) => reason,
-        Refusal::NoDefault => "name a case or a plan".to_owned(),
-        Refusal::NoTarget { case } => {
-            let environments = match list(project.suite.environment_names(), "or") {
-                names if names.is_empty() => String::new(),
-                names => format!(", or --env with {names}"),
-            };
-            format!(
-                "the case \"{case}\" has no target; pass --url http://localhost:3000{environments}"
-            )
-        }
-    })
-}
-
-fn announcement(plans: &[RunPlan], choice: &Choice) -> String {
+fn announcement(Selection { plans, notes, .. }: &Selection) -> String {
     let mut targets: Vec<&str> = plans.iter().map(|plan| plan.target.label.as_str()).collect();
     targets.sort_unstable();
     targets.dedup();
-    let source = if choice.selectors.is_empty() {
-        " (the default in proofrun.yml; `proofrun run .` runs every case)"
-    } else {
-        ""
-    };
+    let notes = if notes.is_empty() { String::new() } else { format!(" ({})", notes.join("; ")) };
     terminal::printable(&format!(
-        "Running {} on {}{source}",
+        "Running {} on {}{notes}",
         counted(plans.len(), "case"),
         list(targets, "and")
     ))
