@@ -2,19 +2,22 @@
 
 mod browser;
 mod check;
+mod completions;
 mod demo;
+mod doctor;
 mod exit;
+mod init;
 mod output;
 mod project;
 mod run;
+mod schema;
 mod serve;
 mod signals;
 
 use std::io::IsTerminal;
-
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use tracing_subscriber::EnvFilter;
 
 /// Runs plain-English tests in a real browser, on the command line or for a pull request.
@@ -24,14 +27,22 @@ use tracing_subscriber::EnvFilter;
     after_help = "Exit status: 0 all passed, 1 something failed, 2 bad input, 3 could not be tested."
 )]
 enum Command {
+    /// Write proofrun.yml and a first case
+    Init(init::Arguments),
     /// Run cases in Chromium
     Run(run::Arguments),
     /// Report every mistake in the cases and proofrun.yml, with no browser
     Check(check::Arguments),
+    /// Say what is missing on this machine and in this project, and how to mend it
+    Doctor(doctor::Arguments),
     /// Answer comments on pull requests, as a GitHub App
     Serve(Box<serve::Arguments>),
     /// Show the whole loop on this machine: a sample shop, a stand-in GitHub, a pull request with a bug
     Demo(demo::Arguments),
+    /// Print the script that completes commands in a shell
+    Completions(completions::Arguments),
+    /// Print the JSON Schema of proofrun.yml, for editors
+    Schema,
 }
 
 #[tokio::main]
@@ -47,10 +58,14 @@ async fn main() -> ExitCode {
         .with_writer(std::io::stderr)
         .init();
     let outcome = match command {
+        Command::Init(arguments) => init::init(&arguments),
         Command::Run(arguments) => run::run(&arguments).await,
         Command::Check(arguments) => check::check(&arguments),
+        Command::Doctor(arguments) => Ok(doctor::doctor(&arguments).await),
         Command::Serve(arguments) => serve::serve(*arguments).await,
         Command::Demo(arguments) => demo::demo(arguments).await,
+        Command::Completions(arguments) => Ok(completions::print(&arguments, Command::command())),
+        Command::Schema => Ok(schema::print()),
     };
     let exit = outcome.unwrap_or_else(|problem| {
         eprintln!("{}", problem.render(console::colors_enabled_stderr()));

@@ -1,0 +1,176 @@
+//! `proofrun doctor`.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use console::style;
+use futures::future::join_all;
+use proofrun_drivers::Chromium;
+use proofrun_report::terminal::printable;
+use proofrun_spec::{Suite, counted};
+use tokio::net::TcpStream;
+use url::Url;
+
+use crate::exit::{Exit, Problem};
+use crate::output::say;
+use crate::project::Project;
+
+const SECRET_PREFIX: &str = "PROOFRUN_SECRET_";
+const CONNECT_LIMIT: Duration = Duration::from_secs(5);
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// The browser's program [default: found on the PATH]
+    #[arg(long, value_name = "PATH", env = "PROOFRUN_CHROMIUM")]
+    chromium: Option<String>,
+}
+
+enum Finding {
+    Fine(String),
+    /// Something that a plain `proofrun run` can do without.
+    Note(String),
+    Problem(String),
+}
+
+pub(crate) async fn doctor(arguments: &Arguments) -> Exit {
+    let mut findings = vec![browser(arguments).await, git(), display()];
+    match Project::load(&[]) {
+        Ok(Project { suite, .. }) => {
+            findings.push(project(&suite));
+            findings.extend(unset_secrets(&suite.secrets()).map(Finding::Problem));
+            findings.extend(environments(&suite).await);
+        }
+        Err(Problem::BadInput(cause)) => {
+            findings.push(Finding::Problem(format!("Project: {cause}")))
+        }
+        Err(problem) => findings.push(Finding::Problem(problem.render(false))),
+    }
+    for finding in &findings {
+        let (label, text) = match finding {
+            Finding::Fine(text) => (style("ok").green(), text),
+            Finding::Note(text) => (style("note").yellow(), text),
+            Finding::Problem(text) => (style("problem").red().bold(), text),
+        };
+        say(&format!("{label:<8} {}", printable(text)));
+    }
+    match findings.iter().filter(|finding| matches!(finding, Finding::Problem(_))).count() {
+        0 => {
+            say("\nAll that is needed is here.");
+            Exit::Passed
+        }
+        problems => {
+            say(&format!("\n{} to mend.", counted(problems, "problem")));
+            Exit::NotTested
+        }
+    }
+}
+
+async fn browser(arguments: &Arguments) -> Finding {
+    let program = arguments.chromium.as_ref().filter(|path| !path.is_empty()).map(Into::into);
+    match Chromium::new(program).start().await {
+        Ok(()) => Finding::Fine("Browser: Chromium starts".to_owned()),
+        Err(error) => Finding::Problem(format!("Browser: {error}")),
+    }
+}
+
+fn git() -> Finding {
+    match std::process::Command::new("git").arg("--version").output() {
+        Ok(output) if output.status.success() => {
+            Finding::Fine(format!("Git: {}", String::from_utf8_lossy(&output.stdout).trim()))
+        }
+        _ => Finding::Note(
+            "Git: not found on the PATH; install it if you want `proofrun demo`".to_owned(),
+        ),
+    }
+}
+
+fn display() -> Finding {
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    if cfg!(target_os = "macos") || is_set("DISPLAY") || is_set("WAYLAND_DISPLAY") {
+        Finding::Fine("Display: there is one for --headed".to_owned())
+    } else {
+        Finding::Note(
+            "Display: there is none, and only --headed needs one; use a desktop, or xvfb-run"
+                .to_owned(),
+        )
+    }
+}
+
+fn project(suite: &Suite) -> Finding {
+    let diagnostics = suite.check();
+    let mistakes = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
+    let cases = suite.case_files().count();
+    let to_see = |count, noun| format!("Project: {}; see `proofrun check`", counted(count, noun));
+    if mistakes > 0 {
+        Finding::Problem(to_see(mistakes, "mistake"))
+    } else if cases == 0 {
+        Finding::Note(
+            "Project: there is no case here; `proofrun init` writes a first one".to_owned(),
+        )
+    } else if !diagnostics.is_empty() {
+        Finding::Note(to_see(diagnostics.len(), "warning"))
+    } else {
+        Finding::Fine(format!("Project: no mistakes in {}", counted(cases, "case")))
+    }
+}
+
+fn unset_secrets(used: &BTreeSet<String>) -> impl Iterator<Item = String> {
+    let set: BTreeSet<String> = std::env::vars_os()
+        .filter(|(_, value)| !value.is_empty())
+        .filter_map(|(name, _)| Some(name.to_str()?.strip_prefix(SECRET_PREFIX)?.to_uppercase()))
+        .collect();
+    used.iter().filter(move |name| !set.contains(*name)).map(|name| {
+        format!("Secret {name}: not set; set the environment variable {SECRET_PREFIX}{name}")
+    })
+}
+
+async fn environments(suite: &Suite) -> Vec<Finding> {
+    let all = suite.environments();
+    let has_default = all.iter().any(|environment| environment.is_default);
+    let productions = all.iter().filter(|environment| environment.is_production);
+    let forbidden: Vec<String> =
+        productions.filter_map(|production| production.url.map(address)).collect();
+    let examine = all.iter().map(async |environment| {
+        let name = environment.name;
+        let is_needed = !environment.is_production && (environment.is_default || !has_default);
+        let lack = if is_needed { Finding::Problem } else { Finding::Note };
+        let reach = match environment.url.map(address) {
+            None => Finding::Note(format!("Environment {name}: it has no URL to try")),
+            Some(address) if forbidden.contains(&address) => {
+                Finding::Note(format!("Environment {name}: not contacted, since {address} is production"))
+            }
+            Some(address) => match connect(&address).await {
+                Ok(()) => Finding::Fine(format!("Environment {name}: {address} accepts connections")),
+                Err(cause) => lack(format!(
+                    "Environment {name}: cannot connect to {address} ({cause}); start the app, or correct its `url` in proofrun.yml"
+                )),
+            },
+        };
+        let secrets = unset_secrets(&environment.secrets).map(|text| lack(format!("{text} to run on {name}")));
+        std::iter::once(reach).chain(secrets).collect::<Vec<_>>()
+    });
+    join_all(examine).await.into_iter().flatten().collect()
+}
+
+/// `host:port`, which leaves out any password.
+fn address(url: &Url) -> String {
+    format!(
+        "{}:{}",
+        url.host_str().unwrap_or_default(),
+        url.port_or_known_default().unwrap_or_default()
+    )
+}
+
+async fn connect(address: &str) -> Result<(), String> {
+    // Browsers take every name under `localhost` as loopback, and not every resolver does.
+    let local = address.rsplit_once(".localhost:").map(|(_, port)| format!("localhost:{port}"));
+    match tokio::time::timeout(
+        CONNECT_LIMIT,
+        TcpStream::connect(local.as_deref().unwrap_or(address)),
+    )
+    .await
+    {
+        Ok(connection) => connection.map(drop).map_err(|error| error.to_string()),
+        Err(_) => Err(format!("no answer in {} seconds", CONNECT_LIMIT.as_secs())),
+    }
+}
