@@ -23,6 +23,14 @@ impl SourceFile {
             return Self::too_large(path);
         }
         match str::from_utf8(bytes) {
+            // One before a heading or a list marker would turn that line into a note.
+            Ok(text) if text.lines().any(|line| line.trim_start().starts_with("\u{1b}[")) => {
+                Self::unreadable(
+                    path,
+                    "this file holds a terminal's colour codes",
+                    "remove them, or paste the text again without colour",
+                )
+            }
             Ok(text) if !text.contains('\0') => {
                 let text =
                     text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");

@@ -56,7 +56,12 @@ impl Reader<'_> {
                 });
                 let span = at..at + 1;
                 let cause = UserMessageFormatter.format_message(error);
-                let help = "write `key: value` with nested keys indented alike, and put quotes around text that holds `:`, `#` or `{{`";
+                let has_indent = |indent| self.file.text()[..end].contains(indent);
+                let help = if has_indent("\n\t") && has_indent("\n ") {
+                    "some lines are indented with tabs and some with spaces, so their depth is unclear; use spaces for all"
+                } else {
+                    "write `key: value` with nested keys indented alike, and put quotes around text that holds `:`, `#` or `{{`"
+                };
                 self.mistakes.push(
                     self.file.error(span, format!("this is not valid YAML: {cause}")).help(help),
                 );

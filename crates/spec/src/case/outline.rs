@@ -6,6 +6,9 @@
 
 use std::ops::Range;
 
+/// The last is the bullet of Word's Symbol font.
+const BULLETS: &str = "-*+•◦▪‣●·–—−○■□☐☑➢►・－\u{f0b7}";
+
 #[derive(Debug)]
 pub(super) enum Block {
     Heading {
@@ -72,7 +75,7 @@ struct Line<'a> {
 impl<'a> Line<'a> {
     /// The line from where `rest`, which ends it, begins.
     fn from(self, rest: &'a str) -> Self {
-        let rest = rest.trim_start();
+        let rest = rest.trim_start_matches(is_unseen);
         Self { text: rest.trim_end(), offset: self.offset + self.text.len() - rest.len() }
     }
 
@@ -144,6 +147,12 @@ pub(super) fn read(file: &str, start: usize) -> Vec<Block> {
     blocks
 }
 
+/// Pasted text brings zero-width and direction marks, which must not hide a list marker.
+fn is_unseen(character: char) -> bool {
+    character.is_whitespace()
+        || matches!(character, '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
+}
+
 fn is_all(text: &str, characters: &str) -> bool {
     !text.is_empty() && text.chars().all(|character| characters.contains(character))
 }
@@ -188,13 +197,13 @@ fn item(line: Line<'_>) -> Option<Line<'_>> {
     let is_letter = |label: &str| {
         label.len() == 1 && is_all(label, "abcdefghijklmnopqrstuvwxyz") || is_all(label, "ivx")
     };
-    let after_digits = line.text.trim_start_matches(|character: char| character.is_ascii_digit());
+    let after_digits = line.text.trim_start_matches(char::is_numeric);
     let rest = if label.is_some_and(|label| is_number(label) || is_letter(label)) {
         return Some(without_tick(line.from(after_first)));
     } else if after_digits.len() < line.text.len() {
-        after_digits.strip_prefix(['.', ')'])?
+        after_digits.strip_prefix(['.', ')', '．', '）', '、'])?
     } else {
-        line.text.strip_prefix(['-', '*', '+', '•', '◦', '▪', '‣', '●', '·', '–', '—'])?
+        line.text.strip_prefix(|mark| BULLETS.contains(mark))?
     };
     // `-Click` lacks its space, but `*Note*` is emphasis.
     let is_emphasis = line.text.starts_with('*') && rest.contains('*');
