@@ -17,10 +17,10 @@ const BAD: (&str, &str) =
 pub(crate) struct Project(TempDir);
 
 #[derive(Debug)]
-struct Outcome {
-    status: i32,
-    out: String,
-    errors: String,
+pub(crate) struct Outcome {
+    pub status: i32,
+    pub out: String,
+    pub errors: String,
 }
 
 impl Project {
@@ -42,7 +42,7 @@ impl Project {
     }
 
     /// `line` is split at spaces. Leading `NAME=value` words are variables, and `cd=DIR` the folder.
-    async fn sh(&self, line: &str) -> Outcome {
+    pub(crate) async fn sh(&self, line: &str) -> Outcome {
         let mut command = proofrun(self.0.path());
         let mut words = line.split(' ').peekable();
         while let Some((name, value)) =
@@ -249,7 +249,7 @@ async fn what_cannot_be_tested_is_errored_with_the_cure() {
 async fn help() {
     let project = Project::with(&[]);
     let mut all = String::new();
-    for command in ["", "run ", "check ", "serve ", "demo "] {
+    for command in ["", "init ", "run ", "check ", "doctor ", "serve ", "demo ", "completions "] {
         all += &project.sh(&format!("COLUMNS=100 PROOFRUN_CHROMIUM= {command}--help")).await.out;
     }
     assert_snapshot!(all);

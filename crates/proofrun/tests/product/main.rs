@@ -5,8 +5,15 @@ mod command_line;
 mod conversation;
 mod conversations;
 mod demo;
+mod doctor;
+mod editors;
 mod faults;
+mod init;
+mod junit;
+mod pasted_text;
 mod processes;
+mod selection;
+mod watch;
 
 use std::path::Path;
 use std::time::Duration;
