@@ -4,6 +4,7 @@
 //! steps and causes come from users and from the app under test, and stay text in every format.
 
 mod assurance;
+pub mod junit;
 mod markdown;
 pub mod page;
 pub mod reply;

@@ -21,7 +21,7 @@ pub(crate) use loading::{resolve, shown};
 use proofrun_drivers::{Destination, Error, Handle, Phase, Selection, Session};
 use proofrun_guard::Proxy;
 use proofrun_spec::step::{Action, Expectation, Locator, Memory};
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep_until};
 use url::Url;
 
 use crate::pictures::Comparison;
