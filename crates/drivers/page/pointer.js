@@ -196,6 +196,11 @@ function reaches(hit, element) {
   if (!isInteractive(element) && isStretchedOver(hit, element)) return true;
   // A caption that lets the pointer through is part of whatever it is the caption of.
   if (isInteractive(element) || getComputedStyle(element).pointerEvents !== "none") return false;
+  // A drawing has no nesting: the caption of a shape lies over it, in the same group.
+  if (element instanceof SVGElement && hit instanceof SVGElement && !(hit instanceof SVGSVGElement))
+    return lineage(element)
+      .slice(1, 4)
+      .some((group) => group instanceof SVGGElement && path.slice(0, 3).includes(group));
   return lineage(element).includes(hit)
     ? getComputedStyle(hit).cursor === "pointer" || isInteractive(hit)
     : labelsOf(hit).some((label) => label.contains(element));

@@ -253,3 +253,18 @@ function addressOf(element) {
   if (!(element instanceof HTMLAnchorElement)) return undefined;
   return /^\s*(#!?\s*$|$|javascript:)/i.test(element.getAttribute("href") ?? "") ? undefined : element.href;
 }
+
+const DISABLED_CLASS = /(^|\s)((is|btn|button|mui|ui-state)-|\S+--)?disabled(\s|$)/i;
+
+/**
+ * By a class, or by an attribute that only form controls obey. A pager marks the item round a link.
+ * @param {Element} element @returns {boolean}
+ */
+function isMarkedDisabled(element) {
+  const parent = element.parentElement;
+  const marked = parent?.localName === "li" && parent.childElementCount === 1 ? [element, parent] : [element];
+  return marked.some(
+    (part) =>
+      DISABLED_CLASS.test(part.getAttribute("class") ?? "") || (part.getAttribute("disabled") ?? "false") !== "false",
+  );
+}

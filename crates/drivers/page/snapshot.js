@@ -193,6 +193,7 @@ function facts(found, around, own, walk) {
   const role = found.isOverBackdrop && found.role === "generic" ? "dialog" : found.role;
   const isControl = CONTROL_ROLES.has(role);
   const takesText = isTextInput(element) || isEditor(element);
+  const looksDisabled = isMarkedDisabled(element);
   return {
     number: numberOf(element),
     tag: element.localName,
@@ -206,8 +207,16 @@ function facts(found, around, own, walk) {
     control: isControl || element.hasAttribute("onclick") || (own.pointer && !around.pointer && role !== "label"),
     entry: takesText ? entryOf(element) : otherEntryOf(element),
     opensList: ["listbox", "menu", "true"].includes(element.getAttribute("aria-haspopup") ?? ""),
-    labelled: isControl && [...labelsOf(element), ...labellersOf(element)].some((label) => walk.seen.has(label)),
-    disabled: own.disabled || (isControl && element.matches(":disabled")),
+    labelled:
+      isControl &&
+      [...labelsOf(element), ...labellersOf(element)].some(
+        (label) => walk.seen.has(label) && /\S/.test(label.textContent),
+      ),
+    disabled:
+      own.disabled ||
+      (isControl && element.matches(":disabled")) ||
+      (looksDisabled && found.style.pointerEvents === "none"),
+    looksDisabled,
     readOnly: takesText && isReadOnly(element),
     selected:
       element.getAttribute("aria-selected") === "true" || (element instanceof HTMLOptionElement && element.selected),

@@ -53,6 +53,8 @@ pub struct Node {
     /// A visible label is tied to it.
     pub labelled: bool,
     pub disabled: bool,
+    /// It is styled as disabled, whether or not anything keeps it from being used.
+    pub looks_disabled: bool,
     pub read_only: bool,
     pub focused: bool,
     pub selected: bool,

@@ -59,7 +59,8 @@ impl Recording {
         let view = View::new(snapshot, Vec::new());
         let Some(element) = view.index_of(handle) else { return };
         let purpose = match deed {
-            Deed::Click | Deed::RightClick => Purpose::Click,
+            Deed::Click => Purpose::Click,
+            Deed::RightClick => Purpose::Reach,
             Deed::Fill => Purpose::Edit,
             Deed::Check | Deed::Uncheck => Purpose::Tick,
             Deed::Select => Purpose::Choose,

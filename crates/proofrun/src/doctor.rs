@@ -14,8 +14,8 @@ use url::Url;
 use crate::exit::{Exit, Problem};
 use crate::output::say;
 use crate::project::Project;
+use crate::secrets::{self, PREFIX};
 
-const SECRET_PREFIX: &str = "PROOFRUN_SECRET_";
 const CONNECT_LIMIT: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
@@ -87,10 +87,10 @@ fn git() -> Finding {
 fn display() -> Finding {
     let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     if cfg!(target_os = "macos") || is_set("DISPLAY") || is_set("WAYLAND_DISPLAY") {
-        Finding::Fine("Display: there is one for --headed".to_owned())
+        Finding::Fine("Display: there is one for `record` and --headed".to_owned())
     } else {
         Finding::Note(
-            "Display: there is none, and only --headed needs one; use a desktop, or xvfb-run"
+            "Display: there is none, and only `record` and --headed need one; use a desktop, or xvfb-run"
                 .to_owned(),
         )
     }
@@ -115,13 +115,10 @@ fn project(suite: &Suite) -> Finding {
 }
 
 fn unset_secrets(used: &BTreeSet<String>) -> impl Iterator<Item = String> {
-    let set: BTreeSet<String> = std::env::vars_os()
-        .filter(|(_, value)| !value.is_empty())
-        .filter_map(|(name, _)| Some(name.to_str()?.strip_prefix(SECRET_PREFIX)?.to_uppercase()))
-        .collect();
-    used.iter().filter(move |name| !set.contains(*name)).map(|name| {
-        format!("Secret {name}: not set; set the environment variable {SECRET_PREFIX}{name}")
-    })
+    let set: BTreeSet<String> = secrets::in_environment().map(|(name, _)| name).collect();
+    used.iter()
+        .filter(move |name| !set.contains(*name))
+        .map(|name| format!("Secret {name}: not set; set the environment variable {PREFIX}{name}"))
 }
 
 async fn environments(suite: &Suite) -> Vec<Finding> {
@@ -147,7 +144,12 @@ async fn environments(suite: &Suite) -> Vec<Finding> {
             },
         };
         let secrets = unset_secrets(&environment.secrets).map(|text| lack(format!("{text} to run on {name}")));
-        std::iter::once(reach).chain(secrets).collect::<Vec<_>>()
+        let mut mail = None;
+        if let Some(address) = environment.mailpit.filter(|_| !environment.is_production).map(address) {
+            let cure = "start it, or correct `mailpit` in proofrun.yml";
+            mail = connect(&address).await.err().map(|cause| lack(format!("Mailpit of {name}: cannot connect to {address} ({cause}); {cure}")));
+        }
+        std::iter::once(reach).chain(mail).chain(secrets).collect::<Vec<_>>()
     });
     join_all(examine).await.into_iter().flatten().collect()
 }

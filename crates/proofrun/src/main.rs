@@ -9,8 +9,10 @@ mod exit;
 mod init;
 mod output;
 mod project;
+mod record;
 mod run;
 mod schema;
+mod secrets;
 mod serve;
 mod signals;
 
@@ -29,6 +31,8 @@ use tracing_subscriber::EnvFilter;
 enum Command {
     /// Write proofrun.yml and a first case
     Init(init::Arguments),
+    /// Open a browser, and write down what you do in it as a case
+    Record(record::Arguments),
     /// Run cases in Chromium
     Run(run::Arguments),
     /// Report every mistake in the cases and proofrun.yml, with no browser
@@ -59,6 +63,7 @@ async fn main() -> ExitCode {
         .init();
     let outcome = match command {
         Command::Init(arguments) => init::init(&arguments),
+        Command::Record(arguments) => record::record(&arguments).await,
         Command::Run(arguments) => run::run(&arguments).await,
         Command::Check(arguments) => check::check(&arguments),
         Command::Doctor(arguments) => Ok(doctor::doctor(&arguments).await),

@@ -1,5 +1,7 @@
 //! Small pieces of English that many messages share.
 
+use unicode_normalization::UnicodeNormalization;
+
 /// `1 case`, `2 cases`. The noun must form its plural with an `s`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -74,5 +76,11 @@ pub(crate) fn same_name(a: &str, b: &str) -> bool {
 }
 
 pub(crate) fn name_key(name: &str) -> String {
-    name.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase().replace(['‘', '’'], "'")
+    name.nfc()
+        .collect::<String>()
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
+        .to_lowercase()
+        .replace(['‘', '’'], "'")
 }

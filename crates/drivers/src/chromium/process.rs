@@ -158,9 +158,8 @@ fn spawn(program: &Path, is_headed: bool, log: &std::fs::File) -> io::Result<Bro
         .args(FLAGS)
         .arg(format!("--user-data-dir={}", profile.path().display()))
         .env("TMPDIR", profile.path());
-    if !is_headed {
-        command.arg("--headless");
-    }
+    // The window has room for a page of the usual size below its bars.
+    command.arg(if is_headed { "--window-size=1290,870" } else { "--headless" });
     // Chromium refuses to start its sandbox as root. Everyone else keeps that protection.
     if rustix::process::geteuid().is_root() {
         command.arg("--no-sandbox");

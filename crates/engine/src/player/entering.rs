@@ -89,7 +89,7 @@ impl Player {
     ) -> Result<(), Stop> {
         let view = match locator {
             Some(locator) => {
-                let (view, element) = self.choose_element(locator, Purpose::Click).await?;
+                let (view, element) = self.choose_element(locator, Purpose::Keys).await?;
                 let element = if view.node(element).control {
                     element
                 } else {

@@ -1,19 +1,13 @@
 //! `Expect`.
 
 use percent_encoding::percent_decode_str;
-use proofrun_drivers::{Entry, Role, Tick};
 use proofrun_spec::step::{Bound, Expectation, Locator, PagePart, Property, State};
 
+use super::examining::{Finding, letter_case};
 use super::pointing::capitalized;
 use super::{Player, Stop, shown};
 use crate::settling::Unrest;
 use crate::view::{Edges, LetterCase, Purpose, View, Wanted, normalize, quote};
-
-/// What was found, and how to say it if the step wanted the opposite.
-struct Finding {
-    holds: bool,
-    account: String,
-}
 
 impl Player {
     pub(super) async fn expect(&mut self, expectation: &Expectation) -> Result<(), Stop> {
@@ -122,165 +116,6 @@ impl Player {
         Ok(view)
     }
 
-    async fn examine(
-        &self,
-        view: &View,
-        locator: &Locator,
-        property: &Property,
-        negated: bool,
-    ) -> Result<Finding, Stop> {
-        let one = |purpose| view.one(locator, purpose).map_err(Stop::NotYet);
-        let finding = |holds, element, fact: String| {
-            Ok(Finding {
-                holds,
-                account: format!("{} {fact}.", capitalized(&subject(view, locator, element))),
-            })
-        };
-        match property {
-            Property::Is(state @ (State::Checked | State::Unchecked)) => {
-                let element = one(Purpose::ReadTick)?;
-                let (actual, word) = match view.node(element).tick {
-                    Some(Tick::On) => (Some(State::Checked), "checked"),
-                    Some(Tick::Off) => (Some(State::Unchecked), "unchecked"),
-                    _ => (None, "partly checked"),
-                };
-                finding(actual == Some(*state), element, format!("is {word}"))
-            }
-            Property::Is(state @ (State::Enabled | State::Disabled)) => {
-                let element = control(view, locator)?;
-                let actual =
-                    if view.is_disabled(element) { State::Disabled } else { State::Enabled };
-                finding(actual == *state, element, format!("is {}", actual.word()))
-            }
-            Property::Is(State::Focused) => {
-                let element = control(view, locator)?;
-                let focused = view
-                    .all()
-                    .rfind(|&other| view.node(other).focused && view.node(other).tag != "body");
-                match focused {
-                    Some(focused) if view.subtree(element).contains(&focused) => {
-                        finding(true, element, "has the focus".to_owned())
-                    }
-                    Some(focused) => finding(
-                        false,
-                        element,
-                        format!("does not have the focus: {} has", view.describe(focused)),
-                    ),
-                    None => finding(
-                        false,
-                        element,
-                        "does not have the focus, and nothing else has".to_owned(),
-                    ),
-                }
-            }
-            Property::Is(_) => {
-                let element = one(Purpose::ReadValue).or_else(|_| one(Purpose::ReadContent))?;
-                let content =
-                    view.node(element).value.clone().unwrap_or_else(|| content_of(view, element));
-                let mut inside =
-                    view.subtree(element).skip(1).filter(|_| view.node(element).entry.is_none());
-                let is_content = |inner: usize| {
-                    matches!(view.node(inner).role, Role::Image | Role::ListItem)
-                        || view.takes_text(inner) && !value_of(view, inner).is_empty()
-                };
-                if let Some(inner) = inside
-                    .find(|&inner| is_content(inner))
-                    .filter(|_| normalize(&content).is_empty())
-                {
-                    return finding(false, element, format!("holds {}", view.describe(inner)));
-                }
-
-                let is_empty = normalize(&content).is_empty();
-                finding(
-                    is_empty,
-                    element,
-                    if is_empty {
-                        "is empty".to_owned()
-                    } else {
-                        format!("holds {}", told(view, element, &content))
-                    },
-                )
-            }
-            Property::Contains(text) => {
-                let element = one(Purpose::ReadContent)?;
-                let (wanted, case) = (Wanted::new(text), letter_case(negated));
-                let content = content_of(view, element);
-                let holds = match view.takes_text(element) {
-                    true => wanted.is_in(&content, case, Edges::WordStarts),
-                    false => view
-                        .occurrences(&wanted, case, Edges::WordStarts)
-                        .iter()
-                        .any(|found| view.subtree(element).contains(&found.holder)),
-                };
-                let in_field = view.subtree(element).skip(1).any(|inner| {
-                    view.takes_text(inner)
-                        && wanted.is_in(&content_of(view, inner), case, Edges::WordStarts)
-                });
-                let fact = match (holds, in_field) {
-                    (true, _) => format!("contains {}", quote(text)),
-                    (false, true) => format!(
-                        "has {} only as the value of a field, which is not page text",
-                        quote(text)
-                    ),
-                    (false, false) => format!(
-                        "does not contain {}. It says {}",
-                        quote(text),
-                        told(view, element, &content)
-                    ),
-                };
-                finding(holds, element, fact)
-            }
-            Property::Says(text) => {
-                let element = one(Purpose::ReadText)?;
-                let (wanted, content) = (Wanted::new(text), content_of(view, element));
-                let holds = normalize(&content) == wanted.text
-                    || !view.takes_text(element) && view.says(element, &wanted);
-                finding(holds, element, format!("says {}", told(view, element, &content)))
-            }
-            Property::HasValue(text) => {
-                let element = one(Purpose::ReadValue)?;
-                let mut values = vec![value_of(view, element)];
-                if view.node(element).entry == Some(Entry::Choice) {
-                    let options = self.session.inspect(view.node(element).handle).await?.options;
-                    values.push(
-                        options
-                            .into_iter()
-                            .filter(|option| option.selected)
-                            .map(|option| option.value)
-                            .collect::<Vec<_>>()
-                            .join(", "),
-                    );
-                }
-                // A step is one line, and its no-break spaces are read as plain ones.
-                let plain = |text: &str| text.replace(char::is_whitespace, " ");
-                let is_drawn = !matches!(
-                    view.node(element).entry,
-                    Some(Entry::Text | Entry::Password | Entry::Picker)
-                );
-                let holds = values.iter().any(|value| {
-                    plain(value) == plain(text) || is_drawn && normalize(value) == normalize(text)
-                });
-                finding(
-                    holds,
-                    element,
-                    format!("has the value {}", told(view, element, &values[0])),
-                )
-            }
-            Property::HasAttribute { name, value } => {
-                let element = one(Purpose::ReadState)?;
-                let attributes = self.session.inspect(view.node(element).handle).await?.attributes;
-                match attributes.iter().find(|(other, _)| other.eq_ignore_ascii_case(name)) {
-                    Some((_, actual)) => finding(
-                        value.as_ref().is_none_or(|value| value == actual),
-                        element,
-                        format!("has {} set to {}", quote(name), quote(actual)),
-                    ),
-                    None => finding(false, element, format!("has no attribute {}", quote(name))),
-                }
-            }
-        }
-    }
-
     fn examine_page(
         &self,
         view: &View,
@@ -322,11 +157,6 @@ fn comparable(address: &str) -> String {
 
 fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Result<(), Stop> {
     if holds { Ok(()) } else { Err(Stop::NotYet(otherwise())) }
-}
-
-/// "Not to contain" is the stricter for ignoring letter case, and "to contain" for keeping it.
-fn letter_case(negated: bool) -> LetterCase {
-    if negated { LetterCase::Ignored } else { LetterCase::Kept }
 }
 
 /// Whether it could hold merely because an answer is still on its way.
@@ -432,48 +262,4 @@ fn ordered(view: &View, first: &Locator, second: &Locator) -> Result<(), Stop> {
     require(place(first)? < place(second)?, || {
         format!("{} does not come before {second}.", capitalized(&first.to_string()))
     })
-}
-
-/// Plain text is never disabled, so "to be enabled" would hold for the label of a disabled field.
-fn control(view: &View, locator: &Locator) -> Result<usize, Stop> {
-    let element = view.one(locator, Purpose::ReadState).map_err(Stop::NotYet)?;
-    if locator.name().is_none() || locator.kind.is_some() || view.is_disabled(element) {
-        return Ok(view.sole_control_in(element).unwrap_or(element));
-    }
-    let beside_label = || {
-        view.one(locator, Purpose::ReadValue).or_else(|_| view.one(locator, Purpose::ReadTick)).ok()
-    };
-    view.control_around(element).or_else(beside_label).ok_or_else(|| {
-        Stop::NotYet(format!("{locator} is plain text, and no control has that name."))
-    })
-}
-
-/// A container has no short name of its own, so the step's words for it serve best.
-fn subject(view: &View, locator: &Locator, element: usize) -> String {
-    if view.node(element).control && locator.name().is_some() {
-        view.describe(element)
-    } else {
-        locator.to_string()
-    }
-}
-
-/// What a password field holds is never repeated.
-fn told(view: &View, element: usize, content: &str) -> String {
-    match view.node(element).entry {
-        Some(Entry::Password) if !content.is_empty() => format!(
-            "a password of {}",
-            proofrun_spec::counted(content.chars().count(), "character")
-        ),
-        _ => format!("\"{}\"", proofrun_spec::shorten(content, 300)),
-    }
-}
-
-/// A field's value, or anything else's text.
-pub(super) fn content_of(view: &View, element: usize) -> String {
-    if view.takes_text(element) { value_of(view, element) } else { view.text(element).to_owned() }
-}
-
-/// A drawn dropdown has no value but the choice that it shows.
-pub(super) fn value_of(view: &View, element: usize) -> String {
-    view.node(element).value.clone().unwrap_or_else(|| view.text(element).to_owned())
 }

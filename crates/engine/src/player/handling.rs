@@ -13,10 +13,10 @@ const MOST_KEYS: f64 = 2_000.0;
 
 impl Player {
     pub(super) async fn drag(&mut self, from: &Locator, to: &Locator) -> Result<(), Stop> {
-        self.choose_element(from, Purpose::Click).await?;
+        self.choose_element(from, Purpose::Reach).await?;
         let view = self.look(&[from, to]).await?;
         let (source, goal) = (
-            view.one(from, Purpose::Click).map_err(Stop::NotYet)?,
+            view.one(from, Purpose::Reach).map_err(Stop::NotYet)?,
             view.one(to, Purpose::Drop).map_err(Stop::NotYet)?,
         );
         let point = self.reach(&view, source, Gesture::Click).await?;

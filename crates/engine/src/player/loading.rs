@@ -309,7 +309,7 @@ impl Player {
                 Stop::Failed(format!("{} did not finish loading in {limit} s.", shown(&url)))
             }
             Ok(_) => Stop::Failed(
-                "The page stopped responding. Its script may be in an endless loop.".to_owned(),
+                "The page stopped responding. Its script may be in an endless loop. If it is only slow, end the step like \"within 30 seconds\".".to_owned(),
             ),
             Err(error) => error.into(),
         }

@@ -3,6 +3,7 @@
 mod choosing;
 mod clock;
 mod entering;
+mod examining;
 mod expecting;
 mod handling;
 mod loading;
@@ -241,12 +242,12 @@ impl Player {
             Memory::TextOf(locator) => {
                 let view = self.look(&[locator]).await?;
                 let element = view.one(locator, Purpose::ReadText).map_err(Stop::NotYet)?;
-                Ok(expecting::content_of(&view, element))
+                Ok(examining::content_of(&view, element))
             }
             Memory::ValueOf(locator) => {
                 let view = self.look(&[locator]).await?;
                 let element = view.one(locator, Purpose::ReadValue).map_err(Stop::NotYet)?;
-                Ok(expecting::value_of(&view, element))
+                Ok(examining::value_of(&view, element))
             }
         }
     }

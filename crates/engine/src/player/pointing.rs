@@ -22,7 +22,7 @@ impl Player {
         let mut element = view.one(locator, purpose);
         let looser = match purpose {
             Purpose::Choose => Some(Purpose::Open),
-            Purpose::Attach => Some(Purpose::Click),
+            Purpose::Attach | Purpose::Keys => Some(Purpose::Reach),
             _ => None,
         };
         if let Some(looser) =
@@ -87,14 +87,15 @@ impl Player {
     }
 
     pub(super) async fn point(&mut self, gesture: Gesture, locator: &Locator) -> Result<(), Stop> {
-        let (view, element) = self.choose_element(locator, Purpose::Click).await?;
+        let purpose = if gesture == Gesture::Click { Purpose::Click } else { Purpose::Reach };
+        let (view, element) = self.choose_element(locator, purpose).await?;
         self.point_at(&view, element, gesture).await?;
         self.before_last_action = usable_in(&view);
         Ok(())
     }
 
     pub(super) async fn scroll_to(&mut self, locator: &Locator) -> Result<(), Stop> {
-        let (view, element) = self.choose_element(locator, Purpose::Click).await?;
+        let (view, element) = self.choose_element(locator, Purpose::Reach).await?;
         let session = self.session.clone();
         self.send(session.scroll_to(view.node(element).handle)).await
     }

@@ -21,7 +21,8 @@ impl View {
     }
 
     pub(crate) fn name_of(&self, element: usize) -> &str {
-        self.node(element).names.first().map_or(self.text(element), String::as_str)
+        let shown = if self.takes_text(element) { "" } else { self.text(element) };
+        self.node(element).names.first().map_or(shown, String::as_str)
     }
 
     pub(super) fn explain(&self, miss: &Miss<'_>) -> String {
@@ -101,7 +102,12 @@ impl View {
         }
         let unplaced = Locator { scope: None, beside: None, position: None, ..locator.clone() };
         if unplaced != *locator && found(&unplaced, search).is_some() {
-            return Some(format!("Elsewhere on the page there is {unplaced}."));
+            let hover = if search.in_front && locator.scope.is_some() {
+                " If this one shows only under the pointer, hover over its place first."
+            } else {
+                ""
+            };
+            return Some(format!("Elsewhere on the page there is {unplaced}.{hover}"));
         }
         match locator.name() {
             Some(text) if search.purpose.reads_only_text(locator) => self.hint_about_text(text),
@@ -128,7 +134,9 @@ impl View {
             None if locator.naming.is_some() => {
                 Some("Only what is visible, and suits the step, counts.".to_owned())
             }
-            None => None,
+            None => (search.in_front && locator.scope.is_some()).then(|| {
+                "If it shows only under the pointer, hover over its place first.".to_owned()
+            }),
         }
     }
 
@@ -226,9 +234,17 @@ impl View {
         let quoted = |names: &[&str], most: usize| {
             list(names.iter().take(most).map(|name| quote(&shorten(name, 60))), "and")
         };
+        let is_nameless = |element: usize| is_alike(element) && self.name_of(element).is_empty();
+        let others = if self.all().any(is_nameless) {
+            " One with no name, such as an icon, is named by `near`, a test id or CSS."
+        } else {
+            ""
+        };
         Some(match nearest(name, names.iter().copied().take(2_000)).as_slice() {
-            [] if names.is_empty() => format!("The page shows no {noun} with a name."),
-            [] => format!("Names of that kind on the page: {}.", quoted(&names, usize::MAX)),
+            [] if names.is_empty() => format!("The page shows no {noun} with a name.{others}"),
+            [] => {
+                format!("Names of that kind on the page: {}.{others}", quoted(&names, usize::MAX))
+            }
             near => format!("The closest on the page: {}.", quoted(near, 3)),
         })
     }

@@ -12,6 +12,10 @@ use super::{Edges, LetterCase, View, Wanted};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Purpose {
     Click,
+    /// Hovering, dragging and scrolling, which may mean a whole region as a click may not.
+    Reach,
+    /// `Press … in X`, which means a field if there is one.
+    Keys,
     Edit,
     Tick,
     Choose,
@@ -72,6 +76,8 @@ impl Purpose {
             in_front: matches!(
                 self,
                 Self::Click
+                    | Self::Reach
+                    | Self::Keys
                     | Self::Edit
                     | Self::Tick
                     | Self::Choose
@@ -270,6 +276,14 @@ impl View {
                 keep_best(&mut found, |element| {
                     (self.node(element).control, self.control_around(element).is_some())
                 });
+                // A label that looks clickable and the field that it names are one thing.
+                if let [a, b] = found[..]
+                    && let Some(field) = [(a, b), (b, a)]
+                        .into_iter()
+                        .find_map(|(label, field)| self.is_label_of(label, field).then_some(field))
+                {
+                    found = vec![field];
+                }
             }
         }
         let is_selected = matches!(locator.naming, Some(Naming::Css(_) | Naming::TestId(_)));

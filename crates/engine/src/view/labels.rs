@@ -19,9 +19,9 @@ impl View {
     ) -> Option<usize> {
         let words: String =
             self.snapshot.runs[label.runs.clone()].iter().map(|run| run.written.as_str()).collect();
-        let is_in_control = self
-            .control_around(label.holder)
-            .is_some_and(|control| self.node(control).role != Role::Generic);
+        let is_in_control = self.control_around(label.holder).is_some_and(|control| {
+            !matches!(self.node(control).role, Role::Generic | Role::Heading)
+        });
         if is_in_control
             || wanted
                 .whole_fit(&normalize(&words))
@@ -39,11 +39,8 @@ impl View {
         };
         let inputs_in =
             |group: usize| self.innermost(self.subtree(group).filter(is_input).collect());
-        let inputs = self
-            .lineage(label.holder)
-            .take(WIDEST_GROUP)
-            .map(inputs_in)
-            .find(|inputs| !inputs.is_empty())?;
+        let inputs =
+            self.groups_around(label.holder).map(inputs_in).find(|inputs| !inputs.is_empty())?;
         let mut suitable: Vec<usize> =
             inputs.into_iter().filter(|input| eligible.contains(input)).collect();
         if suitable.len() > 1 {
@@ -62,6 +59,24 @@ impl View {
         }
         // A field with a label of its own is not the one that another text names.
         matches!(suitable[..], [input] if !self.node(input).labelled).then(|| suitable[0])
+    }
+
+    /// The element and its nearer ancestors. A wrapper that holds nothing more is not a level.
+    fn groups_around(&self, element: usize) -> impl Iterator<Item = usize> {
+        let mut size = 0;
+        let adds_something = move |outer: &usize| {
+            let inner_size = std::mem::replace(&mut size, self.subtree(*outer).len());
+            inner_size == 0 || size > inner_size + 1
+        };
+        self.lineage(element).filter(adds_something).take(WIDEST_GROUP)
+    }
+
+    /// Given two elements of one name.
+    pub(super) fn is_label_of(&self, label: usize, field: usize) -> bool {
+        let (text, input) = (self.node(label), self.node(field));
+        matches!(text.role, Role::Generic | Role::Heading | Role::Label)
+            && input.labelled
+            && self.groups_around(label).any(|group| self.subtree(group).contains(&field))
     }
 
     /// What `in "Cart"` means, given what the name found: a text that is only that name holds

@@ -33,7 +33,7 @@ impl Pool<'_> {
     fn suits(&self, element: usize) -> bool {
         let (view, node) = (self.view, self.view.node(element));
         let suits_verb = match self.search.purpose {
-            Purpose::Edit => view.takes_text(element),
+            Purpose::Edit | Purpose::Keys => view.takes_text(element),
             Purpose::Tick | Purpose::ReadTick => node.tick.is_some(),
             Purpose::Choose => view.offers_options(element),
             Purpose::Open => node.control && node.tick.is_none() && node.address.is_none(),
@@ -47,6 +47,18 @@ impl Pool<'_> {
             _ => true,
         };
         suits_verb && self.kind.is_none_or(|kind| view.is_kind(element, kind))
+    }
+
+    /// A click on the middle of a "Search" form would pass, and do nothing that was meant.
+    fn goes_by_its_name(&self, element: usize) -> bool {
+        use Role::{Dialog, Form, Frame, Group, List, Menu, Region, Table};
+        let node = self.view.node(element);
+        let is_container =
+            matches!(node.role, Dialog | Form | Frame | Group | List | Menu | Region | Table);
+        !(self.search.purpose == Purpose::Click
+            && self.kind.is_none()
+            && is_container
+            && !node.control)
     }
 
     fn eligible(&self) -> impl Iterator<Item = usize> {
@@ -126,7 +138,7 @@ impl View {
     fn called(&self, pool: &Pool<'_>, wanted: &Wanted) -> Vec<usize> {
         let case = pool.search.purpose.letter_case();
         let mut fits: Vec<(usize, Fit)> = Vec::new();
-        for element in pool.eligible() {
+        for element in pool.eligible().filter(|&element| pool.goes_by_its_name(element)) {
             fits.extend(
                 self.node(element)
                     .names

@@ -44,7 +44,7 @@ impl View {
             ("", kind) => Locator { kind, ..Locator::default() },
             (name, kind) => Locator {
                 kind: kind.filter(|_| {
-                    matches!(purpose, Purpose::Click | Purpose::Present)
+                    matches!(purpose, Purpose::Click | Purpose::Reach | Purpose::Present)
                         && self.node(element).control
                 }),
                 ..Locator::named(name)

@@ -36,7 +36,14 @@ pub(crate) fn normalize(text: &str) -> String {
 }
 
 fn plain_characters(text: &str) -> impl Iterator<Item = char> {
-    text.nfc().filter_map(|character| match character {
+    let dots = |character| {
+        if character == '…' {
+            std::iter::repeat_n('.', 3)
+        } else {
+            std::iter::repeat_n(character, 1)
+        }
+    };
+    text.nfc().flat_map(dots).filter_map(|character| match character {
         '\u{ad}'
         | '\u{200b}'..='\u{200f}'
         | '\u{202a}'..='\u{202e}'

@@ -236,3 +236,49 @@ async fn a_relative_path_is_below_the_targets_own() {
         ["/app/cart", "/top"]
     );
 }
+
+#[tokio::test]
+async fn api_steps_alone_start_no_browser() {
+    let (site, harness) = (Site::serve(&[]).await, Harness::new());
+    let case =
+        "---\nlogin: Log in\n---\n- Send GET /cookies\n- Expect the response to contain 's1'";
+    let run = harness.run(&site.url, case, &["# Log in\n- Send POST /set-cookie"]).await;
+    assert_eq!((run.status, run.scenarios[0].platform.name()), (Status::Passed, "api"));
+    assert_eq!(harness.sessions.into_inner(), 0);
+}
+
+#[tokio::test]
+async fn a_pass_on_a_retry_is_flaky_and_a_lasting_failure_is_not() {
+    let site = Site::serve(&[]).await;
+    let harness = Harness { retries: 2, ..Harness::new() };
+    let case = "## Wavers\n- Send GET /count\n- Expect the response to contain '2'\n## Broken\n- Send GET /{{unique}}?status=500\n- Expect the status to be 200";
+    let run = harness.run(&site.url, case, &[]).await;
+    let [wavers, broken] = &run.scenarios[..] else { panic!() };
+    assert_eq!((wavers.status, wavers.attribution.as_deref()), (Status::Passed, Some("flaky")));
+    assert!(wavers.earlier_failures[0].starts_with("qa/case.md:3: The response does not contain"));
+    assert_eq!((broken.status, &broken.attribution), (Status::Failed, &None));
+    let paths: std::collections::HashSet<String> = site.visits("/").into_iter().collect();
+    assert_eq!(paths.len(), 4, "each of three attempts has a value of its own: {paths:?}");
+}
+
+#[tokio::test]
+async fn a_one_time_code_is_that_of_the_moment() {
+    let site = Site::serve(&[]).await;
+    let generator = totp_rs::Builder::new().with_secret(*b"1234567890").build_noncompliant();
+    let before = generator.generate_current();
+    let case = "## Key\n- Send GET /code/{{totp.APP}}\n## No key\n- Send GET /{{totp.PASSWORD}}";
+    let run = Harness::new().run(&site.url, case, &[]).await;
+    let codes = [before, generator.generate_current()].map(|code| format!("/code/{code}"));
+    assert!(codes.contains(&site.visits("/code/")[0]));
+    assert!(cause(&run, 1).starts_with("The secret PASSWORD makes no one-time codes"));
+}
+
+#[tokio::test]
+async fn dialogs_without_end_cost_only_their_own_scenario() {
+    let site =
+        Site::serve(&[("/", "Fine"), ("/nag", "<script>for (;;) alert('Again')</script>")]).await;
+    let case = "---\nserial: true\n---\n## Nags\n- Go to /nag\n- Accept the browser dialog\n- Expect 'Fine'\n## Next\n- Expect 'Fine'";
+    let run = Harness::new().run(&site.url, case, &[]).await;
+    assert_eq!(statuses(&run), [Status::Failed, Status::Passed]);
+    assert!(cause(&run, 0).contains("saying \"Again\""));
+}

@@ -19,7 +19,10 @@ macro_rules! files {
     )*};
 }
 
-files!(visibility, text, naming, clicking, entering, choosing, expecting, settling, moving);
+files!(
+    visibility, text, naming, clicking, entering, choosing, expecting, settling, moving, handling,
+    watching, api
+);
 
 async fn check(file: &str) {
     let harness = Harness::new();

@@ -16,8 +16,8 @@ use tokio_util::sync::CancellationToken;
 pub(crate) const PASSWORD: &str = "s3cret pass/word";
 
 pub(crate) struct Harness {
-    browser: Chromium,
-    workers: Semaphore,
+    pub browser: Chromium,
+    pub workers: Semaphore,
     pub pictures: Mutex<Vec<Vec<u8>>>,
     pub cancel: CancellationToken,
     pub files: Mutex<HashMap<String, Vec<u8>>>,

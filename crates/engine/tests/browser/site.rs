@@ -70,12 +70,22 @@ async fn answer(
     };
     let (kind, body) = match (path, site.pages.get(path)) {
         (_, Some(page)) if path.ends_with(".js") => ("text/javascript", Body::from(page.clone())),
+        (_, Some(page)) if path.starts_with("/api/") => {
+            ("application/json", Body::from(page.clone()))
+        }
         (_, Some(page)) if path == "/no-doctype" => ("text/html", Body::from(page.clone())),
         (_, Some(page)) => {
             ("text/html", Body::from(format!("<!doctype html><link rel=icon href='data:,'>{page}")))
         }
         ("/never", _) => return std::future::pending().await,
         ("/loop", _) => return Redirect::to("/loop").into_response(),
+        ("/set-cookie", _) => {
+            return [(header::SET_COOKIE, "session=s1; HttpOnly")].into_response();
+        }
+        ("/count", _) => {
+            let visits = site.visits.lock().unwrap().iter().filter(|other| *other == path).count();
+            ("text/plain", Body::from(visits.to_string()))
+        }
         ("/cookies", _) => {
             ("text/plain", Body::from(format!("Cookies: {:?}", headers.get(header::COOKIE))))
         }

@@ -4,15 +4,13 @@ use std::path::Path;
 
 use futures::future::join_all;
 use proofrun_drivers::Chromium;
-use proofrun_engine::{Observer, Runner, Secrets};
+use proofrun_engine::{Observer, Runner};
 use proofrun_spec::RunPlan;
 use proofrun_spec::results::RunResult;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use crate::project::Assets;
-
-const SECRET_PREFIX: &str = "PROOFRUN_SECRET_";
 
 #[derive(clap::Args)]
 #[group(id = "engine")]
@@ -40,7 +38,7 @@ impl Arguments {
     ) -> Vec<RunResult> {
         let runner = Runner {
             driver: &Chromium::new(self.browser.program()).headed(self.headed),
-            secrets: &secrets(),
+            secrets: &crate::secrets::for_engine(),
             observer,
             proxy: None,
             workers: &Semaphore::new(self.browser.workers().get()),
@@ -51,14 +49,4 @@ impl Arguments {
         };
         join_all(plans.iter().map(|plan| runner.run(plan))).await
     }
-}
-
-fn secrets() -> Secrets {
-    let values = std::env::vars_os().filter_map(|(name, value)| {
-        Some((
-            name.to_str()?.strip_prefix(SECRET_PREFIX)?.to_owned(),
-            value.into_string().ok()?.into(),
-        ))
-    });
-    Secrets::new(values, |name| format!("Set the environment variable {SECRET_PREFIX}{name}."))
 }

@@ -9,6 +9,7 @@ use proofrun_report::page::Origin;
 use proofrun_spec::results::RunResult;
 
 pub(super) const OWN: &str = ".proofrun";
+pub(super) const UNFINISHED: &str = "the run did not finish";
 const PAGE: &str = "index.html";
 const RESULTS: &str = "results.json";
 
@@ -18,27 +19,38 @@ pub(super) struct Folder {
 }
 
 impl Folder {
-    /// Clears away an earlier run, and nothing else that the folder may hold.
     pub(super) fn prepare(asked: Option<&Path>, root: &Path) -> Result<Self> {
         let path = match asked {
             Some(path) => path.to_owned(),
             None => make_own(root)?.join("last-run"),
         };
-        let is_ours = |page: String| page.contains(proofrun_report::page::SIGNATURE);
-        anyhow::ensure!(
-            fs::read_to_string(path.join(PAGE)).map_or(true, is_ours),
-            "{} has an {PAGE} that is no run's page",
-            path.display()
-        );
-        write(
-            &path.join(RESULTS),
-            proofrun_report::json(&[], Some("the run did not finish")).as_bytes(),
-        )?;
-        let _ = fs::remove_file(path.join(PAGE));
+        Self::clear(&path)?;
+        write(&path.join(RESULTS), proofrun_report::json(&[], Some(UNFINISHED)).as_bytes())?;
+        Ok(Self { path, pictures: AtomicUsize::new(0) })
+    }
+
+    /// Clears away an earlier run, and nothing else that the folder may hold.
+    pub(super) fn clear(path: &Path) -> Result<()> {
+        let is_page = |bytes: &[u8]| {
+            String::from_utf8_lossy(bytes).contains(proofrun_report::page::SIGNATURE)
+        };
+        let is_results = |bytes: &[u8]| {
+            serde_json::from_slice::<serde_json::Value>(bytes)
+                .is_ok_and(|json| json["version"].is_u64() && json["runs"].is_array())
+        };
+        for (name, is_ours) in [(PAGE, &is_page as &dyn Fn(&[u8]) -> bool), (RESULTS, &is_results)]
+        {
+            anyhow::ensure!(
+                fs::read(path.join(name)).map_or(true, |bytes| bytes.is_empty() || is_ours(&bytes)),
+                "{} is not from a run, and would be overwritten",
+                path.join(name).display()
+            );
+        }
+        let _ = [PAGE, RESULTS].map(|name| fs::remove_file(path.join(name)));
         (1..)
             .take_while(|&number| fs::remove_file(path.join(picture_name(number))).is_ok())
             .for_each(drop);
-        Ok(Self { path, pictures: AtomicUsize::new(0) })
+        Ok(())
     }
 
     /// Gives its path from the page.

@@ -4,6 +4,7 @@ mod engine;
 mod failures;
 mod folder;
 mod progress;
+mod reports;
 mod selection;
 mod shard;
 mod watch;
@@ -33,12 +34,8 @@ pub(crate) struct Arguments {
     /// Where the run's page goes [default: .proofrun/last-run]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Also write the results to this file
-    #[arg(long, value_name = "FILE")]
-    json: Option<PathBuf>,
-    /// Also write the results to this file, as JUnit XML
-    #[arg(long, value_name = "FILE")]
-    junit: Option<PathBuf>,
+    #[command(flatten)]
+    reports: reports::Arguments,
     #[command(flatten)]
     engine: engine::Arguments,
 }
@@ -54,19 +51,9 @@ pub(crate) async fn run(arguments: &Arguments) -> Result<Exit, Problem> {
 }
 
 impl Arguments {
-    /// However a run ends, its files never keep the verdict of an earlier one.
     fn clear_reports(&self) -> Result<(), Problem> {
-        self.write_reports(&[], Some("the run did not finish"))
-            .map_err(|error| Problem::BadInput(format!("{error:#}")))
-    }
-
-    fn write_reports(&self, runs: &[RunResult], error: Option<&str>) -> anyhow::Result<()> {
-        let write = |file: &Option<PathBuf>, format: fn(&[RunResult], Option<&str>) -> String| {
-            file.as_ref().map_or(Ok(()), |file| folder::write(file, format(runs, error).as_bytes()))
-        };
-        // Each is written even if the other cannot be.
-        write(&self.json, proofrun_report::json)
-            .and(write(&self.junit, proofrun_report::junit::xml))
+        self.reports.clear().map_err(|error| Problem::BadInput(format!("{error:#}")))?;
+        self.out.as_deref().map_or(Ok(()), Folder::clear).map_err(other_folder)
     }
 
     async fn run_and_report(
@@ -79,8 +66,8 @@ impl Arguments {
             Err(problem) => Err(problem),
         };
         match &outcome {
-            Ok(runs) => self.write_reports(runs, None)?,
-            Err(problem) => self.write_reports(&[], Some(&problem.render(false)))?,
+            Ok(runs) => self.reports.write(runs, None)?,
+            Err(problem) => self.reports.write(&[], Some(&problem.render(false)))?,
         }
         outcome
     }
@@ -91,9 +78,7 @@ impl Arguments {
         cancel: &CancellationToken,
     ) -> Result<Vec<RunResult>, Problem> {
         let Selection { project, plans, .. } = selection;
-        let folder = Folder::prepare(self.out.as_deref(), &project.root).map_err(|error| {
-            Problem::BadInput(format!("{error:#}; name another folder with --out"))
-        })?;
+        let folder = Folder::prepare(self.out.as_deref(), &project.root).map_err(other_folder)?;
         show_warnings(project, plans);
 
         let started = Instant::now();
@@ -121,6 +106,10 @@ impl Arguments {
         ));
         Ok(runs)
     }
+}
+
+fn other_folder(error: anyhow::Error) -> Problem {
+    Problem::BadInput(format!("{error:#}; name another folder with --out"))
 }
 
 fn show_warnings(project: &Project, plans: &[RunPlan]) {

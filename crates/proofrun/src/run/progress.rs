@@ -1,5 +1,6 @@
 //! A line for each scenario as it ends and, on a terminal, a bar below them.
 
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -15,6 +16,8 @@ use crate::output::say;
 pub(super) struct Progress<'a> {
     /// It draws nothing where standard output is not a terminal.
     bar: ProgressBar,
+    /// The titles of the scenarios that are under way.
+    running: Mutex<Vec<String>>,
     folder: &'a Folder,
 }
 
@@ -25,11 +28,20 @@ impl<'a> Progress<'a> {
             "{spinner} {bar:20} {pos}/{len} {elapsed} {wide_msg:.dim}",
         )
         .expect("a constant template");
-        let bar =
-            ProgressBar::with_draw_target(Some(scenarios as u64), ProgressDrawTarget::stdout())
-                .with_style(style);
+        let target = if crate::output::is_reserved() {
+            ProgressDrawTarget::stderr()
+        } else {
+            ProgressDrawTarget::stdout()
+        };
+        let bar = ProgressBar::with_draw_target(Some(scenarios as u64), target).with_style(style);
         bar.enable_steady_tick(Duration::from_millis(120));
-        Self { bar, folder }
+        Self { bar, running: Mutex::default(), folder }
+    }
+
+    fn show_running(&self, change: impl FnOnce(&mut Vec<String>)) {
+        let mut running = self.running.lock().unwrap_or_else(PoisonError::into_inner);
+        change(&mut running);
+        self.bar.set_message(running.join(" · "));
     }
 
     pub(super) fn finish(&self, summary: &str) {
@@ -41,10 +53,12 @@ impl<'a> Progress<'a> {
 #[async_trait]
 impl Observer for Progress<'_> {
     fn scenario_started(&self, plan: &RunPlan, name: &str) {
-        self.bar.set_message(terminal::title(&plan.case, name));
+        self.show_running(|running| running.push(terminal::title(&plan.case, name)));
     }
 
     fn scenario_finished(&self, plan: &RunPlan, result: &ScenarioResult) {
+        let title = terminal::title(&plan.case, &result.name);
+        self.show_running(|running| running.retain(|other| *other != title));
         self.bar.inc(1);
         self.bar.suspend(|| say(&terminal::scenario(&plan.case, result)));
     }

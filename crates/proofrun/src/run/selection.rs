@@ -69,7 +69,7 @@ impl Arguments {
                 selectors.push(Selector::All);
             } else if selectors.is_empty() {
                 notes.push(
-                    "the default in proofrun.yml; `proofrun run .` runs every case".to_owned(),
+                    "the default in proofrun.yml; name a folder to run all of its cases".to_owned(),
                 );
             }
             choose(&project, selectors, self.target())?

@@ -190,6 +190,8 @@ async fn bad_input_names_its_cure() {
     for (line, words) in [
         ("run", "pass --url"),
         ("run --url localhost:3000", "must start with https:// or http://"),
+        ("record", "--url"),
+        ("record qa/good.md --url http://app.invalid", "exists; name a new file"),
         ("run --env staging", "there are no environments"),
         ("run --url http://app.invalid --plan Smoke", "there are no plans"),
         ("run --url http://app.invalid qa/flows", "a flow never runs alone"),
@@ -249,8 +251,29 @@ async fn what_cannot_be_tested_is_errored_with_the_cure() {
 async fn help() {
     let project = Project::with(&[]);
     let mut all = String::new();
-    for command in ["", "init ", "run ", "check ", "doctor ", "serve ", "demo ", "completions "] {
+    for command in
+        ["", "init ", "record ", "run ", "check ", "doctor ", "serve ", "demo ", "completions "]
+    {
         all += &project.sh(&format!("COLUMNS=100 PROOFRUN_CHROMIUM= {command}--help")).await.out;
     }
     assert_snapshot!(all);
+}
+
+#[tokio::test]
+async fn json_on_standard_output_is_all_that_is_there() {
+    let (app, project) = (App::start().await, Project::with(&[GOOD]));
+    let outcome = project.sh(&format!("run --url {} --json -", app.url)).await;
+    assert_eq!(serde_json::from_str::<Value>(&outcome.out).unwrap()["status"], "passed");
+    assert!(outcome.errors.contains("1 passed of 1"));
+}
+
+#[tokio::test]
+async fn screenshots_are_written_beside_the_case_only_when_that_is_asked_for() {
+    let app = App::start().await;
+    let project =
+        Project::with(&[("qa/shop/home.md", "- Expect the page to match the screenshot 'top'")]);
+    let (line, baseline) = (format!("run --url {}", app.url), "qa/shop/screenshots/home/top.png");
+    assert_eq!((project.sh(&line).await.status, project.path(baseline).exists()), (3, false));
+    assert!(project.sh(&format!("{line} --update-screenshots")).await.out.contains(baseline));
+    assert_eq!(project.sh(&line).await.status, 0);
 }

@@ -322,3 +322,17 @@ async fn a_case_gets_none_of_the_servers_variables() {
     assert_eq!(talk.app.visits("/"), 0);
     talk.end().await;
 }
+
+#[tokio::test]
+async fn the_files_that_a_case_names_come_from_the_commit_under_test() {
+    let mut talk = Conversation::start().await;
+    let document =
+        r#"{"openapi": "3.1.0", "paths": {"/orders": {"get": {"responses": {"201": {}}}}}}"#;
+    talk.push("change", "qa/api.json", Some(document)).await;
+    let case = "---\nassurance: api.json\n---\n# Orders\n- Send GET /orders\n- Expect the status to be 200";
+    talk.push("change", "qa/orders.md", Some(case)).await;
+    let answer = talk.ask("@proofrun test Orders on staging").await;
+    assert!(answer.body.contains("GET /orders → 200"), "{}", answer.body);
+    assert_eq!(talk.check().conclusion.unwrap(), "failure");
+    talk.end().await;
+}

@@ -14,6 +14,7 @@ mod pasted_text;
 mod processes;
 mod selection;
 mod watch;
+mod windows;
 
 use std::path::Path;
 use std::time::Duration;

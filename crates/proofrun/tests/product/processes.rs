@@ -153,3 +153,25 @@ async fn the_headless_shell_is_preferred_on_the_path() {
         .unwrap();
     assert!(String::from_utf8_lossy(&output.stdout).contains("this is the shell"), "{output:?}");
 }
+
+#[tokio::test]
+async fn a_tab_that_crashes_costs_one_scenario() {
+    let app = App::start().await;
+    let case = "---\nserial: true\n---\n## Crashes\n- Go to /open\n- Expect 'Never' within 60 seconds\n## Next\n- Expect 'Welcome'";
+    let project = Project::with(&[("qa/a.md", case), ("tmp/.keep", "")]);
+    let mut command = proofrun(&project.path(""));
+    command
+        .args(["run", "--url", &app.url, "--json", "run.json"])
+        .env("TMPDIR", project.path("tmp"));
+    let mut run = command.stdout(Stdio::null()).spawn().unwrap();
+    app.wait_for_visit("/opened", 1).await;
+    for (renderer, _) in
+        browsers(&project).iter().filter(|(_, line)| line.contains("--type=renderer"))
+    {
+        signal(*renderer, Signal::KILL);
+    }
+    assert_eq!(run.wait().await.unwrap().code(), Some(3));
+    assert_eq!(statuses(&project), ["errored", "passed"]);
+    let cause = &project.json("run.json")["runs"][0]["scenarios"][0]["error"];
+    assert!(cause.as_str().unwrap().contains("crashed its tab"), "{cause}");
+}

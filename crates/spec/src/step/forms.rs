@@ -51,6 +51,8 @@ pub(super) const FORMS: &[Form] = &[
 
     form("fill [in] <element> with <text>", r#"Fill "Email" with "ada@example.com""#,
         |v| Act(Action::Fill { field: v.element(), value: v.text() })),
+    form("fill [in] <element> with <text> in <element>", r#"Fill "Name" with "Ada" in the dialog"#,
+        |v| Act(Action::Fill { field: v.element().inside(v.element()), value: v.text() })),
     form("enter <text> in|into <element>", r#"Enter "ada@example.com" in "Email""#,
         |v| Act(Action::Fill { field: v.element(), value: v.text() })),
     form("clear <element>", r#"Clear "Email""#, |v| Act(Action::Fill { field: v.element(), value: String::new() })),
@@ -62,6 +64,7 @@ pub(super) const FORMS: &[Form] = &[
         |v| Act(Action::Press { chord: v.chord(), element: Some(v.element()) })),
     form("select|choose <text> from|in <element>", r#"Select "Norway" from "Country""#,
         |v| Act(Action::Select { option: v.text(), dropdown: v.element() })),
+    form("select|choose <element>", r#"Choose "Express delivery""#, |v| Act(Action::SetChecked { control: v.element(), checked: true })),
     form("set <element> to <value>", r#"Set "Volume" to "7""#, |v| Act(Action::Set { slider: v.element(), value: v.text() })),
     form("upload|attach <words> to|into|in <element>", r#"Upload "receipt.pdf" to "Attachment""#,
         |v| Act(Action::Upload { file: v.text(), to: v.element() })),

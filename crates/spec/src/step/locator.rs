@@ -73,7 +73,7 @@ pub enum Kind {
 
 /// The words for each kind. The first is the one that messages use.
 pub(super) const KINDS: &[(Kind, &[&str])] = &[
-    (Kind::Button, &["button"]),
+    (Kind::Button, &["button", "menu button", "icon button"]),
     (Kind::Link, &["link"]),
     (
         Kind::Field,
@@ -97,7 +97,7 @@ pub(super) const KINDS: &[(Kind, &[&str])] = &[
     (Kind::Item, &["item", "list item"]),
     (Kind::Dialog, &["dialog", "modal"]),
     (Kind::Form, &["form"]),
-    (Kind::Section, &["section"]),
+    (Kind::Section, &["section", "region", "panel"]),
     (Kind::Frame, &["frame", "iframe"]),
     (Kind::Editor, &["editor"]),
     (Kind::Slider, &["slider"]),
@@ -126,6 +126,12 @@ impl Locator {
             Some(Naming::Name(name)) => Some(name),
             _ => None,
         }
+    }
+
+    /// The same, with `outer` round whatever scope it has.
+    pub(super) fn inside(self, outer: Self) -> Self {
+        let scope = self.scope.map_or(outer.clone(), |scope| scope.inside(outer));
+        Self { scope: Some(Box::new(scope)), ..self }
     }
 
     /// This locator, and those of its scopes and neighbours.

@@ -162,6 +162,9 @@ fn explain(tokens: &[Token], text_length: usize) -> SyntaxError {
     if at == 0 {
         return explain_verb(tokens, text_length);
     }
+    if let Some(error) = explain_kind(tokens, at) {
+        return error;
+    }
     let found = tokens.get(at);
     let word = found.and_then(|token| token.text_if(Shape::Word)).unwrap_or_default();
     // Of several forms, a misspelt keyword points to the one that was meant.
@@ -181,6 +184,10 @@ fn explain(tokens: &[Token], text_length: usize) -> SyntaxError {
         .find(|kind| strsim::osa_distance(kind, word) <= 2);
     let help = match (wanted, kind) {
         ("<state>", _) => suggest(word, "state", State::ALL.map(State::word)),
+        ("tab|window", _) if Kind::Dialog.word() == word => {
+            r#"click its button, like Click "Close" in the dialog, or write Press Escape"#
+                .to_owned()
+        }
         ("<key>", _) => {
             found.and_then(|token| Chord::parse(&token.text).err()).unwrap_or(nearest_form)
         }
@@ -199,6 +206,35 @@ fn explain(tokens: &[Token], text_length: usize) -> SyntaxError {
         message,
         help,
     }
+}
+
+/// A word is an unknown kind if it follows "the", perhaps with a name between, and a kind would do there.
+fn explain_kind(tokens: &[Token], from: usize) -> Option<SyntaxError> {
+    let is_in_place = |at: usize| {
+        let mut before = tokens[..at].iter().rev().skip_while(|token| token.shape == Shape::Quoted);
+        tokens[at].shape == Shape::Word && before.next().is_some_and(|token| token.is("the"))
+    };
+    let would_fit = |at: usize| {
+        let mut mended = tokens.to_vec();
+        mended[at].text = Kind::Button.word().to_owned();
+        FORMS.iter().any(|form| read_as(form, &mended).is_some())
+    };
+    let word =
+        &tokens[(from..tokens.len()).take(4).find(|&at| is_in_place(at) && would_fit(at))?];
+    let kinds = || Kind::all().map(Kind::word);
+    let help = match kinds()
+        .find(|kind| strsim::osa_distance(kind, &word.text.to_lowercase()) <= kind.len() / 3)
+    {
+        Some(kind) => format!("did you mean \"{kind}\"?"),
+        None => {
+            format!("name it in quotes, or use a kind: {}", kinds().collect::<Vec<_>>().join(", "))
+        }
+    };
+    Some(SyntaxError {
+        span: word.span.clone(),
+        message: format!("\"{}\" is no kind of element", word.text),
+        help,
+    })
 }
 
 fn explain_verb(tokens: &[Token], text_length: usize) -> SyntaxError {

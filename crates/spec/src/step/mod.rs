@@ -165,6 +165,7 @@ pub enum State {
     Unchecked,
     Focused,
     Empty,
+    Selected,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -198,7 +199,7 @@ pub struct SyntaxError {
 }
 
 impl State {
-    pub(crate) const ALL: [Self; 8] = [
+    pub(crate) const ALL: [Self; 9] = [
         Self::Visible,
         Self::Hidden,
         Self::Enabled,
@@ -207,11 +208,13 @@ impl State {
         Self::Unchecked,
         Self::Focused,
         Self::Empty,
+        Self::Selected,
     ];
 
     pub fn word(self) -> &'static str {
         match self {
             Self::Visible => "visible",
+            Self::Selected => "selected",
             Self::Hidden => "hidden",
             Self::Enabled => "enabled",
             Self::Disabled => "disabled",

@@ -16,6 +16,7 @@ use crate::wording::{name_key, same_name, suggest};
 pub struct EnvironmentSummary<'a> {
     pub name: &'a str,
     pub url: Option<&'a Url>,
+    pub mailpit: Option<&'a Url>,
     pub is_production: bool,
     pub is_default: bool,
     /// The secrets in those of its variables that cases use, in capitals.
@@ -101,6 +102,7 @@ impl Suite {
                 EnvironmentSummary {
                     name: &environment.name,
                     url: environment.url.as_ref(),
+                    mailpit: environment.mailpit.as_ref(),
                     is_production: environment.is_production,
                     is_default: default
                         .is_some_and(|name| same_name(&name.value, &environment.name)),
@@ -108,6 +110,34 @@ impl Suite {
                 }
             })
             .collect()
+    }
+
+    /// The URL that is given, or else that of the environment that is named, or of the default one.
+    pub fn address_of(&self, url: Option<&str>, environment: Option<&str>) -> Result<Url, String> {
+        if let Some(url) = url {
+            return web_address(url)
+                .ok_or_else(|| "--url takes an address like http://localhost:3000".to_owned());
+        }
+        let default = self.config.default_environment.as_ref().map(|name| name.value.as_str());
+        let name = environment.or(default).ok_or(
+            "there is no address to open; give one with --url, or an environment with --env",
+        )?;
+        let all = || self.config.environments.iter();
+        let found = all().find(|other| same_name(&other.name, name)).ok_or_else(|| {
+            format!(
+                "there is no environment \"{name}\"; {}",
+                suggest(name, "environment", all().map(|other| other.name.as_str()))
+            )
+        })?;
+        if found.is_production && environment.is_none() {
+            return Err(format!(
+                "\"{name}\" is production, which is used only when it is named; name it with --env"
+            ));
+        }
+        found
+            .url
+            .clone()
+            .ok_or_else(|| format!("the environment \"{name}\" has no `url`; give one with --url"))
     }
 
     /// The name of the production environment that `target` names, or whose address it is.
@@ -153,7 +183,7 @@ fn has_illegible_tags(case: &Case) -> bool {
 
 fn secrets_in<'a>(texts: impl Iterator<Item = &'a String>) -> BTreeSet<String> {
     let name = |variable| match variable {
-        Variable::Secret(name) => Some(name.to_uppercase()),
+        Variable::Secret(name) | Variable::Totp(name) => Some(name.to_uppercase()),
         _ => None,
     };
     texts.flat_map(|text| variables(text)).filter_map(name).collect()

@@ -27,7 +27,7 @@ fn every_step_in_the_reference_is_one() {
 
 #[test]
 fn the_examples_make_a_project_with_no_mistakes() {
-    let config = block(include_str!("../../../../docs/command-line.md"), "yaml");
+    let config = block(include_str!("../../../../docs/settings.md"), "yaml");
     for checkout in
         [block(LANGUAGE, "markdown"), block(include_str!("../../../../README.md"), "markdown")]
     {

@@ -119,3 +119,78 @@ proptest! {
         prop_assert_eq!(step(&format!("Expect {locator}")).command, Command::Expect(Expectation::Present(locator)));
     }
 }
+
+/// Steps of every form, with awkward texts and elements of every shape in their slots.
+fn any_step() -> impl Strategy<Value = String> {
+    const FORMS: &[&str] = &[
+        "Click E",
+        "Double-click E",
+        "Right-click E",
+        "Hover over E",
+        "Scroll to E",
+        "Drag E to E",
+        "Fill E with T",
+        "Fill E with T in E",
+        "Clear E",
+        "Type T into E",
+        "Type T",
+        "Press Control+A in E",
+        "Select T from E",
+        "Set E to T",
+        "Upload T to E",
+        "Check E",
+        "Uncheck E",
+        "Accept the browser dialog with T",
+        "Run T with a T and b T",
+        "Remember the text of E as x",
+        "Remember the value of E as x",
+        "Open the email with subject T",
+        "Expect E",
+        "Expect no E",
+        "Expect exactly T",
+        "Expect E not to be selected",
+        "Expect E to contain T",
+        "Expect E not to say T",
+        "Expect E to have the value T",
+        "Expect E to have the attribute T set to T",
+        "Expect at most 3 of E",
+        "Expect E before E",
+        "Expect the URL not to contain T",
+        "Expect the title to be T",
+        "Expect a download named T",
+        "Expect the download not to contain T",
+        "Expect the page to match the screenshot 'a' ignoring E allowing 0.5%",
+        "Set the header T to T",
+        "Expect `$.a` in the response not to be T",
+        "Expect the response to contain T",
+        "Send PUT /a?b=c with `{\"d\": 1}`",
+        "Make requests to '/a' fail with 503",
+        "Go to ./a/b",
+        "Wait 1.5 seconds",
+    ];
+    let text = r#""([a “”'é名.,`]|\\"|\{\{v\}\}| in the | with ){0,4}x""#;
+    let head =
+        format!("({text}|the (2nd |last )?({text} )?(row|menu item)|test id {text}|`a > b`)");
+    let element =
+        format!("{head}( with (exactly )?{text})?( (near|under) {head})?( in {head}){{0,2}}");
+    proptest::sample::select(FORMS).prop_flat_map(move |form| {
+        let part = |word| match word {
+            "E" => element.clone(),
+            "T" => text.to_owned(),
+            word => word.chars().map(|c| format!("\\x{{{:x}}}", u32::from(c))).collect(),
+        };
+        let pattern =
+            form.split(' ').map(part).collect::<Vec<_>>().join(" ") + "( within 90 seconds)?";
+        proptest::string::string_regex(&pattern).unwrap()
+    })
+}
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn a_printed_step_reads_as_the_same_step(text in any_step()) {
+        let parsed = step(&text);
+        prop_assert_eq!(step(&parsed.to_string()), parsed);
+    }
+}
