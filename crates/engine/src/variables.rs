@@ -137,8 +137,12 @@ impl<'a> Variables<'a> {
         match variable {
             Variable::Unique => Ok(self.unique.clone()),
             Variable::Inbox => Ok(self.inbox()),
-Variable::Secret(name) => self.secrets.value(name),
-Variable::Totp(name) => one_time_code(&self.secrets.value(name)?).ok_or_else(|| format!("The secret {name} makes no one-time codes. It must be the base32 key, or the otpauth:// address, that the app gave.")),
+            Variable::Secret(name) => self.secrets.value(name),
+            Variable::Totp(name) => one_time_code(&self.secrets.value(name)?).ok_or_else(|| {
+                format!(
+                    "The secret {name} makes no one-time codes. It must be the base32 key, or the otpauth:// address, that the app gave."
+                )
+            }),
             Variable::Named(name) => Err(format!(
                 "An environment's variable uses {{{{{name}}}}}. It can use only secrets and {{{{unique}}}}."
             )),

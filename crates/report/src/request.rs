@@ -36,7 +36,7 @@ pub struct Row {
 pub enum Progress {
     Queued,
     Running,
-    Finished(RunResult),
+    Finished(Box<RunResult>),
 }
 
 /// How far a whole request has come.
@@ -131,7 +131,7 @@ impl Header {
 impl Row {
     fn result(&self) -> Option<&RunResult> {
         match &self.progress {
-            Progress::Finished(result) => Some(result),
+            Progress::Finished(result) => Some(&**result),
             Progress::Queued | Progress::Running => None,
         }
     }
@@ -140,7 +140,8 @@ impl Row {
         let status = match &self.progress {
             Progress::Queued => "⏳ queued".to_owned(),
             Progress::Running => "🔄 running".to_owned(),
-            Progress::Finished(RunResult { status, scenarios, .. }) => {
+            Progress::Finished(result) => {
+                let RunResult { status, scenarios, .. } = &**result;
                 let alike = scenarios.iter().filter(|scenario| scenario.status == *status).count();
                 let share =
                     if alike == scenarios.len() { String::new() } else { format!("{alike} of ") };

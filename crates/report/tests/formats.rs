@@ -49,7 +49,7 @@ fn row(name: &str, progress: Progress) -> Row {
 }
 
 fn finished(status: Status) -> Row {
-    row("Case", Progress::Finished(run("Case", status, ["cause".to_owned()])))
+    row("Case", Progress::Finished(run("Case", status, ["cause".to_owned()]).into()))
 }
 
 fn header(command: &str) -> Header {
@@ -97,7 +97,7 @@ fn the_title_counts_runs_and_only_all_passed_is_a_pass() {
 #[test]
 fn a_comment_cannot_be_made_to_format_link_or_mention() {
     let mut hostile =
-        row(HOSTILE, Progress::Finished(run(HOSTILE, Status::Failed, [HOSTILE.to_owned()])));
+        row(HOSTILE, Progress::Finished(run(HOSTILE, Status::Failed, [HOSTILE.to_owned()]).into()));
     let comments = [
         Summary::of_runs(&header(HOSTILE), std::slice::from_ref(&hostile)).comment(),
         Summary::of_mistakes(&header(HOSTILE), &[HOSTILE.to_owned()]).comment(),
@@ -150,7 +150,8 @@ fn a_comment_fits_however_much_has_failed() {
     let name = "語|".repeat(500);
     let mut rows = vec![finished(Status::Passed); 300];
     rows.extend(
-        (0..100).map(|_| row(&name, Progress::Finished(run(&name, Status::Failed, causes())))),
+        (0..100)
+            .map(|_| row(&name, Progress::Finished(run(&name, Status::Failed, causes()).into()))),
     );
     let summary = Summary::of_runs(&header(&name), &rows);
     assert!(summary.comment().len() < 65_000);

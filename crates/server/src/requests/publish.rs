@@ -56,7 +56,7 @@ pub(crate) async fn publish(services: &Services, id: &RequestId) -> Result<()> {
 
 fn row(services: &Services, run: &Run) -> Row {
     let progress = match &run.result {
-        Some(result) => Progress::Finished(result.clone()),
+        Some(result) => Progress::Finished(Box::new(result.clone())),
         None if run.has_started => Progress::Running,
         None => Progress::Queued,
     };

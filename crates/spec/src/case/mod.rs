@@ -222,11 +222,15 @@ fn read_sections(reader: &mut Reader<'_>, body: usize) -> Vec<Scenario> {
             }
             Block::Heading { level: 2, text } => sections.push(section(&text.text, text.span())),
             Block::Note(note) if Step::parse(&note.text).is_ok() => {
-    let warning = file.error(note.span(), "this reads like a step, and is a note that will not run");
-    reader.mistakes.push(warning.help("start it with `- ` to run it, or with `> ` to keep it as a note").into_warning());
-}
-Block::Heading { .. } | Block::Note(_) => {}
-Block::StrayRow(span) => reader.mistake(&span, "this row belongs to no table", "a table has a header, a line of `|---|`, and then its rows with no line between them"),
+                let message = "this reads like a step, and is a note that will not run";
+                let help = "start it with `- ` to run it, or with `> ` to keep it as a note";
+                reader.mistakes.push(file.error(note.span(), message).help(help).into_warning());
+            }
+            Block::Heading { .. } | Block::Note(_) => {}
+            Block::StrayRow(span) => {
+                let help = "a table has a header, a line of `|---|`, and then its rows with no line between them";
+                reader.mistake(&span, "this row belongs to no table", help);
+            }
             Block::Item(passage) => sections[current].steps.push(read_step(reader, passage)),
             Block::Table(rows) if sections[current].table.is_some() => {
                 reader.mistake(

@@ -223,7 +223,15 @@ impl Suite {
             ];
         }
         let missing = plan.cases.iter().filter(|name| self.cases.find(&name.value).is_none());
-        missing.map(|name| unknown(&self.config.file, name, "case", self.cases.names())).collect()
+        missing.map(|name| self.unknown_case(name)).collect()
+    }
+
+    fn unknown_case(&self, name: &Located<String>) -> Diagnostic {
+        let mistake = unknown(&self.config.file, name, "case", self.cases.names());
+        match self.cases.all.is_empty() {
+            true => mistake.help(self.why_no_case(self.config.tests_folder())),
+            false => mistake,
+        }
     }
 
     fn check_default_selection(&self) -> Option<Diagnostic> {
@@ -232,7 +240,7 @@ impl Suite {
                 Some(unknown(&self.config.file, name, "plan", self.plan_names()))
             }
             DefaultSelection::Case(name) if self.cases.find(&name.value).is_none() => {
-                Some(unknown(&self.config.file, name, "case", self.cases.names()))
+                Some(self.unknown_case(name))
             }
             _ => None,
         }

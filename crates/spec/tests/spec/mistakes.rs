@@ -139,3 +139,9 @@ fn a_mistake_cannot_drive_the_terminal() {
         rendered(&suite("", &[("qa/\u{1b}[2J.md", "- \u{1b}[2JClik 'a'\n- Run '\u{1b}[31m'")]));
     assert!(report.contains("Clik") && !report.contains('\u{1b}'), "{report:?}");
 }
+
+#[test]
+fn a_slip_in_the_tests_folder_is_named_where_a_plan_finds_no_case() {
+    let report = rendered(&suite("tests: QA\nplans: { Smoke: [Signup] }", &[]));
+    assert!(report.contains(r#"there is no case in "QA""#), "{report}");
+}
