@@ -67,10 +67,11 @@ function windowScroller() {
 
 /**
  * @param {boolean} unlocked A modal locks scrolling, which does not take the page behind it away.
- * @returns {Clips}
+ * @param {boolean} isCropped @returns {Clips}
  */
-function windowClips(unlocked) {
+function windowClips(unlocked, isCropped) {
   const frame = windowBox();
+  if (isCropped) return { inFlow: frame, absolute: frame, fixed: frame };
   const { overflowX, overflowY } = getComputedStyle(windowScroller());
   const style = getComputedStyle(document.body ?? document.documentElement);
   const area = scrollableArea(document.scrollingElement ?? document.documentElement, style, frame);

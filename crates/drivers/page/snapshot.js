@@ -146,8 +146,8 @@ function controlCaption(element) {
     : undefined;
 }
 
-/** @param {Selector[]} selectors @returns {object} */
-function snapshot(selectors) {
+/** @param {Selector[]} selectors @param {boolean} isCropped Its frame does not scroll. @returns {object} */
+function snapshot(selectors, isCropped) {
   const css = selectors.map((selector) =>
     "css" in selector
       ? selector.css
@@ -158,7 +158,7 @@ function snapshot(selectors) {
 
   labelsByRoot.clear();
   const cover = document.documentElement ? findCover() : undefined;
-  const walk = document.documentElement && new Walk(windowClips(cover !== undefined), css);
+  const walk = document.documentElement && new Walk(windowClips(cover !== undefined, isCropped), css);
   const page = walk?.visit(document.documentElement, null, walk.clips);
   /** @type {object[]} */
   const nodes = [];
@@ -182,7 +182,14 @@ function snapshot(selectors) {
     list(page, undefined, { pointer: false, disabled: false, inert: false });
   }
   const runs = walk?.reading.runs.map((run) => ({ ...run, box: corners(run.box) })) ?? [];
-  return { url: location.href, title: document.title, changing: isAboutToChange(), nodes, runs };
+  return {
+    url: location.href,
+    title: document.title,
+    changing: isAboutToChange(),
+    biding: arePending("timers"),
+    nodes,
+    runs,
+  };
 }
 
 /** @typedef {{ pointer: boolean, disabled: boolean, inert: boolean }} Inherited */
@@ -223,6 +230,8 @@ function facts(found, around, own, walk) {
     collapsed: found.collapsed,
     overBackdrop: found.isOverBackdrop,
     behindModal: found.behindModal || own.inert,
+    cropsContent: role === "frame" && /^(no|off|noscroll)$/i.test(element.getAttribute("scrolling") ?? ""),
+    rightToLeft: found.children.length > 1 && found.style.direction === "rtl",
   };
 }
 
@@ -265,13 +274,17 @@ function isValidSelector(selector) {
  * @returns {boolean}
  */
 function isAboutToChange() {
-  const timerIsPending = !dispatchEvent(new Event("proofrun-timers", { cancelable: true }));
   return (
-    timerIsPending ||
+    arePending("short-timers") ||
     briefAnimations().some((effect) =>
       animates(effect, /opacity|visibility|transform|translate|scale|height|width|clip|top|left|right|bottom|grid/i),
     )
   );
+}
+
+/** @param {"timers" | "short-timers"} which @returns {boolean} */
+function arePending(which) {
+  return !dispatchEvent(new Event(`proofrun-${which}`, { cancelable: true }));
 }
 
 /** @returns {KeyframeEffect[]} The animations that are running and end within a second. */

@@ -3,11 +3,12 @@
 
 (() => {
   const LONGEST_DELAY = 1500;
+  const LONGEST_BACKOFF = 10_000;
   // A timer that keeps setting the next one is a clock or a poll.
   const LONGEST_CHAIN = 3;
 
-  /** @type {Set<number>} */
-  const pending = new Set();
+  /** @type {Map<number, boolean>} Whether each is short. */
+  const pending = new Map();
   let chain = 0;
 
   /** @type {(handler: (...parameters: unknown[]) => unknown, length: number, done: () => void) => (...parameters: unknown[]) => void} */
@@ -34,7 +35,8 @@
         const watched = tracked(handler, repeats ? LONGEST_CHAIN : chain + 1, () => pending.delete(id));
         /** @type {number} */
         const id = Reflect.apply(original, self, [watched, delay, ...rest]);
-        if (chain < LONGEST_CHAIN && !(delay > LONGEST_DELAY)) pending.add(id);
+        if (chain < LONGEST_CHAIN && !(delay > (repeats ? LONGEST_DELAY : LONGEST_BACKOFF)))
+          pending.set(id, !(delay > LONGEST_DELAY));
         return id;
       },
     });
@@ -53,5 +55,6 @@
   window.clearTimeout = watchClearing(clearTimeout);
   window.clearInterval = watchClearing(clearInterval);
 
+  addEventListener("proofrun-short-timers", (event) => pending.forEach((isShort) => isShort && event.preventDefault()));
   addEventListener("proofrun-timers", (event) => pending.size > 0 && event.preventDefault());
 })();

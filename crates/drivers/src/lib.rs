@@ -70,6 +70,8 @@ pub trait Session: Send + Sync {
 
     /// Starts a navigation. False if the history has no such entry.
     async fn navigate(&self, to: Destination) -> Result<bool, Error>;
+    /// Gives up a navigation that is under way, which holds back every other call.
+    async fn stop_loading(&self) -> Result<(), Error>;
     /// Makes the oldest tab that has never been current the current one. False if there is none.
     async fn switch_to_new_tab(&self) -> Result<bool, Error>;
     /// False if it is the only tab.

@@ -12,6 +12,8 @@ pub struct Snapshot {
     pub title: String,
     /// A short timer or animation is running, so more may be about to show.
     pub changing: bool,
+    /// A timer of up to ten seconds is running, as one does before a retry.
+    pub biding: bool,
     /// In document order, each parent before its children.
     pub nodes: Vec<Node>,
     /// In reading order.
@@ -63,6 +65,10 @@ pub struct Node {
     /// It is shown over a backdrop, and so is a dialog whatever its role.
     pub over_backdrop: bool,
     pub behind_modal: bool,
+    /// Its children are read from right to left.
+    pub right_to_left: bool,
+    /// A frame that does not scroll.
+    pub crops_content: bool,
 }
 
 fn handle_of_number<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Handle, D::Error> {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
+use proofrun_drivers::Phase;
 use proofrun_spec::results::{Platform, ScenarioResult, Status, StepResult};
 use proofrun_spec::step::Command;
 use proofrun_spec::{Instruction, Script, Section};
@@ -16,7 +17,7 @@ use crate::stage::{SignedIn, Stage};
 /// The longest that a scenario may take, unless its case says otherwise.
 const SCENARIO_LIMIT: Duration = Duration::from_secs(600);
 
-const SCREENSHOT_LIMIT: Duration = Duration::from_secs(10);
+const SCREENSHOT_LIMIT: Duration = Duration::from_secs(5);
 
 pub(crate) struct Attempt<'a> {
     run: &'a Run<'a>,
@@ -165,6 +166,9 @@ impl<'a> Attempt<'a> {
             // Nothing can be drawn, or cleaned up, while a dialog is open.
             if page.dialog.is_some() {
                 player.session.answer_dialog(false, None).await?;
+            }
+            if matches!(page.phase, Phase::Leaving(_)) {
+                player.session.stop_loading().await?;
             }
             player.session.screenshot().await
         });

@@ -28,7 +28,9 @@ pub(crate) struct Unrest {
     pub is_reacting: bool,
     /// Something that may or may not be the action's doing is under way.
     pub is_busy: bool,
-    /// Whether that, and timers and animations, are still worth waiting for.
+    /// The latest call met a fault that pages try again after.
+    pub may_be_retried: bool,
+    /// Whether what is under way, timers and animations are still worth waiting for.
     pub has_patience: bool,
 }
 
@@ -82,6 +84,9 @@ pub(crate) fn unrest(requests: &[Request], actions: &[Range<Instant>], now: Inst
         {
             Some(answer) => {
                 answers.push(answer);
+                if request.kind == RequestKind::Data {
+                    unrest.may_be_retried = request.is_worth_retrying;
+                }
                 last_news = last_news.max(answer);
                 unrest.is_reacting |= now < answer + REACTION;
             }

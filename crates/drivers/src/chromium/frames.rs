@@ -19,17 +19,19 @@ pub(super) struct FrameSnapshot {
     url: String,
     title: String,
     changing: bool,
+    biding: bool,
     nodes: Vec<Node>,
     runs: Vec<TextRun>,
 }
 
 impl FrameSnapshot {
     pub(super) fn into_snapshot(self, document: u64) -> Result<Snapshot, Error> {
-        let Self { invalid_selector, url, title, changing, mut nodes, runs } = self;
+        let Self { invalid_selector, url, title, changing, biding, mut nodes, runs } = self;
         nodes.iter_mut().for_each(|node| node.handle.document = document);
-        invalid_selector.map_or(Ok(Snapshot { url, title, changing, nodes, runs }), |selector| {
-            Err(Error::InvalidSelector(selector))
-        })
+        invalid_selector
+            .map_or(Ok(Snapshot { url, title, changing, biding, nodes, runs }), |selector| {
+                Err(Error::InvalidSelector(selector))
+            })
     }
 }
 
@@ -38,14 +40,17 @@ impl Context {
         &'a self,
         world: World,
         selectors: &'a [Selector],
+        is_cropped: bool,
         depth: usize,
     ) -> BoxFuture<'a, Result<Snapshot, Error>> {
         async move {
-            let read: FrameSnapshot = self.run(&world, "snapshot", json!([selectors])).await?;
+            let read: FrameSnapshot =
+                self.run(&world, "snapshot", json!([selectors, is_cropped])).await?;
             let mut snapshot = read.into_snapshot(world.document)?;
             // From the last to the first, so that splicing leaves the earlier indexes as they are.
             for index in (0..snapshot.nodes.len()).rev() {
-                let Node { role: Role::Frame, handle, .. } = snapshot.nodes[index] else {
+                let Node { role: Role::Frame, handle, crops_content, .. } = snapshot.nodes[index]
+                else {
                     continue;
                 };
                 if depth == MAX_FRAME_DEPTH {
@@ -54,7 +59,7 @@ impl Context {
                 let Some(inner) = self.world_inside(&world, handle).await? else { continue };
                 let placement: Option<Placement> =
                     self.run_on(handle, "framePlacement", Value::Null).await?;
-                let content = self.read_frame(inner, selectors, depth + 1).await?;
+                let content = self.read_frame(inner, selectors, crops_content, depth + 1).await?;
                 splice(&mut snapshot, index, content, placement.ok_or(Error::Stale)?);
             }
             Ok(snapshot)
@@ -135,6 +140,7 @@ fn splice(outer: &mut Snapshot, frame: usize, mut inner: Snapshot, placement: Pl
         around = outer.nodes[index].parent;
     }
     outer.changing |= inner.changing;
+    outer.biding |= inner.biding;
     outer.nodes.splice(frame + 1..frame + 1, inner.nodes);
     outer.runs.splice(runs.start..runs.start, inner.runs);
 }

@@ -74,7 +74,9 @@ impl Network {
         let is_over = match method {
             "Network.responseReceived" => {
                 let response = &params["response"];
-                request.failed = response["status"].as_u64().is_some_and(|status| status >= 400);
+                let status = response["status"].as_u64().unwrap_or(0);
+                request.failed = status >= 400;
+                request.is_worth_retrying = matches!(status, 408 | 429 | 500..);
                 open.body =
                     if &*request.method == "HEAD" { Body::Sized(0) } else { Body::of(response) };
                 request.answered =
@@ -95,6 +97,7 @@ impl Network {
             }
             "Network.loadingFailed" => {
                 request.failed |= params["canceled"] != true;
+                request.is_worth_retrying |= params["canceled"] != true;
                 true
             }
             "Network.loadingFinished" => true,
@@ -149,6 +152,7 @@ impl Network {
             answered: None,
             finished: None,
             failed: false,
+            is_worth_retrying: false,
         };
         self.log.insert(self.count, request);
         let frame = text(&params["frameId"]).to_owned();

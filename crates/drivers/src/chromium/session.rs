@@ -200,7 +200,7 @@ impl Session for Context {
     }
 
     async fn snapshot(&self, selectors: &[Selector]) -> Result<Snapshot, Error> {
-        self.read_frame(self.main_world().await?, selectors, 0).await
+        self.read_frame(self.main_world().await?, selectors, false, 0).await
     }
 
     async fn inspect(&self, element: Handle) -> Result<Details, Error> {
@@ -261,6 +261,10 @@ impl Session for Context {
         // The reply comes only with the page. Events tell of its progress, and of its faults.
         self.connection().send(Some(&tab.session), method, params);
         Ok(true)
+    }
+
+    async fn stop_loading(&self) -> Result<(), Error> {
+        self.ask_tab("Page.stopLoading", json!({})).await.map(drop)
     }
 
     async fn switch_to_new_tab(&self) -> Result<bool, Error> {

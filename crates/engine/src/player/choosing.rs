@@ -86,6 +86,7 @@ impl Player {
             before: HashSet::new(),
             opened: Instant::now(),
             has_searched: false,
+            browsing: Browsing::default(),
         };
         if !is_open {
             list.before = view.snapshot.nodes.iter().map(|node| node.handle).collect();
@@ -127,6 +128,15 @@ impl Player {
         {
             list.has_searched = true;
             self.type_keys(option).await?;
+        }
+        if picked.is_err()
+            && !can_search
+            && list.opened.elapsed() > SEARCH_AFTER
+            && let Some(edge) = list.browsing.next_edge(&view, &options)
+        {
+            self.clock.allow(SEARCH_AFTER);
+            self.session.scroll_to(view.node(edge).handle).await?;
+            self.session.next_frame().await?;
         }
         let element = picked?;
         let label = view.name_of(element).to_owned();
@@ -198,8 +208,40 @@ struct DrawnList {
     before: HashSet<Handle>,
     opened: Instant,
     has_searched: bool,
+    browsing: Browsing,
     /// The other options.
     rivals: Vec<Wanted>,
+}
+
+/// A long list draws only the options that are scrolled to. It is gone through downwards, then up.
+#[derive(Default)]
+struct Browsing {
+    scrolls: usize,
+    turns: usize,
+    last_edge: String,
+    /// How many scrolls in a row have brought no other option to the edge.
+    stalls: usize,
+}
+
+impl Browsing {
+    /// The option to scroll to next, until both ends have been reached.
+    fn next_edge(&mut self, view: &View, options: &[usize]) -> Option<usize> {
+        const MOST_SCROLLS: usize = 300;
+        // Each scroll aligns the option in the next of three ways, and one of them moves the list on.
+        const STALLS_AT_AN_END: usize = 3;
+        let by_height =
+            |a: &&usize, b: &&usize| view.node(**a).rect.top.total_cmp(&view.node(**b).rect.top);
+        let edge = match self.turns {
+            0 => *options.iter().max_by(by_height)?,
+            1 => *options.iter().min_by(by_height)?,
+            _ => return None,
+        };
+        self.stalls = if self.last_edge == view.name_of(edge) { self.stalls + 1 } else { 0 };
+        self.turns += usize::from(self.stalls == STALLS_AT_AN_END);
+        self.last_edge = view.name_of(edge).to_owned();
+        self.scrolls += 1;
+        (self.scrolls <= MOST_SCROLLS).then_some(edge)
+    }
 }
 
 impl DrawnList {

@@ -39,6 +39,11 @@ impl Clock {
         self.started.elapsed()
     }
 
+    /// Whether the step asks for more time than usual.
+    pub(super) fn is_extended(&self) -> bool {
+        self.stated > Some(STEP_LIMIT)
+    }
+
     pub(super) fn page_load_limit(&self) -> Duration {
         self.stated.unwrap_or(PAGE_LOAD_LIMIT)
     }

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use proofrun_drivers::{Entry, Selection};
+use proofrun_drivers::{Entry, Node, Selection};
 use proofrun_spec::counted;
 use proofrun_spec::step::{Chord, Gesture, Locator, Modifier};
 
-use super::pointing::{capitalized, usable_in};
+use super::pointing::capitalized;
 use super::readback::Subject;
 use super::reformatting::{has_gained, has_taken};
 use super::{Player, Stop, Tries};
@@ -41,6 +41,7 @@ impl Player {
     ) -> Result<(), Stop> {
         let before = self.enter_field(view, field, Selection::All).await?;
         let node = view.node(field);
+        let value = &in_form_of(node, value);
         let session = self.session.clone();
         if node.entry == Some(Entry::Picker) {
             self.send(session.set_picker(node.handle, value)).await?;
@@ -111,7 +112,7 @@ impl Player {
         };
         let session = self.session.clone();
         self.send(session.press(std::slice::from_ref(chord))).await?;
-        self.before_last_action = usable_in(&view);
+        self.note_page_acted_on(view);
         Ok(())
     }
 
@@ -195,6 +196,9 @@ impl Player {
         field: usize,
         entered: Entered<'_>,
     ) -> Result<(), Stop> {
+        if view.node(field).entry == Some(Entry::Rich) {
+            self.drafts.push(view.node(field).handle);
+        }
         let mut tries = Tries::new(&self.clock);
         loop {
             let outcome = self.check_text(locator, view, field, entered).await;
@@ -247,7 +251,7 @@ impl Player {
         // Part of a secret would get past the masking of whole ones, so a remnant is only measured.
         let problem = match view.node(field).entry {
             Some(Entry::Picker) => format!(
-                "did not accept {}. Write a date like 2031-03-09 and a time like 14:30.",
+                "did not accept {}. Write a date like 2031-03-09, a time like 14:30, or both with a space between.",
                 quote(entered)
             ),
             _ if held.is_empty() => "dropped the text: it is empty.".to_owned(),
@@ -264,5 +268,13 @@ impl Player {
             ),
         };
         Err(Stop::NotYet(format!("{name} {problem}")))
+    }
+}
+
+/// A native field for a date and a time holds them with a `T` between.
+pub(super) fn in_form_of(field: &Node, value: &str) -> String {
+    match field.entry {
+        Some(Entry::Picker) => value.trim().replacen(' ', "T", 1),
+        _ => value.to_owned(),
     }
 }

@@ -3,6 +3,7 @@
 use proofrun_drivers::{Entry, Role, Tick};
 use proofrun_spec::step::{Kind, Locator, Property, State};
 
+use super::entering::in_form_of;
 use super::pointing::capitalized;
 use super::{Player, Stop};
 use crate::view::{Edges, LetterCase, Purpose, View, Wanted, normalize, quote};
@@ -50,6 +51,7 @@ impl Player {
     async fn value(&self, view: &View, locator: &Locator, text: &str) -> Fact {
         let element = one(view, locator, Purpose::ReadValue)?;
         let node = view.node(element);
+        let text = &in_form_of(node, text);
         let mut values = vec![value_of(view, element)];
         if node.entry == Some(Entry::Choice) {
             let options = self.session.inspect(node.handle).await?.options;

@@ -6,7 +6,6 @@ use proofrun_spec::step::{Bound, Expectation, Locator, PagePart, Property, State
 use super::examining::{Finding, letter_case};
 use super::pointing::capitalized;
 use super::{Player, Stop, shown};
-use crate::settling::Unrest;
 use crate::view::{Edges, LetterCase, Purpose, View, Wanted, normalize, quote};
 
 impl Player {
@@ -34,53 +33,30 @@ impl Player {
             _ => {}
         }
         if !is_about_absence(expectation) {
-            self.judge(expectation).await?;
+            let view = self.look(&locators_of(expectation)).await?;
+            self.judge(expectation, &view).await?;
             self.recognised_document = Some(self.session.page()?.document);
+            self.last_acted_on = None;
             return Ok(());
         }
-
-        self.wait_for_page().await?;
-        let before = self.unrest();
-        self.session.next_frame().await?;
-        let view = self.judge(expectation).await?;
-        for unrest in [before, self.unrest()] {
-            self.require_settled(unrest, &view)?;
-        }
-        // Nearly everything is absent from a server's error page.
-        let page = self.session.page()?;
-        let is_error_page = page.status.is_some_and(|status| status >= 500)
-            && self.recognised_document != Some(page.document);
-        require(!is_error_page, || {
-            "Absence proves nothing on an error page. If that page is meant, first expect something on it.".to_owned()
-        })
+        self.expect_absence(expectation).await
     }
 
-    pub(super) fn require_settled(&self, unrest: Unrest, view: &View) -> Result<(), Stop> {
-        if let Some(request) = unrest.awaited {
-            return Err(Stop::NotYet(format!(
-                "The page did not settle: {} {} has no answer yet, and absence cannot be judged before it has. If it is only slow, end the step like \"within 30 seconds\".",
-                request.method,
-                shown(&request.url)
-            )));
-        }
-        let may_change =
-            unrest.is_reacting || unrest.has_patience && (unrest.is_busy || view.snapshot.changing);
-        require(!may_change || self.clock.has_run_out(), || "The page did not settle.".to_owned())
-    }
-
-    /// Gives the view in which the expectation holds.
-    async fn judge(&mut self, expectation: &Expectation) -> Result<View, Stop> {
-        let view = self.look(&locators_of(expectation)).await?;
+    pub(super) async fn judge(
+        &mut self,
+        expectation: &Expectation,
+        view: &View,
+    ) -> Result<(), Stop> {
         match expectation {
             Expectation::Present(locator) => {
                 drop(view.some(locator, Purpose::PresentText).map_err(Stop::NotYet)?)
             }
-            Expectation::Absent(locator) => absent(&view, locator, Purpose::AbsentText)?,
-            Expectation::Exactly(text) => exactly(&view, text)?,
+            Expectation::Absent(locator) => absent(view, locator, Purpose::AbsentText)?,
+            Expectation::Exactly(text) => exactly(view, text)?,
             Expectation::Count { elements, bound, count } => {
-                counted(&view, elements, *bound, crate::variables::number(count)?)?
+                counted(view, elements, *bound, crate::variables::number(count)?)?
             }
-            Expectation::Order { first, second } => ordered(&view, first, second)?,
+            Expectation::Order { first, second } => ordered(view, first, second)?,
             Expectation::Element {
                 element,
                 negated,
@@ -89,17 +65,17 @@ impl Player {
                 if (*state == State::Hidden) == *negated {
                     view.some(element, Purpose::Present).map_err(Stop::NotYet)?;
                 } else {
-                    absent(&view, element, Purpose::Absent)?;
+                    absent(view, element, Purpose::Absent)?;
                 }
             }
             Expectation::Element { element, negated, property } => {
                 let Finding { holds, account } =
-                    self.examine(&view, element, property, *negated).await?;
+                    self.examine(view, element, property, *negated).await?;
                 require(holds != *negated, || account)?;
             }
             Expectation::Page { part, negated, whole, text } => {
                 let Finding { holds, account } =
-                    self.examine_page(&view, *part, *whole, text, *negated);
+                    self.examine_page(view, *part, *whole, text, *negated);
                 require(holds != *negated, || account)?;
             }
             Expectation::NoConsoleErrors => self.judge_console()?,
@@ -113,7 +89,7 @@ impl Player {
                 unreachable!("these are judged with no look at the page")
             }
         }
-        Ok(view)
+        Ok(())
     }
 
     fn examine_page(
@@ -155,7 +131,7 @@ fn comparable(address: &str) -> String {
         .into_owned()
 }
 
-fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Result<(), Stop> {
+pub(super) fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Result<(), Stop> {
     if holds { Ok(()) } else { Err(Stop::NotYet(otherwise())) }
 }
 
@@ -179,7 +155,7 @@ fn is_about_absence(expectation: &Expectation) -> bool {
     }
 }
 
-fn locators_of(expectation: &Expectation) -> Vec<&Locator> {
+pub(super) fn locators_of(expectation: &Expectation) -> Vec<&Locator> {
     match expectation {
         Expectation::Present(element)
         | Expectation::Absent(element)
@@ -213,10 +189,10 @@ fn absent(view: &View, locator: &Locator, purpose: Purpose) -> Result<(), Stop> 
 
 fn exactly(view: &View, text: &str) -> Result<(), Stop> {
     let wanted = Wanted::new(text);
-    if view.all().any(|element| view.says(element, &wanted)) {
+    let partly = view.some(&Locator::named(text), Purpose::PresentText).map_err(Stop::NotYet)?;
+    if partly.iter().any(|&element| view.says(element, &wanted)) {
         return Ok(());
     }
-    let partly = view.some(&Locator::named(text), Purpose::PresentText).map_err(Stop::NotYet)?;
     Err(Stop::NotYet(format!(
         "No element says exactly {}. The closest says {}.",
         quote(text),
@@ -254,12 +230,15 @@ fn ordered(view: &View, first: &Locator, second: &Locator) -> Result<(), Stop> {
             .unwrap_or_default();
         Ok::<_, Stop>(
             match occurrences.iter().find(|occurrence| found.contains(&occurrence.holder)) {
-                Some(occurrence) => (occurrence.runs.start, usize::MAX, occurrence.offset),
-                None => (view.node(found[0]).runs.start, found[0], 0),
+                Some(occurrence) => {
+                    ((occurrence.runs.start, usize::MAX, occurrence.offset), occurrence.holder)
+                }
+                None => ((view.node(found[0]).runs.start, found[0], 0), found[0]),
             },
         )
     };
-    require(place(first)? < place(second)?, || {
+    let (a, b) = (place(first)?, place(second)?);
+    require(view.drawn_order(a.1, b.1).unwrap_or(a.0 < b.0), || {
         format!("{} does not come before {second}.", capitalized(&first.to_string()))
     })
 }

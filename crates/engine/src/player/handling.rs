@@ -4,7 +4,7 @@ use proofrun_drivers::{Entry, Selection};
 use proofrun_spec::step::{Chord, Gesture, Locator};
 use tokio::time::Instant;
 
-use super::pointing::{capitalized, usable_in};
+use super::pointing::capitalized;
 use super::readback::Subject;
 use super::{Player, Stop, Tries};
 use crate::view::{Purpose, View, quote};
@@ -29,7 +29,7 @@ impl Player {
             )));
         }
         self.note_action(start);
-        self.before_last_action = usable_in(&view);
+        self.note_page_acted_on(view);
         Ok(())
     }
 

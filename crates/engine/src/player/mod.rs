@@ -1,5 +1,6 @@
 //! Carries out steps, one at a time, on one session.
 
+mod absence;
 mod choosing;
 mod clock;
 mod entering;
@@ -24,6 +25,7 @@ use proofrun_guard::Proxy;
 use proofrun_spec::step::{Action, Expectation, Locator, Memory};
 use tokio::time::{Instant, sleep_until};
 use url::Url;
+use watching::Served;
 
 use crate::pictures::Comparison;
 use crate::view::{Purpose, View, selectors_of};
@@ -106,13 +108,16 @@ pub(crate) struct Player {
     /// What could be used when the last action began, if that action may have asked the server
     /// for what comes next.
     before_last_action: HashSet<Handle>,
+    /// The page as that action found it, until a step has expected something since.
+    last_acted_on: Option<View>,
     /// The last document whose scripts were waited for.
     scripted_document: Option<u64>,
     /// The last document on which something expected was found.
     recognised_document: Option<u64>,
-    /// The numbers of the requests, and the places of the downloads, that have served an expectation.
-    expected_requests: HashSet<u64>,
-    expected_downloads: Vec<usize>,
+    served: Served,
+    drafts: Vec<Handle>,
+    /// What the step in hand has seen the last action's answer bring, and the latest request then.
+    brought: Option<(String, Option<u64>)>,
     has_opened_a_page: bool,
     pub is_hung: bool,
 }
@@ -131,8 +136,10 @@ impl Player {
             before_last_action: HashSet::new(),
             scripted_document: None,
             recognised_document: None,
-            expected_requests: HashSet::new(),
-            expected_downloads: Vec::new(),
+            served: Served::default(),
+            drafts: Vec::new(),
+            brought: None,
+            last_acted_on: None,
             has_opened_a_page: false,
             is_hung: false,
         }
@@ -165,6 +172,7 @@ impl Player {
         self.clock = Clock::start(limit);
         self.has_acted = false;
         self.focused_at = None;
+        self.brought = None;
         let hung = until_hung(self.session.clone(), self.clock.clone());
         let outcome = tokio::select! {
             outcome = self.keep_trying(task) => outcome,
@@ -262,7 +270,9 @@ impl Player {
             self.clock.wait_for_page();
             return Err(Stop::NotYet("The page kept navigating.".to_owned()));
         }
-        Ok(View::new(snapshot, selectors))
+        let mut view = View::new(snapshot, selectors);
+        view.drafts.clone_from(&self.drafts);
+        Ok(view)
     }
 
     async fn focus(&mut self, element: Handle, selection: Selection) -> Result<bool, Stop> {
@@ -279,6 +289,10 @@ impl Player {
     }
 
     fn note_action(&mut self, start: Instant) {
+        if !self.has_acted {
+            let load = self.actions.last().filter(|_| self.last_action_was_navigation);
+            self.served.move_on(load.map(|load| load.start..self.focused_at.unwrap_or(start)));
+        }
         match self.actions.last_mut().filter(|_| self.has_acted) {
             Some(same_step) => same_step.end = Instant::now(),
             None => self.actions.push(self.focused_at.unwrap_or(start)..Instant::now()),
@@ -286,6 +300,14 @@ impl Player {
         self.has_acted = true;
         self.last_action_was_navigation = false;
         self.before_last_action.clear();
+        self.last_acted_on = None;
+    }
+
+    /// For an action that may have asked the server for what comes next.
+    fn note_page_acted_on(&mut self, view: View) {
+        let usable = view.snapshot.nodes.iter().filter(|node| !node.disabled && !node.behind_modal);
+        self.before_last_action = usable.map(|node| node.handle).collect();
+        self.last_acted_on = Some(view);
     }
 }
 

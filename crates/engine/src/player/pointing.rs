@@ -1,8 +1,6 @@
 //! Steps that use the pointer, and what every action waits for.
 
-use std::collections::HashSet;
-
-use proofrun_drivers::{Aim, Error, Handle, Point, Role, Tick};
+use proofrun_drivers::{Aim, Error, Point, Role, Tick};
 use proofrun_spec::step::{Gesture, Locator};
 use tokio::time::Instant;
 
@@ -90,7 +88,7 @@ impl Player {
         let purpose = if gesture == Gesture::Click { Purpose::Click } else { Purpose::Reach };
         let (view, element) = self.choose_element(locator, purpose).await?;
         self.point_at(&view, element, gesture).await?;
-        self.before_last_action = usable_in(&view);
+        self.note_page_acted_on(view);
         Ok(())
     }
 
@@ -132,15 +130,6 @@ impl Player {
         )
         .await
     }
-}
-
-pub(super) fn usable_in(view: &View) -> HashSet<Handle> {
-    view.snapshot
-        .nodes
-        .iter()
-        .filter(|node| !node.disabled && !node.behind_modal)
-        .map(|node| node.handle)
-        .collect()
 }
 
 fn is_named_exactly(view: &View, element: usize, name: &str) -> bool {

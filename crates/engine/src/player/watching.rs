@@ -1,13 +1,52 @@
 //! Expectations about what a page has done: its requests, downloads, errors and looks.
 
+use std::collections::HashSet;
+use std::ops::Range;
+
 use proofrun_drivers::{Download, DownloadState, Request, RequestKind};
 use proofrun_spec::list;
 use proofrun_spec::step::Locator;
+use tokio::time::Instant;
 use url::Url;
 
 use super::{Player, Stop};
 use crate::pictures::Comparison;
 use crate::view::{Purpose, normalize, quote};
+
+/// The requests and downloads that can no longer show that an action worked.
+#[derive(Default)]
+pub(super) struct Served {
+    requests: HashSet<u64>,
+    /// When a page was being opened that has been acted on since.
+    loads: Vec<Range<Instant>>,
+    /// Their places in the session's list. The last is the one that was named last.
+    named_downloads: Vec<usize>,
+    read_downloads: Vec<usize>,
+    /// Those that were named or read before the last action.
+    spent_downloads: HashSet<usize>,
+}
+
+impl Served {
+    pub(super) fn move_on(&mut self, load: Option<Range<Instant>>) {
+        self.loads.extend(load);
+        self.spent_downloads
+            .extend(self.named_downloads.drain(..).chain(self.read_downloads.drain(..)));
+    }
+
+    fn unspent<'a>(&self, downloads: &'a [Download]) -> Vec<(usize, &'a Download)> {
+        downloads
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| !self.spent_downloads.contains(index))
+            .collect()
+    }
+
+    fn no_download(&self) -> Stop {
+        let is_first = self.spent_downloads.is_empty() && self.named_downloads.is_empty();
+        let since = if is_first { "" } else { " since the last download that a step expected" };
+        Stop::NotYet(format!("Nothing was downloaded{since}."))
+    }
+}
 
 /// Which requests a step means: a path on any host, or a whole address, with perhaps part of a query.
 pub(super) struct Route {
@@ -47,12 +86,16 @@ impl Player {
     ) -> Result<(), Stop> {
         let route = Route::new(path)?;
         let mut requests = self.session.requests();
-        requests.retain(|request| !self.expected_requests.contains(&request.number));
+        requests.retain(|request| !self.served.requests.contains(&request.number));
+        let is_of_load = |request: &Request| {
+            self.served.loads.iter().any(|load| load.contains(&request.started))
+        };
         let is_meant = |request: &&Request| {
             method.is_none_or(|method| *request.method == *method)
                 && Url::parse(&request.url).is_ok_and(|url| route.covers(&url, false))
         };
-        let meant: Vec<&Request> = requests.iter().filter(is_meant).collect();
+        let (of_load, meant): (Vec<&Request>, Vec<&Request>) =
+            requests.iter().filter(is_meant).partition(|request| !negated && is_of_load(request));
         let told = |request: &Request| {
             format!(
                 "{} {}",
@@ -64,9 +107,13 @@ impl Player {
             (None, true) => Ok(()),
             (Some(request), true) => Err(Stop::Failed(format!("The page sent {}.", told(request)))),
             (Some(_), false) => {
-                self.expected_requests.extend(meant.iter().map(|request| request.number));
+                self.served.requests.extend(meant.iter().map(|request| request.number));
                 Ok(())
             }
+            (None, false) if !of_load.is_empty() => Err(Stop::NotYet(format!(
+                "The page sent {} only as it was opened. If that one is meant, expect it before the next action.",
+                told(of_load[0])
+            ))),
             (None, false) => {
                 let calls = requests.iter().rev().filter(|request| {
                     !matches!(request.kind, RequestKind::Asset | RequestKind::Script)
@@ -98,49 +145,43 @@ impl Player {
     /// Each download serves one expectation too.
     pub(super) fn judge_download_name(&mut self, name: &str) -> Result<(), Stop> {
         let downloads = self.session.downloads();
-        let fresh = || {
-            downloads
-                .iter()
-                .enumerate()
-                .filter(|(index, _)| !self.expected_downloads.contains(index))
-        };
+        let mut fresh = self.served.unspent(&downloads);
+        fresh.retain(|(index, _)| !self.served.named_downloads.contains(index));
         let Some((index, download)) =
-            fresh().rfind(|(_, download)| normalize(&download.name) == normalize(name))
+            fresh.iter().rfind(|(_, download)| normalize(&download.name) == normalize(name))
         else {
-            return Err(Stop::NotYet(
-                match list(fresh().map(|(_, download)| quote(&download.name)), "and") {
-                    names if names.is_empty() => "Nothing was downloaded.".to_owned(),
-                    names => format!(
+            return Err(
+                match list(fresh.iter().map(|(_, download)| quote(&download.name)), "and") {
+                    names if names.is_empty() => self.served.no_download(),
+                    names => Stop::NotYet(format!(
                         "No download is named {}. The page downloaded {names}.",
                         quote(name)
-                    ),
+                    )),
                 },
-            ));
+            );
         };
         saved(download)?;
-        self.expected_downloads.push(index);
+        self.served.named_downloads.push(*index);
         Ok(())
     }
 
-    /// The download is the one that was last named, unless a newer one has come since.
+    /// The download is the one that was named since the last action, or else the newest.
     pub(super) async fn judge_download_content(
-        &self,
+        &mut self,
         negated: bool,
         text: &str,
     ) -> Result<(), Stop> {
         let downloads = self.session.downloads();
-        let is_all_named = downloads
-            .len()
-            .checked_sub(1)
-            .is_some_and(|last| self.expected_downloads.contains(&last));
-        let named = self
-            .expected_downloads
+        let newest = self.served.unspent(&downloads).last().map(|(index, _)| *index);
+        let index = self
+            .served
+            .named_downloads
             .last()
-            .filter(|_| is_all_named)
-            .and_then(|&index| downloads.get(index));
-        let download = named
-            .or(downloads.last())
-            .ok_or_else(|| Stop::NotYet("Nothing was downloaded.".to_owned()))?;
+            .copied()
+            .or(newest)
+            .ok_or_else(|| self.served.no_download())?;
+        self.served.read_downloads.push(index);
+        let download = &downloads[index];
         let name = quote(&download.name);
         let bytes = tokio::fs::read(saved(download)?).await.map_err(|error| {
             Stop::Errored(format!("The download {name} cannot be read: {error}."))

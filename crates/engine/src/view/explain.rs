@@ -149,9 +149,9 @@ impl View {
     fn hint_about_text(&self, text: &str) -> Option<String> {
         let wanted = Wanted::new(text);
         let is_in = |other: &String| wanted.is_in(other, LetterCase::Ignored, Edges::WholeWords);
-        if let Some(found) =
-            self.occurrences(&wanted, LetterCase::Ignored, Edges::WholeWords).first()
-        {
+        let mut in_any_case = self.occurrences(&wanted, LetterCase::Ignored, Edges::WholeWords);
+        in_any_case.retain(|found| self.draft_around(found.holder).is_none());
+        if let Some(found) = in_any_case.first() {
             return Some(format!(
                 "The page says {}, in another letter case.",
                 quote(self.text(found.holder))

@@ -6,6 +6,7 @@ mod find;
 mod kinds;
 mod labels;
 mod naming;
+mod order;
 mod telling;
 mod text;
 
@@ -31,6 +32,8 @@ pub(crate) struct View {
     /// Only where some text is displayed in another letter case.
     displayed: Option<Reading>,
     folded: OnceLock<Reading>,
+    /// The editors that the scenario has typed into.
+    pub drafts: Vec<Handle>,
 }
 
 /// A place where some text stands.
@@ -80,7 +83,16 @@ impl View {
         let written = Reading::as_written(runs);
         let displayed =
             runs.iter().any(|run| run.displayed.is_some()).then(|| Reading::as_displayed(runs));
-        Self { snapshot, selectors, ends, owners, written, displayed, folded: OnceLock::new() }
+        Self {
+            snapshot,
+            selectors,
+            ends,
+            owners,
+            written,
+            displayed,
+            folded: OnceLock::new(),
+            drafts: Vec::new(),
+        }
     }
 
     pub(crate) fn node(&self, element: usize) -> &Node {
@@ -107,6 +119,11 @@ impl View {
 
     pub(crate) fn text(&self, element: usize) -> &str {
         self.written.text_of(&self.node(element).runs)
+    }
+
+    /// The editor in which the element is what the scenario typed, and so proves nothing.
+    pub(crate) fn draft_around(&self, element: usize) -> Option<usize> {
+        self.lineage(element).find(|&outer| self.drafts.contains(&self.node(outer).handle))
     }
 
     /// The control that a click on the element would reach.

@@ -61,6 +61,15 @@ impl Pool<'_> {
             && !node.control)
     }
 
+    /// A draft counts only for a step that asks for a kind, or looks inside its editor.
+    fn is_mere_draft(&self, holder: usize) -> bool {
+        let is_looked_into =
+            |editor| self.scopes.iter().any(|scope| self.view.subtree(editor).contains(scope));
+        matches!(self.search.purpose, Purpose::PresentText | Purpose::Present)
+            && self.kind.is_none()
+            && self.view.draft_around(holder).is_some_and(|editor| !is_looked_into(editor))
+    }
+
     fn eligible(&self) -> impl Iterator<Item = usize> {
         self.view.all().filter(|&element| self.is_placed(element) && self.suits(element))
     }
@@ -128,6 +137,7 @@ impl View {
             .iter()
             .map(|found| found.holder)
             .filter(|holder| pool.inside[*holder] || pool.scopes.contains(holder))
+            .filter(|&holder| !pool.is_mere_draft(holder))
             .collect();
         holders.sort_unstable();
         holders.dedup();
@@ -157,7 +167,8 @@ impl View {
             if pool.kind.is_some() { LetterCase::Ignored } else { case },
             Edges::WholeWords,
         );
-        occurrences.retain(|found| pool.is_reachable(found.holder));
+        occurrences
+            .retain(|found| pool.is_reachable(found.holder) && !pool.is_mere_draft(found.holder));
         for holder in occurrences.iter().map(|found| found.holder) {
             let owner = self.lineage(holder).find(|&outer| pool.suits(outer));
             let control = self.control_around(holder).filter(|&control| pool.suits(control));

@@ -282,3 +282,11 @@ async fn dialogs_without_end_cost_only_their_own_scenario() {
     assert_eq!(statuses(&run), [Status::Failed, Status::Passed]);
     assert!(cause(&run, 0).contains("saying \"Again\""));
 }
+
+#[tokio::test]
+async fn a_scenario_that_times_out_on_its_way_to_a_page_still_gets_its_picture() {
+    let site = Site::serve(&[("/", "<a href='/never'>Next</a>")]).await;
+    let case = "---\ntimeout: 5 seconds\n---\n- Click 'Next'\n- Expect 'Never'";
+    let result = Harness::new().run(&site.url, case, &[]).await.scenarios.remove(0);
+    assert_eq!((result.status, result.screenshot.is_some()), (Status::TimedOut, true));
+}
