@@ -4,6 +4,7 @@
 const CALLS = {
   aim,
   aimThrough,
+  boxOf,
   centreOf,
   hideCaret,
   chooseOption,
@@ -13,6 +14,7 @@ const CALLS = {
   framePlacement,
   inspect,
   isAboutToChange,
+  lettering,
   nextFrame,
   nextTask,
   readStorage,

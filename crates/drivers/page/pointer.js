@@ -1,7 +1,7 @@
 // Finding where to point, and making sure that a press lands where it was aimed.
 
 /** @typedef {{ x: number, y: number }} Point */
-/** @typedef {{ ready: Point } | { covered: string } | "gone" | "moving" | "scrolled" | "outOfReach"} Aim */
+/** @typedef {{ ready: Point } | { covered: { obstacle: number, description: string } } | "gone" | "moving" | "scrolled" | "outOfReach"} Aim */
 
 const PRESS_EVENTS = [
   "pointerdown",
@@ -33,7 +33,7 @@ async function aim(number) {
   const first = findPoint(surface, element);
   if (!first.point) {
     const moved = reveal(number);
-    return first.obstacle ? { covered: describe(first.obstacle) } : moved ? "scrolled" : "outOfReach";
+    return first.obstacle ? coveredBy(first.obstacle) : moved ? "scrolled" : "outOfReach";
   }
   if (!(await holdsStill(surface))) return surface.isConnected ? "moving" : "gone";
   const { point } = findPoint(surface, element);
@@ -51,11 +51,23 @@ async function aimThrough(number, inner) {
   const [left = 0, top = 0, scaleX = 1, scaleY = 1] = framePlacement(number) ?? [];
   const point = { x: left + inner.x * scaleX, y: top + inner.y * scaleY };
   const hit = elementAt(point.x, point.y);
-  return hit === frame
-    ? { ready: point }
-    : hit && !lineage(frame).includes(hit)
-      ? { covered: describe(hit) }
-      : "outOfReach";
+  return hit === frame ? { ready: point } : hit && !lineage(frame).includes(hit) ? coveredBy(hit) : "outOfReach";
+}
+
+/** @param {Element} obstacle @returns {Aim} */
+function coveredBy(obstacle) {
+  return { covered: { obstacle: numberOf(obstacle), description: describe(obstacle) } };
+}
+
+/** @param {number} number @returns {number[] | null} The box of what shows of an element. */
+function boxOf(number) {
+  const element = elementOf(number);
+  if (!element) return null;
+  const surface = standIns.get(element) ?? element;
+  const content = new Range();
+  content.selectNodeContents(surface);
+  const own = surface.getBoundingClientRect();
+  return corners(hasArea(own) || !surface.firstChild ? own : content.getBoundingClientRect());
 }
 
 /** @param {number} number @returns {number[] | null} Where a frame's content starts, and its scale. */

@@ -4,7 +4,7 @@
 function startRecording(send) {
   /** @type {(kind: string, element: Element, text?: string) => void} */
   const report = (kind, element, text) => {
-    const page = snapshot([]);
+    const page = snapshot([], false);
     const testId = TEST_ID_ATTRIBUTES.map((name) => element.getAttribute(name)).find(Boolean);
     send(toJson({ kind, text, testId, number: numberOf(element), page }));
   };

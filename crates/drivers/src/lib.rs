@@ -5,6 +5,7 @@
 
 mod activity;
 mod chromium;
+mod journal;
 mod snapshot;
 mod user;
 
@@ -17,8 +18,10 @@ pub use activity::{
     RequestKind,
 };
 pub use chromium::Chromium;
+pub use journal::{Body, Call, ConsoleMessage, Journal, Letter, Transcript};
 pub use snapshot::{
-    Details, Entry, Gap, Handle, Node, Rect, Role, SelectOption, Selector, Snapshot, TextRun, Tick,
+    Details, Entry, Gap, Handle, Lettering, Node, Rect, Role, SelectOption, Selector, Snapshot,
+    TextRun, Tick,
 };
 
 pub use user::{Deed, Touch, UserEvent};
@@ -37,6 +40,8 @@ pub struct SessionOptions {
     pub signed_in: Option<SavedState>,
     /// Keeps the calls that pages make, for [`Session::take_exchanges`].
     pub keeps_exchanges: bool,
+    /// Adds headers and bodies to the journal.
+    pub keeps_transcripts: bool,
     /// Where to tell what a person does, if the session is being recorded.
     pub user_events: Option<tokio::sync::mpsc::UnboundedSender<UserEvent>>,
 }
@@ -57,12 +62,23 @@ pub trait Session: Send + Sync {
     /// Uncaught exceptions, and what was passed to `console.error`.
     fn console_errors(&self) -> Vec<String>;
     fn take_exchanges(&self) -> Vec<Exchange>;
+    fn take_journal(&self) -> Journal;
+    /// Resolves once the journal has all the bodies that it will get.
+    async fn complete_journal(&self);
     /// Resolves when [`page`](Self::page) or [`requests`](Self::requests) may have changed.
     async fn changed(&self);
 
     async fn snapshot(&self, selectors: &[Selector]) -> Result<Snapshot, Error>;
     async fn inspect(&self, element: Handle) -> Result<Details, Error>;
+    /// Where an element is in the window, after as little scrolling as shows it if that is asked for.
+    async fn place_of(&self, element: Handle, scrolls: bool) -> Result<Rect, Error>;
+    /// A PNG of the window.
     async fn screenshot(&self) -> Result<Vec<u8>, Error>;
+    /// A blinking caret would make two screenshots of one page differ.
+    async fn hide_caret(&self) -> Result<(), Error>;
+    /// All text that may be drawn, however faintly, in reading order. After a call `with_watch`, the
+    /// next one also has the text that came and went in between, as if it had filled its frame.
+    async fn lettering(&self, with_watch: bool) -> Result<Vec<Lettering>, Error>;
     /// What [`Snapshot::changing`] says, of the main frame alone and without the rest.
     async fn is_changing(&self) -> Result<bool, Error>;
     /// Resolves once the page has had the chance to draw what it was last told.
@@ -137,8 +153,11 @@ pub struct Point {
 #[serde(rename_all = "camelCase")]
 pub enum Aim {
     Ready(Point),
-    /// Holds a description of what is in the way.
-    Covered(String),
+    Covered {
+        #[serde(deserialize_with = "snapshot::handle_of_number")]
+        obstacle: Handle,
+        description: String,
+    },
     Moving,
     /// The page was scrolled, and may show other things in the same elements now.
     Scrolled,

@@ -71,7 +71,9 @@ pub struct Node {
     pub crops_content: bool,
 }
 
-fn handle_of_number<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Handle, D::Error> {
+pub(crate) fn handle_of_number<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Handle, D::Error> {
     Ok(Handle { document: 0, number: u32::deserialize(deserializer)? })
 }
 
@@ -142,6 +144,18 @@ pub struct Rect {
     pub top: f64,
     pub right: f64,
     pub bottom: f64,
+}
+
+/// A word, or other text, for keeping secrets out of pictures.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Lettering {
+    pub text: String,
+    /// None if it is outside the window.
+    #[serde(rename = "box")]
+    pub rect: Option<Rect>,
+    /// It is what a field holds.
+    pub is_value: bool,
 }
 
 #[derive(Clone, Debug, Deserialize)]

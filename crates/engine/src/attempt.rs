@@ -3,21 +3,20 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use proofrun_drivers::Phase;
-use proofrun_spec::results::{Platform, ScenarioResult, Status, StepResult};
+use futures::future::OptionFuture;
+use proofrun_spec::results::{Platform, ScenarioResult, Status, StepPlace, StepResult};
 use proofrun_spec::step::Command;
 use proofrun_spec::{Instruction, Script, Section};
 use tokio::time::{Instant, timeout};
 
 use crate::audit::Audit;
-use crate::player::{Stop, shown};
-use crate::schedule::Run;
+use crate::evidence::{Witness, milliseconds};
+use crate::player::Stop;
+use crate::run::Run;
 use crate::stage::{SignedIn, Stage};
 
 /// The longest that a scenario may take, unless its case says otherwise.
 const SCENARIO_LIMIT: Duration = Duration::from_secs(600);
-
-const SCREENSHOT_LIMIT: Duration = Duration::from_secs(5);
 
 pub(crate) struct Attempt<'a> {
     run: &'a Run<'a>,
@@ -31,7 +30,10 @@ pub(crate) struct Attempt<'a> {
 impl<'a> Attempt<'a> {
     pub(crate) fn new(run: &'a Run<'a>, script: &'a Script, platform: Platform) -> Self {
         let not_run = |instruction: &Instruction| StepResult {
-            place: instruction.place.clone(),
+            place: StepPlace {
+                text: run.runner.secrets.mask(&instruction.place.text),
+                ..instruction.place.clone()
+            },
             depth: instruction.depth,
             status: Status::Skipped,
             duration_ms: 0,
@@ -48,24 +50,42 @@ impl<'a> Attempt<'a> {
 
     /// Gives the stage as the scenario left it, if it passed.
     pub(crate) async fn run(&mut self, signed_in: &SignedIn) -> Option<Stage<'a>> {
-        let started = Instant::now();
-        let stage = tokio::select! {
-            biased;
-            () = self.run.runner.cancel.cancelled() => {
-                self.end(Status::Cancelled, "The run was cancelled.".to_owned());
-                None
-            }
-            stage = self.open_and_play(signed_in) => stage,
+        let (started, cancel) = (Instant::now(), &self.run.runner.cancel);
+        let mut witness = Witness::new(self.run.runner, &self.result);
+        let mut stage =
+            match cancel.run_until_cancelled(Stage::open(self.run, self.script, signed_in)).await {
+                Some(Ok(stage)) => Some(stage),
+                Some(Err(stop)) => {
+                    self.stop(stop);
+                    None
+                }
+                None => None,
+            };
+        let played = match &mut stage {
+            Some(stage) => cancel.run_until_cancelled(self.play_all(stage, &mut witness)).await,
+            None => None,
         };
-        self.result.duration_ms = milliseconds(started);
-        stage.filter(|_| self.result.status == Status::Passed)
+        if played.is_none() {
+            if let (Some((index, started)), Some(stage)) = (self.current, &stage) {
+                witness.step_ended(index, started, stage);
+            }
+            self.end(Status::Cancelled, "The run was cancelled.".to_owned());
+        }
+        self.result.duration_ms = milliseconds(started.elapsed());
+        let mut stage = stage?;
+        let has_passed = self.result.status == Status::Passed;
+        // A login that passed is in no result, so nothing could lead to its trace.
+        if !(has_passed && self.is_login()) {
+            self.result.trace = witness.finish(&mut stage).await;
+        }
+        has_passed.then_some(stage)
     }
 
-    async fn open_and_play(&mut self, signed_in: &SignedIn) -> Option<Stage<'a>> {
-        let mut stage = Stage::open(self.run, self.script, signed_in)
-            .await
-            .map_err(|stop| self.stop(stop))
-            .ok()?;
+    pub(crate) fn is_login(&self) -> bool {
+        self.run.plan.login.as_ref().is_some_and(|login| std::ptr::eq(login, self.script))
+    }
+
+    async fn play_all(&mut self, stage: &mut Stage<'_>, witness: &mut Witness<'_>) {
         let limit = self.run.plan.timeout.unwrap_or(SCENARIO_LIMIT);
         let instructions = &self.script.instructions;
         let after_each = instructions
@@ -75,7 +95,17 @@ impl<'a> Attempt<'a> {
         // `After each` cleans up after a failure too, and has time of its own for that.
         for steps in [0..after_each, after_each..instructions.len()] {
             let had_passed = self.result.status == Status::Passed;
-            match timeout(limit, self.play(steps, &mut stage)).await {
+            let filming =
+                witness.film.clone().zip(stage.camera.clone()).filter(|_| !self.is_login());
+            let outcome = tokio::select! {
+                biased;
+                outcome = timeout(limit, self.play(steps, stage, witness)) => outcome,
+                Some(never) = OptionFuture::from(filming.as_ref().map(|(film, camera)| film.roll(camera))) => match never {},
+            };
+            if let Some((index, started)) = self.current {
+                witness.step_ended(index, started, stage);
+            }
+            match outcome {
                 Ok(Ok(())) => continue,
                 Ok(Err(stop)) => self.stop(stop),
                 Err(_) => {
@@ -84,7 +114,7 @@ impl<'a> Attempt<'a> {
                 }
             }
             if had_passed {
-                self.keep_evidence(&mut stage).await;
+                witness.keep_failure(stage, &mut self.result).await;
             }
             if stage
                 .player
@@ -101,21 +131,29 @@ impl<'a> Attempt<'a> {
         if let Some(cause) = binding.and_then(|assurance| self.audit.verdict(&assurance.document)) {
             self.end(Status::Failed, cause);
         }
-        Some(stage)
     }
 
-    async fn play(&mut self, steps: Range<usize>, stage: &mut Stage<'_>) -> Result<(), Stop> {
+    async fn play(
+        &mut self,
+        steps: Range<usize>,
+        stage: &mut Stage<'_>,
+        witness: &mut Witness<'_>,
+    ) -> Result<(), Stop> {
         for index in steps.clone() {
-            let instruction = &self.script.instructions[index];
-            self.current = Some((index, Instant::now()));
+            let (instruction, started) = (&self.script.instructions[index], Instant::now());
+            self.current = Some((index, started));
             stage.perform(instruction).await?;
             // An answer that is still on its way must be checked against the contract too.
-            let has_more_to_come =
-                matches!(instruction.step.command, Command::Act(_)) || self.run.contract.is_some();
+            let has_more_to_come = matches!(instruction.step.command, Command::Act(_))
+                || self.run.contract().is_some();
             if index + 1 == steps.end && has_more_to_come {
                 stage.finish().await?;
             }
+            witness.step_ended(index, started, stage);
             self.close_step(Status::Passed);
+            if instruction.step.needs_browser() && !self.is_login() {
+                witness.picture_step(index, stage).await;
+            }
         }
         Ok(())
     }
@@ -123,7 +161,7 @@ impl<'a> Attempt<'a> {
     /// Gives the step in hand its status, and the flows that it is part of too.
     fn close_step(&mut self, status: Status) -> Option<usize> {
         let (index, started) = self.current.take()?;
-        let elapsed = milliseconds(started);
+        let elapsed = milliseconds(started.elapsed());
         let mut depth = self.result.steps[index].depth + 1;
         for step in self.result.steps[..=index].iter_mut().rev() {
             if step.depth < depth {
@@ -151,33 +189,4 @@ impl<'a> Attempt<'a> {
             self.result.failed_step = step.map(|index| self.result.steps[index].place.clone());
         }
     }
-
-    async fn keep_evidence(&mut self, stage: &mut Stage<'_>) {
-        if let Some(picture) = stage.difference.take() {
-            self.result.difference = self.run.runner.observer.keep_picture(picture).await;
-        }
-        let Some(player) = &stage.player else { return };
-        let Ok(page) = player.session.page() else { return };
-        self.result.page_url = Some(self.run.runner.secrets.mask(&shown(&page.url)));
-        if player.is_hung || page.fault.is_some() {
-            return;
-        }
-        let picture = timeout(SCREENSHOT_LIMIT, async {
-            // Nothing can be drawn, or cleaned up, while a dialog is open.
-            if page.dialog.is_some() {
-                player.session.answer_dialog(false, None).await?;
-            }
-            if matches!(page.phase, Phase::Leaving(_)) {
-                player.session.stop_loading().await?;
-            }
-            player.session.screenshot().await
-        });
-        if let Ok(Ok(picture)) = picture.await {
-            self.result.screenshot = self.run.runner.observer.keep_picture(picture).await;
-        }
-    }
-}
-
-pub(crate) fn milliseconds(since: Instant) -> u64 {
-    since.elapsed().as_millis().try_into().unwrap_or(u64::MAX)
 }

@@ -6,12 +6,15 @@
 mod api;
 mod attempt;
 mod audit;
+mod evidence;
 mod files;
 mod http;
 mod mail;
+mod notes;
 mod pictures;
 mod player;
 mod recording;
+mod run;
 mod schedule;
 mod secrets;
 mod settling;

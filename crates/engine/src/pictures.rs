@@ -29,15 +29,7 @@ impl Comparison {
     pub(crate) fn judge(&mut self, png: &[u8], masks: &[Rect]) -> Result<(), String> {
         let mut picture = decode(png)
             .map_err(|error| format!("The browser's picture cannot be read: {error}."))?;
-        for mask in masks {
-            let (right, bottom) = (
-                (mask.right.ceil() as u32).min(picture.width()),
-                (mask.bottom.ceil() as u32).min(picture.height()),
-            );
-            for y in mask.top as u32..bottom {
-                (mask.left as u32..right).for_each(|x| picture.put_pixel(x, y, MASK));
-            }
-        }
+        masks.iter().for_each(|mask| fill(&mut picture, *mask, MASK));
         let previous = self.latest.replace(picture.clone());
         let Some(baseline) = &self.baseline else {
             let is_still = previous.is_some_and(|previous| previous.as_raw() == picture.as_raw());
@@ -97,12 +89,19 @@ fn differs(kept: &Rgba<u8>, seen: &Rgba<u8>) -> bool {
         && (0..3).any(|channel| kept[channel].abs_diff(seen[channel]) > CHANNEL_TOLERANCE)
 }
 
-fn decode(png: &[u8]) -> Result<RgbaImage, image::ImageError> {
+pub(crate) fn decode(png: &[u8]) -> Result<RgbaImage, image::ImageError> {
     Ok(image::load_from_memory_with_format(png, ImageFormat::Png)?.into_rgba8())
 }
 
-fn encode(picture: &RgbaImage) -> Option<Vec<u8>> {
+pub(crate) fn encode(picture: &RgbaImage) -> Option<Vec<u8>> {
     let mut png = Cursor::new(Vec::new());
     picture.write_to(&mut png, ImageFormat::Png).ok()?;
     Some(png.into_inner())
+}
+
+pub(crate) fn fill(picture: &mut RgbaImage, place: Rect, colour: Rgba<u8>) {
+    let right = (place.right.ceil() as u32).min(picture.width());
+    for y in place.top as u32..(place.bottom.ceil() as u32).min(picture.height()) {
+        (place.left as u32..right).for_each(|x| picture.put_pixel(x, y, colour));
+    }
 }

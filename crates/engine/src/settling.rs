@@ -12,7 +12,7 @@ use proofrun_drivers::{Request, RequestKind};
 use tokio::time::Instant;
 
 /// How long after an answer the page gets to act on it, or to ask the next question.
-const REACTION: Duration = Duration::from_millis(50);
+pub(crate) const REACTION: Duration = Duration::from_millis(50);
 /// How soon after an answer a request must start to count as led to by it.
 const FOLLOW_UP: Duration = Duration::from_millis(250);
 /// How long polling, pictures, timers and animations can hold up a verdict.

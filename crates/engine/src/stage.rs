@@ -1,20 +1,25 @@
 //! All that one attempt acts through, and which of it each step needs.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::OptionFuture;
 use proofrun_drivers::{SavedState, SessionOptions};
+use proofrun_spec::evidence::Level;
 use proofrun_spec::step::{Action, Api, Command, Expectation, Locator, Memory};
 use proofrun_spec::{Instruction, Script, paths};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::api::{Caller, Route};
 use crate::audit::Audit;
+use crate::evidence::Camera;
 use crate::files::read_beside;
 use crate::mail::Mailbox;
 use crate::pictures::Comparison;
 use crate::player::{Player, Stop, Task};
-use crate::schedule::Run;
+use crate::run::Run;
 use crate::variables::Variables;
 
 /// The longest that the browser may take over work of our own, such as opening a session.
@@ -33,13 +38,16 @@ pub(crate) struct Stage<'a> {
     scenario: &'a str,
     /// A scenario that needs no browser starts none.
     pub player: Option<Player>,
-    caller: Caller,
+    pub camera: Option<Arc<Camera<'a>>>,
+    pub caller: Caller,
     mailbox: Mailbox<'a>,
     variables: Variables<'a>,
     pub audit: Audit,
     /// A picture of how the page differed from its screenshot.
     pub difference: Option<Vec<u8>>,
     pub updated_screenshots: Vec<String>,
+    /// When a secret was being typed key by key, which a page may pass on a key at a time.
+    pub secret_typing: Vec<Range<Instant>>,
 }
 
 impl<'a> Stage<'a> {
@@ -57,7 +65,8 @@ impl<'a> Stage<'a> {
             let options = SessionOptions {
                 proxy: runner.proxy.as_ref().map(|proxy| proxy.url()),
                 signed_in: signed_in.browser.clone(),
-                keeps_exchanges: run.contract.is_some(),
+                keeps_exchanges: run.contract().is_some(),
+                keeps_transcripts: runner.evidence == Level::Full,
                 user_events: None,
             };
             let session = in_time(runner.driver.open(&options)).await?;
@@ -69,6 +78,9 @@ impl<'a> Stage<'a> {
         Ok(Self {
             run,
             scenario: &script.name,
+            camera: player
+                .as_ref()
+                .map(|player| Arc::new(Camera::new(player.session.clone(), runner.secrets))),
             player,
             caller: signed_in.caller.clone(),
             mailbox: Mailbox::new(&run.http, target.mailpit.as_ref(), variables.inbox()),
@@ -76,6 +88,7 @@ impl<'a> Stage<'a> {
             audit: Audit::default(),
             difference: None,
             updated_screenshots: Vec::new(),
+            secret_typing: Vec::new(),
         })
     }
 
@@ -119,6 +132,7 @@ impl<'a> Stage<'a> {
                     http: &run.http,
                     target: &run.plan.target.url,
                     browser: self.player.as_ref().map(|player| &*player.session),
+                    keeps_transcripts: run.runner.evidence == Level::Full,
                 };
                 self.caller.perform(api, limit, route).await?;
             }
@@ -143,6 +157,20 @@ impl<'a> Stage<'a> {
             }
             Command::Expect(Expectation::Screenshot { name, masks, tolerance }) => {
                 self.compare(name, masks, *tolerance, limit).await?
+            }
+            Command::Act(action @ Action::Type { text, .. })
+                if run.runner.secrets.mask(text) != *text =>
+            {
+                let camera = self.camera.clone();
+                let _no_film = OptionFuture::from(camera.as_deref().map(Camera::pause)).await;
+                let start = Instant::now();
+                self.secret_typing.push(start..start + HOUSEKEEPING_LIMIT);
+                let typed = self.play(Task::Act(action), limit).await;
+                self.secret_typing
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|time| time.end = Instant::now());
+                typed?;
             }
             Command::Act(action) => drop(self.play(Task::Act(action), limit).await?),
             Command::Expect(expectation) => {
@@ -186,8 +214,9 @@ impl<'a> Stage<'a> {
         }
         let mut comparison = Comparison::new(baseline.as_deref(), tolerance)
             .map_err(|_| Stop::Errored(format!("{path} is not a PNG picture. {cure}")))?;
+        let camera = &self.camera.clone().expect("a script with a step for the browser has one");
         if let Err(stop) =
-            self.play(Task::Compare { masks, comparison: &mut comparison }, limit).await
+            self.play(Task::Compare { masks, comparison: &mut comparison, camera }, limit).await
         {
             self.difference = comparison.difference();
             return Err(stop);
@@ -202,7 +231,7 @@ impl<'a> Stage<'a> {
     fn check_calls(&mut self) {
         let own =
             std::mem::take(&mut self.caller.exchanges).into_iter().map(|exchange| (exchange, true));
-        let Some(contract) = &self.run.contract else { return };
+        let Some(contract) = self.run.contract() else { return };
         let of_page = self
             .player
             .iter()

@@ -174,7 +174,7 @@ fn one_time_code(key: &str) -> Option<String> {
 }
 
 /// It starts with a letter, so that it is valid as a user name, a slug and an identifier.
-fn unique() -> String {
+pub(crate) fn unique() -> String {
     const CHARACTERS: &[u8] = b"abcdefghijklmnopqrstuvwxyz0123456789";
     let choices = std::iter::once(&CHARACTERS[..26]).chain([CHARACTERS; 9]);
     choices

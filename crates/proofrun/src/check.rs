@@ -22,7 +22,10 @@ pub(crate) fn check(arguments: &Arguments) -> Result<Exit, Problem> {
         return Err(Problem::Mistakes(diagnostics));
     }
     for warning in &diagnostics {
-        eprintln!("{}\n", warning.render(console::colors_enabled_stderr()));
+        eprintln!(
+            "{}\n",
+            crate::secrets::for_engine().mask(&warning.render(console::colors_enabled_stderr()))
+        );
     }
     let files = suite.count_files(&paths).map_err(Problem::BadInput)?;
     say(&format!("No mistakes in {}.", counted(files, "file")));

@@ -55,7 +55,7 @@ impl Problem {
     pub(crate) fn render(&self, in_colour: bool) -> String {
         let label = console::style("error").red().bold().force_styling(in_colour);
         let printable = proofrun_report::terminal::printable;
-        match self {
+        let text = match self {
             Self::BadInput(message) => format!("{label}: {}", printable(message)),
             Self::Fault(error) => format!("{label}: {}", printable(&format!("{error:#}"))),
             Self::Mistakes(diagnostics) => {
@@ -66,6 +66,8 @@ impl Problem {
                 let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
                 format!("{rendered}{} to mend.", counted(errors, "mistake"))
             }
-        }
+        };
+        // It may quote an argument, or a line of a case.
+        crate::secrets::for_engine().mask(&text)
     }
 }

@@ -6,10 +6,13 @@ mod completions;
 mod demo;
 mod doctor;
 mod exit;
+mod folder;
 mod init;
 mod output;
 mod project;
 mod record;
+mod report;
+mod reports;
 mod run;
 mod schema;
 mod secrets;
@@ -35,6 +38,8 @@ enum Command {
     Record(record::Arguments),
     /// Run cases in Chromium
     Run(run::Arguments),
+    /// Open the last run's page, or merge the output of shards
+    Report(report::Arguments),
     /// Report every mistake in the cases and proofrun.yml, with no browser
     Check(check::Arguments),
     /// Say what is missing on this machine and in this project, and how to mend it
@@ -65,6 +70,7 @@ async fn main() -> ExitCode {
         Command::Init(arguments) => init::init(&arguments),
         Command::Record(arguments) => record::record(&arguments).await,
         Command::Run(arguments) => run::run(&arguments).await,
+        Command::Report(arguments) => report::report(&arguments),
         Command::Check(arguments) => check::check(&arguments),
         Command::Doctor(arguments) => Ok(doctor::doctor(&arguments).await),
         Command::Serve(arguments) => serve::serve(*arguments).await,

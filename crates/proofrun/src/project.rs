@@ -22,6 +22,10 @@ pub(crate) struct Project {
 }
 
 impl Project {
+    pub(crate) fn root_of_working_folder() -> Result<PathBuf, Problem> {
+        Ok(locate(None, absolute(Path::new("."))?)?.0)
+    }
+
     /// The project around the first of `paths`, or around the working folder.
     pub(crate) fn load(paths: &[PathBuf]) -> Result<Self, Problem> {
         let paths = paths.iter().map(|path| absolute(path)).collect::<Result<Vec<_>, _>>()?;

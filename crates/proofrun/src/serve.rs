@@ -3,6 +3,7 @@
 use anyhow::Context;
 use proofrun_github::App;
 use proofrun_server::{GitHub, Server, Settings};
+use proofrun_spec::evidence::Level;
 use url::Url;
 
 use crate::exit::{Exit, Problem};
@@ -26,6 +27,9 @@ pub(crate) struct Arguments {
     /// Where evidence goes: s3://bucket/prefix or file:///path [default: the data folder]
     #[arg(long, env = "PROOFRUN_EVIDENCE_URL", value_name = "URL")]
     evidence_url: Option<String>,
+    /// How much evidence runs keep: standard or full [default: standard]
+    #[arg(long, env = "PROOFRUN_EVIDENCE", value_name = "LEVEL")]
+    evidence: Option<String>,
     /// Hosts or ranges exempt from the public-HTTPS rule, comma-separated
     #[arg(long, env = "PROOFRUN_ALLOW_TARGETS", value_name = "LIST")]
     allow_targets: Option<String>,
@@ -108,6 +112,9 @@ impl Arguments {
             data: given(&self.data).unwrap_or("proofrun-data").into(),
             database_url: database_url.map(Into::into),
             evidence_url: evidence_url.transpose()?,
+            evidence_level: given(&self.evidence)
+                .map_or(Ok(Level::Standard), str::parse)
+                .map_err(|cure| format!("PROOFRUN_EVIDENCE is not valid; {cure}"))?,
             github: self.github()?,
             allowed_targets: given(&self.allow_targets)
                 .unwrap_or_default()

@@ -66,7 +66,8 @@ fn status(scenario: &ScenarioResult) -> TestCaseStatus {
     let page = scenario.page_url.as_ref().map(|url| format!("Page: {url}"));
     let lines: Vec<String> = step.into_iter().chain([cause.to_owned()]).chain(page).collect();
     status.set_type(&kind).set_message(headline(cause)).set_description(legible(&lines.join("\n")));
-    status.add_reruns(scenario.earlier_failures.iter().map(|cause| {
+    status.add_reruns(scenario.earlier_attempts.iter().map(|earlier| {
+        let cause = &earlier.located_cause();
         let mut attempt = TestRerun::new(NonSuccessKind::Failure);
         attempt.set_type("failed").set_message(headline(cause)).set_description(legible(cause));
         attempt

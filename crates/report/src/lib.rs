@@ -4,6 +4,7 @@
 //! steps and causes come from users and from the app under test, and stay text in every format.
 
 mod assurance;
+pub mod json;
 pub mod junit;
 mod markdown;
 pub mod page;
@@ -13,28 +14,7 @@ pub mod terminal;
 
 use std::collections::BTreeMap;
 
-use proofrun_spec::results::{RunResult, Status};
-
-/// The version of the JSON, which changes only if a reader of the old one would be misled.
-const JSON_VERSION: u32 = 1;
-
-/// The JSON of a command-line run. `error` says why there are no runs.
-pub fn json(runs: &[RunResult], error: Option<&str>) -> String {
-    #[derive(serde::Serialize)]
-    struct Document<'a> {
-        version: u32,
-        status: Status,
-        error: Option<&'a str>,
-        runs: &'a [RunResult],
-    }
-    let document = Document {
-        version: JSON_VERSION,
-        status: Status::of_all(runs.iter().map(|run| run.status)),
-        error,
-        runs,
-    };
-    serde_json::to_string_pretty(&document).expect("results hold only text and numbers") + "\n"
-}
+use proofrun_spec::results::Status;
 
 /// `1 passed, 1 failed of 2`, where `total` may count more than have a status yet.
 fn tally(statuses: impl IntoIterator<Item = Status>, total: usize) -> String {

@@ -33,10 +33,10 @@ pub fn scenario(case: &str, result: &ScenarioResult) -> String {
             .iter()
             .map(|path| format!("    Wrote {}. Look at it before you commit it.", printable(path))),
     );
-    for (index, cause) in
-        result.earlier_failures.iter().enumerate().filter(|_| result.status == Status::Passed)
+    for (index, attempt) in
+        result.earlier_attempts.iter().enumerate().filter(|_| result.status == Status::Passed)
     {
-        let cause = printable(cause.lines().next().unwrap_or_default());
+        let cause = printable(attempt.located_cause().lines().next().unwrap_or_default());
         lines.push(format!(
             "    {} attempt {} did not pass: {cause}",
             style("flaky:").yellow(),
@@ -50,7 +50,7 @@ pub fn title(case: &str, scenario: &str) -> String {
     printable(&if case == scenario { case.to_owned() } else { format!("{case} › {scenario}") })
 }
 
-pub fn summary(runs: &[RunResult], milliseconds: u64) -> String {
+pub fn summary(runs: &[RunResult], milliseconds: Option<u64>) -> String {
     let statuses: Vec<Status> =
         runs.iter().flat_map(|run| &run.scenarios).map(|scenario| scenario.status).collect();
     let total = statuses.len();
@@ -74,9 +74,9 @@ pub fn summary(runs: &[RunResult], milliseconds: u64) -> String {
         );
     }
     lines.push(format!(
-        "Scenarios: {}{flaky} in {}",
+        "Scenarios: {}{flaky}{}",
         coloured(tally(statuses, total), overall),
-        duration(milliseconds)
+        milliseconds.map(|time| format!(" in {}", duration(time))).unwrap_or_default()
     ));
     lines.join("\n")
 }

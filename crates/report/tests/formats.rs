@@ -1,6 +1,6 @@
 //! What comes from users and from the app under test stays text, and stays within limits.
 
-use proofrun_report::page::{self, Origin};
+use proofrun_report::page::{Origin, Page};
 use proofrun_report::request::{Header, Progress, Row, Stage, Summary};
 use proofrun_report::terminal;
 use proofrun_spec::results::{
@@ -16,7 +16,8 @@ fn run(name: &str, status: Status, causes: impl IntoIterator<Item = String>) -> 
         status,
         failed_step: Some(place.clone()),
         page_url: Some(name.to_owned()),
-        screenshot: Some("1.png".to_owned()),
+        screenshot: Some("proofrun-evidence/1.png".to_owned()),
+        trace: Some("proofrun-evidence/1.json".to_owned()),
         steps: vec![StepResult { place: place.clone(), depth: 0, status, duration_ms: 1 }],
         ..ScenarioResult::untested(name, Platform::Web, &cause)
     };
@@ -26,6 +27,7 @@ fn run(name: &str, status: Status, causes: impl IntoIterator<Item = String>) -> 
         file: text(),
         target: text(),
         url: text(),
+        environment: None,
         status,
         duration_ms: 1,
         scenarios: causes.into_iter().map(scenario).collect(),
@@ -169,7 +171,23 @@ fn a_page_and_a_terminal_show_markup_as_text() {
     let result = run(HOSTILE, Status::Failed, [HOSTILE.to_owned()]);
     assert!(!terminal::scenario(HOSTILE, &result.scenarios[0]).contains("\u{1b}[2J"));
     let origin = Origin { text: HOSTILE.to_owned(), url: None };
-    for html in [page::finished(&[result], &origin), page::unfinished(HOSTILE, true, &origin)] {
+    let json = serde_json::json!({
+        "outline": HOSTILE, "film": "javascript:alert(1)", "har": "proofrun-evidence/../../x",
+        "marks": [{ "part": "element", "name": HOSTILE }],
+        "steps": [{
+            "elements": [HOSTILE], "picture": "https://evil.example/x.png",
+            "waits": [{ "cause": HOSTILE, "duration_ms": 1 }],
+            "console": [{ "at_ms": 1, "level": "error", "text": HOSTILE, "source": HOSTILE }],
+            "requests": [{ "method": HOSTILE, "url": HOSTILE, "kind": HOSTILE, "error": HOSTILE, "sent": HOSTILE, "received": HOSTILE }],
+        }],
+    });
+    let runs = [result];
+    let mut page = Page::of_runs(&runs, &origin);
+    let name = page.wanted_trace().unwrap();
+    page.add_trace(name, json.to_string().as_bytes());
+    assert!(page.to_string().contains("Network"), "the trace was read");
+    for html in [page.to_string(), Page::unfinished(HOSTILE, true, &origin).to_string()] {
         assert!(html.contains("onerror") && !html.contains("<img src=x"));
+        assert!(["javascript:", "../x", "x.png"].iter().all(|path| !html.contains(path)));
     }
 }

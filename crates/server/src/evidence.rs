@@ -1,4 +1,4 @@
-//! Where pictures are kept: a folder, or S3.
+//! Where the files of runs are kept: a folder, or S3.
 
 use std::path::Path;
 

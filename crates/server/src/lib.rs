@@ -42,6 +42,7 @@ pub struct Server {
 struct Services {
     store: Store,
     evidence: Evidence,
+    evidence_level: proofrun_spec::evidence::Level,
     github: Option<GitHub>,
     /// Ends in a slash.
     public_url: Url,
@@ -75,6 +76,7 @@ impl Server {
             evidence: Evidence::open(settings.evidence_url.as_ref(), &settings.data)?,
             github: settings.github,
             public_url,
+            evidence_level: settings.evidence_level,
             allowed_targets: settings.allowed_targets,
             workers: Semaphore::new(settings.workers.get()),
             worker_count: settings.workers.get(),

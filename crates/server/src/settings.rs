@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use proofrun_guard::AddressRule;
+use proofrun_spec::evidence::Level;
 use secrecy::SecretString;
 use url::Url;
 
@@ -19,6 +20,7 @@ pub struct Settings {
     pub database_url: Option<SecretString>,
     /// By default, files in the data folder.
     pub evidence_url: Option<Url>,
+    pub evidence_level: Level,
     pub github: Option<GitHub>,
     pub allowed_targets: AddressRule,
     /// How many scenarios run at once.

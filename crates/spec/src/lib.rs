@@ -6,6 +6,7 @@ mod case;
 pub mod command;
 mod config;
 mod diagnostic;
+pub mod evidence;
 pub mod paths;
 pub mod results;
 mod source;

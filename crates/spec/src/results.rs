@@ -74,6 +74,9 @@ pub struct RunResult {
     /// The environment's name, or the URL where there is none.
     pub target: String,
     pub url: String,
+    /// The environment that gave the address, or else only its variables.
+    #[serde(default)]
+    pub environment: Option<String>,
     pub status: Status,
     pub duration_ms: u64,
     pub scenarios: Vec<ScenarioResult>,
@@ -121,14 +124,28 @@ pub struct ScenarioResult {
     #[serde(default)]
     pub updated_screenshots: Vec<String>,
     pub steps: Vec<StepResult>,
-    /// Why each attempt before this one did not pass, where retries were asked for.
+    /// The file with its [`Trace`](crate::evidence::Trace).
     #[serde(default)]
-    pub earlier_failures: Vec<String>,
+    pub trace: Option<String>,
+    /// The attempts before this one, where retries were asked for. None of them passed.
+    #[serde(default)]
+    pub earlier_attempts: Vec<ScenarioResult>,
 }
 
 impl ScenarioResult {
     pub fn is_flaky(&self) -> bool {
-        self.status == Status::Passed && !self.earlier_failures.is_empty()
+        self.status == Status::Passed && !self.earlier_attempts.is_empty()
+    }
+
+    /// The earlier ones, and then itself.
+    pub fn attempts(&self) -> impl Iterator<Item = &Self> {
+        self.earlier_attempts.iter().chain([self])
+    }
+
+    /// The cause, after the place of its step.
+    pub fn located_cause(&self) -> String {
+        let place = self.failed_step.as_ref().map(|step| format!("{}:{}: ", step.file, step.line));
+        place.unwrap_or_default() + self.error.as_deref().unwrap_or_default()
     }
 
     /// For a scenario that never began.
@@ -146,7 +163,8 @@ impl ScenarioResult {
             difference: None,
             updated_screenshots: Vec::new(),
             steps: Vec::new(),
-            earlier_failures: Vec::new(),
+            trace: None,
+            earlier_attempts: Vec::new(),
         }
     }
 }

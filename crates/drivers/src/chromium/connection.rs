@@ -96,7 +96,8 @@ impl Connection {
         }
         if !routes.closed {
             routes.waiting.insert(id, Waiting { session: session.map(str::to_owned), reply });
-            tracing::trace!(target: "devtools", "→ {message}");
+            // Parameters may hold a secret, even one key at a time, so they are never logged.
+            tracing::trace!(target: "devtools", session, "→ {id} {method}");
             // A writer that has stopped means a browser that has, which the reader will find.
             let _ = self.outgoing.send(format!("{message}\0").into_bytes());
         }
@@ -130,6 +131,7 @@ impl Connection {
     }
 
     fn receive(self: &Arc<Self>, message: Message) {
+        tracing::trace!(target: "devtools", session = message.session_id, "← {}", message.id.map_or_else(|| message.method.clone(), |id| id.to_string()));
         if let Some(id) = message.id {
             if let Some(waiting) = self.routes().waiting.remove(&id) {
                 let _ = waiting
@@ -201,10 +203,13 @@ async fn read(replies: pipe::Receiver, connection: Weak<Connection>) {
         if read.is_err() || bytes.pop() != Some(0) {
             return connection.close();
         }
-        tracing::trace!(target: "devtools", "← {}", String::from_utf8_lossy(&bytes));
+
         match serde_json::from_slice(&bytes) {
             Ok(message) => connection.receive(message),
-            Err(error) => tracing::debug!("a message from the browser could not be read: {error}"),
+            Err(error) => tracing::debug!(
+                "a message from the browser could not be read: {:?}",
+                error.classify()
+            ),
         }
     }
 }

@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 
 use super::session::Context;
 use super::world::World;
-use crate::{Aim, Error, Gap, Handle, Node, Point, Rect, Role, Selector, Snapshot, TextRun};
+use crate::{
+    Aim, Error, Gap, Handle, Lettering, Node, Point, Rect, Role, Selector, Snapshot, TextRun,
+};
 
 /// A page can frame itself without end.
 const MAX_FRAME_DEPTH: usize = 8;
@@ -57,43 +59,90 @@ impl Context {
                     break;
                 }
                 let Some(inner) = self.world_inside(&world, handle).await? else { continue };
-                let placement: Option<Placement> =
-                    self.run_on(handle, "framePlacement", Value::Null).await?;
+                let placement = self.placement(handle).await?;
                 let content = self.read_frame(inner, selectors, crops_content, depth + 1).await?;
-                splice(&mut snapshot, index, content, placement.ok_or(Error::Stale)?);
+                splice(&mut snapshot, index, content, placement);
             }
             Ok(snapshot)
         }
         .boxed()
     }
 
+    pub(super) fn read_lettering(
+        &self,
+        world: World,
+        with_watch: bool,
+        depth: usize,
+    ) -> BoxFuture<'_, Result<Vec<Lettering>, Error>> {
+        #[derive(Deserialize)]
+        struct Read {
+            pieces: Vec<Lettering>,
+            frames: Vec<u32>,
+        }
+        async move {
+            let Read { mut pieces, frames } =
+                self.run(&world, "lettering", json!([with_watch])).await?;
+            for number in frames.into_iter().filter(|_| depth < MAX_FRAME_DEPTH) {
+                let frame = Handle { document: world.document, number };
+                let Some(inner) = self.world_inside(&world, frame).await? else { continue };
+                let placement = self.placement(frame).await?;
+                let inside = self.read_lettering(inner, with_watch, depth + 1).await?;
+                let placed = |piece: Lettering| Lettering {
+                    rect: piece.rect.map(|rect| placement.of(rect)),
+                    ..piece
+                };
+                pieces.extend(inside.into_iter().map(placed));
+            }
+            Ok(pieces)
+        }
+        .boxed()
+    }
+
     /// The middle of an element, in the tab's own window, once it has been scrolled to.
     pub(super) async fn centre_of(&self, element: Handle) -> Result<Point, Error> {
-        let mut point = self
-            .run_on::<Option<Point>>(element, "centreOf", Value::Null)
-            .await?
-            .ok_or(Error::Stale)?;
+        let centre: Option<Point> = self.run_on(element, "centreOf", Value::Null).await?;
+        let Point { x, y } = centre.ok_or(Error::Stale)?;
+        let spot =
+            self.out_of_frames(element, Rect { left: x, top: y, right: x, bottom: y }).await?;
+        Ok(Point { x: spot.left, y: spot.top })
+    }
+
+    pub(super) async fn box_in_window(&self, element: Handle) -> Result<Rect, Error> {
+        let rect: Option<Rect> = self.run_on(element, "boxOf", Value::Null).await?;
+        self.out_of_frames(element, rect.ok_or(Error::Stale)?).await
+    }
+
+    /// From the pixels of the element's frame to those of the tab's window.
+    async fn out_of_frames(&self, element: Handle, mut rect: Rect) -> Result<Rect, Error> {
         let mut owner = self.world_of(element)?.owner;
         while let Some(frame) = owner {
-            let placement: Option<Placement> =
-                self.run_on(frame, "framePlacement", Value::Null).await?;
-            let Placement(left, top, across, down) = placement.ok_or(Error::Stale)?;
-            point = Point { x: left + point.x * across, y: top + point.y * down };
+            rect = self.placement(frame).await?.of(rect);
             owner = self.world_of(frame)?.owner;
         }
-        Ok(point)
+        Ok(rect)
+    }
+
+    async fn placement(&self, frame: Handle) -> Result<Placement, Error> {
+        let placement: Option<Placement> =
+            self.run_on(frame, "framePlacement", Value::Null).await?;
+        placement.ok_or(Error::Stale)
     }
 
     /// Aims inside the element's own frame, and then through each frame around it.
     pub(super) async fn aim_through_frames(&self, element: Handle) -> Result<Aim, Error> {
         let mut aim = self.run_on(element, "aim", Value::Null).await?;
+        let mut document = element.document;
         let mut owner = self.world_of(element)?.owner;
         while let (Aim::Ready(point), Some(frame)) = (&aim, owner) {
             aim = self.run_on(frame, "aimThrough", json!(point)).await?;
-            if matches!(aim, Aim::Covered(_) | Aim::OutOfReach) {
+            document = frame.document;
+            if matches!(aim, Aim::Covered { .. } | Aim::OutOfReach) {
                 self.run_on::<bool>(element, "reveal", Value::Null).await?;
             }
             owner = self.world_of(frame)?.owner;
+        }
+        if let Aim::Covered { obstacle, .. } = &mut aim {
+            obstacle.document = document;
         }
         Ok(aim)
     }

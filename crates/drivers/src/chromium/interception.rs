@@ -8,6 +8,7 @@ use url::Url;
 
 use super::connection::Connection;
 use super::network::text;
+use super::scribe::body_of;
 use super::session::Context;
 use super::tabs::Watcher;
 use crate::{Error, Exchange};
@@ -164,11 +165,7 @@ async fn keep(
         let reply = connection
             .call(Some(&session), "Fetch.getResponseBody", json!({ "requestId": id }))
             .await;
-        exchange.response_body =
-            reply.ok().and_then(|reply| match reply["base64Encoded"] == true {
-                true => BASE64_STANDARD.decode(text(&reply["body"])).ok(),
-                false => Some(text(&reply["body"]).into()),
-            });
+        exchange.response_body = reply.ok().and_then(|reply| body_of(&reply));
     }
     let interception = &mut watcher.state().interception;
     interception.kept_bytes +=

@@ -1,6 +1,7 @@
 //! Chromium, over the DevTools pipe.
 
 mod connection;
+mod console;
 mod files;
 mod frames;
 mod input;
@@ -10,6 +11,7 @@ mod network;
 mod process;
 mod recorder;
 mod saved_state;
+mod scribe;
 mod session;
 mod tabs;
 mod world;

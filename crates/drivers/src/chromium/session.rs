@@ -14,8 +14,9 @@ use super::network::text;
 use super::process::Browser;
 use super::tabs::Watcher;
 use crate::{
-    Aim, Cookie, Destination, Details, Download, Error, Exchange, Handle, PageState, Phase, Point,
-    Request, SavedState, Selection, Selector, Session, SessionOptions, Snapshot,
+    Aim, Cookie, Destination, Details, Download, Error, Exchange, Handle, Journal, Lettering,
+    PageState, Phase, Point, Rect, Request, SavedState, Selection, Selector, Session,
+    SessionOptions, Snapshot,
 };
 
 pub(super) struct Context {
@@ -50,6 +51,7 @@ impl Context {
             let mut state = context.watcher.state();
             (state.files.context, state.files.folder) = (context.id.clone(), folder);
             state.interception.keeps_exchanges = options.keeps_exchanges;
+            state.scribe.keeps_transcripts = options.keeps_transcripts;
             state.recorder = options.user_events.clone().map(super::recorder::Recorder::new);
         }
         connection
@@ -67,6 +69,8 @@ impl Context {
         context.ask_tab("Page.getFrameTree", json!({})).await?;
         if let Some(state) = &options.signed_in {
             context.restore(state).await?;
+            // Those visits were ours.
+            context.watcher.state().scribe.start_afresh();
         }
         Ok(context)
     }
@@ -195,6 +199,14 @@ impl Session for Context {
         self.watcher.state().interception.take_exchanges()
     }
 
+    fn take_journal(&self) -> Journal {
+        std::mem::take(&mut self.watcher.state().scribe.journal)
+    }
+
+    async fn complete_journal(&self) {
+        self.gather_bodies().await;
+    }
+
     async fn changed(&self) {
         self.watcher.changed.notified().await;
     }
@@ -207,10 +219,22 @@ impl Session for Context {
         self.run_on::<Option<Details>>(element, "inspect", Value::Null).await?.ok_or(Error::Stale)
     }
 
+    async fn place_of(&self, element: Handle, scrolls: bool) -> Result<Rect, Error> {
+        if scrolls {
+            self.centre_of(element).await?;
+        }
+        self.box_in_window(element).await
+    }
+
+    async fn hide_caret(&self) -> Result<(), Error> {
+        self.run(&self.main_world().await?, "hideCaret", json!([])).await
+    }
+
+    async fn lettering(&self, with_watch: bool) -> Result<Vec<Lettering>, Error> {
+        self.read_lettering(self.main_world().await?, with_watch, 0).await
+    }
+
     async fn screenshot(&self) -> Result<Vec<u8>, Error> {
-        // A page that is being replaced can still be photographed.
-        let _ =
-            async { self.run::<()>(&self.main_world().await?, "hideCaret", json!([])).await }.await;
         let reply = self.ask_tab("Page.captureScreenshot", json!({ "format": "png" })).await?;
         base64::prelude::BASE64_STANDARD
             .decode(text(&reply["data"]))

@@ -4,15 +4,18 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use proofrun_spec::evidence::Severity;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use super::connection::{Connection, Listener};
+use super::console;
 use super::files::Files;
 use super::interception::Interception;
 use super::network::{Network, load_fault, text};
 use super::recorder::Recorder;
+use super::scribe::Scribe;
 use super::world::World;
 use crate::{Dialog, Error, LoadFault, PageState, Phase};
 
@@ -45,6 +48,7 @@ pub(super) struct State {
     /// The origins of the pages that the tabs have shown.
     pub origins: Vec<String>,
     pub network: Network,
+    pub scribe: Scribe,
     pub interception: Interception,
     pub files: Files,
     pub recorder: Option<Recorder>,
@@ -167,35 +171,16 @@ impl State {
         self.visited.push(id.to_owned());
     }
 
-    fn hear_of_console(&mut self, params: &Value) {
+    fn hear_of_console(&mut self, method: &str, params: &Value) {
         const KEPT: usize = 100;
-        let said = |object: &Value| match object
-            .get("description")
-            .or(object.get("value"))
-            .unwrap_or(&object["type"])
-        {
-            Value::String(text) => text.clone(),
-            other => other.to_string(),
-        };
-        let message = match (params.get("exceptionDetails"), text(&params["type"])) {
-            (Some(thrown), _) => format!(
-                "{} {}",
-                text(&thrown["text"]),
-                thrown.get("exception").map(said).unwrap_or_default()
-            ),
-            (None, "error" | "assert") => params["args"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .map(said)
-                .collect::<Vec<_>>()
-                .join(" "),
-            _ => return,
-        };
-        if self.console_errors.len() < KEPT {
-            self.console_errors
-                .push(proofrun_spec::shorten(message.lines().next().unwrap_or_default(), 500));
+        let Some(message) = console::message(method, params) else { return };
+        // What the browser says of a page is evidence, and is not the page's own error.
+        let is_error = message.level == Severity::Error && method != "Log.entryAdded";
+        if is_error && self.console_errors.len() < KEPT {
+            let first_line = message.text.lines().next().unwrap_or_default();
+            self.console_errors.push(proofrun_spec::shorten(first_line, 500));
         }
+        self.scribe.journal.add_message(message);
     }
 
     fn attach(&mut self, connection: &Connection, params: &Value) {
@@ -203,15 +188,12 @@ impl State {
         let (kind, id) = (text(&target["type"]), text(&target["targetId"]));
         let send = |method, params| connection.send(Some(session), method, params);
         if matches!(kind, "page" | "iframe" | "worker") {
-            // Bodies are not kept: nothing reads them, and they would fill the browser's memory.
-            send(
-                "Network.enable",
-                json!({ "maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": 65_536 }),
-            );
+            send("Network.enable", self.scribe.network_settings());
         }
         if matches!(kind, "page" | "iframe") {
             send("Page.enable", json!({}));
             send("Runtime.enable", json!({}));
+            send("Log.enable", json!({}));
             send("Page.setInterceptFileChooserDialog", json!({ "enabled": true }));
             self.files.own_frame(id);
             let interception = self
@@ -404,7 +386,9 @@ impl Listener for Watcher {
             "Target.attachedToTarget" => state.attach(connection, params),
             "Target.detachedFromTarget" => state.detach(text(&params["sessionId"])),
             "Fetch.requestPaused" => state.interception.hear(&self, connection, session, params),
-            "Runtime.exceptionThrown" | "Runtime.consoleAPICalled" => state.hear_of_console(params),
+            "Runtime.exceptionThrown" | "Runtime.consoleAPICalled" | "Log.entryAdded" => {
+                state.hear_of_console(method, params)
+            }
             _ => {
                 let State { recorder, tabs, .. } = &mut *state;
                 if let Some(recorder) = recorder {
@@ -416,6 +400,7 @@ impl Listener for Watcher {
                 }
                 state.files.hear(connection, session, method, params);
                 state.network.hear(session, method, params);
+                state.scribe.hear(&self, connection, session, method, params);
                 state.hear_of_frame(method, params);
                 state.hear_of_tab(session, method, params);
             }

@@ -24,6 +24,7 @@ pub(super) const PAGE_SCRIPT: &str = page_script!(
     "snapshot",
     "pointer",
     "fields",
+    "lettering",
     "recorder",
     "calls"
 );
@@ -106,6 +107,12 @@ impl Context {
             json!({ "expression": PAGE_SCRIPT, "contextId": context }),
         );
         let mut state = self.watcher.state();
+        // A picture for the film may have asked for the same world meanwhile.
+        if let Some(known) =
+            state.worlds.get(frame).filter(|known| known.context == context && known.owner == owner)
+        {
+            return Ok(known.clone());
+        }
         state.documents += 1;
         let world =
             World { document: state.documents, session: session.to_owned(), context, owner };

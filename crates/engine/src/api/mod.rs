@@ -1,16 +1,18 @@
 //! API steps: sending requests, and judging the latest answer.
 
 mod json;
+mod logging;
 
 use std::time::Duration;
 
 use cookie_store::{CookieDomain, CookieStore};
-use proofrun_drivers::{Cookie, Exchange, Session};
+use proofrun_drivers::{Cookie, Exchange, Journal, Session};
 use proofrun_spec::step::Api;
 use reqwest::Method;
 use reqwest::header::{
     ACCEPT, CONTENT_TYPE, COOKIE, HeaderMap, HeaderName, HeaderValue, SET_COOKIE,
 };
+use tokio::time::Instant;
 use url::Url;
 
 use crate::http::{ANSWER_LIMIT, Answer, Http};
@@ -29,6 +31,7 @@ pub(crate) struct Caller {
     pub cookies: Vec<Cookie>,
     answer: Option<Answer>,
     pub exchanges: Vec<Exchange>,
+    pub journal: Journal,
 }
 
 /// What a request goes through.
@@ -36,12 +39,13 @@ pub(crate) struct Route<'a> {
     pub http: &'a Http,
     pub target: &'a Url,
     pub browser: Option<&'a dyn Session>,
+    pub keeps_transcripts: bool,
 }
 
 impl Caller {
     /// Who it is, without what it has asked.
     pub(crate) fn signed_in(&self) -> Self {
-        Self { answer: None, exchanges: Vec::new(), ..self.clone() }
+        Self { answer: None, exchanges: Vec::new(), journal: Journal::default(), ..self.clone() }
     }
 
     pub(crate) async fn perform(
@@ -165,8 +169,19 @@ impl Caller {
                 .and_then(|kind| kind.to_str().ok())
                 .filter(|_| body.is_some())
                 .map(str::to_owned);
-            let answer =
-                route.http.send(method.clone(), &url, headers, body.map(Into::into), limit).await?;
+            let sent = logging::Sent {
+                method: &method,
+                url: &url,
+                headers: &headers,
+                body,
+                at: Instant::now(),
+            };
+            let answer = route
+                .http
+                .send(method.clone(), &url, headers.clone(), body.map(Into::into), limit)
+                .await;
+            sent.log(answer.as_ref().ok(), &mut self.journal, route.keeps_transcripts);
+            let answer = answer?;
             self.keep_cookies(&url, &answer, route.browser).await?;
             self.exchanges.push(Exchange {
                 method: method.to_string(),

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use proofrun_drivers::{Details, Entry, Handle, Role, SelectOption};
+use proofrun_spec::evidence::Part;
 use proofrun_spec::list;
 use proofrun_spec::step::{Gesture, Locator};
 use tokio::time::Instant;
@@ -94,7 +95,7 @@ impl Player {
             list.opened = Instant::now();
         }
 
-        let mut tries = Tries::new(&self.clock);
+        let mut tries = Tries::new(self);
         let label = loop {
             let outcome = self.click_option(option, &mut list).await;
             if let Some(label) = tries.judge(outcome).await? {
@@ -139,6 +140,7 @@ impl Player {
             self.session.next_frame().await?;
         }
         let element = picked?;
+        view.note(Part::Element, &[element]);
         let label = view.name_of(element).to_owned();
         list.rivals = options
             .iter()

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use proofrun_drivers::{Entry, Node, Selection};
 use proofrun_spec::counted;
+use proofrun_spec::evidence::Part;
 use proofrun_spec::step::{Chord, Gesture, Locator, Modifier};
 
 use super::pointing::capitalized;
@@ -107,7 +108,12 @@ impl Player {
             }
             None => {
                 self.wait_for_scripts().await?;
-                self.look(&[]).await?
+                let view = self.look(&[]).await?;
+                let focused = view
+                    .all()
+                    .rfind(|&element| view.node(element).focused && view.node(element).control);
+                view.note(Part::Element, focused.as_slice());
+                view
             }
         };
         let session = self.session.clone();
@@ -125,6 +131,7 @@ impl Player {
         if focused.is_none() && self.clock.elapsed() < FOCUS_PATIENCE && !self.clock.has_run_out() {
             return Err(Stop::NotYet("No field has the focus.".to_owned()));
         }
+        view.note(Part::Element, focused.as_slice());
         self.type_keys(text).await?;
         let Some(field) = focused.filter(|&field| view.node(field).entry != Some(Entry::Picker))
         else {
@@ -199,7 +206,7 @@ impl Player {
         if view.node(field).entry == Some(Entry::Rich) {
             self.drafts.push(view.node(field).handle);
         }
-        let mut tries = Tries::new(&self.clock);
+        let mut tries = Tries::new(self);
         loop {
             let outcome = self.check_text(locator, view, field, entered).await;
             if tries.judge(outcome).await?.is_some() {

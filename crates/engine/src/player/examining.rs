@@ -107,7 +107,7 @@ fn ability(view: &View, locator: &Locator, state: State) -> Fact {
     // Only a click could tell, so neither state nor its negation holds.
     if actual == State::Enabled && view.node(element).looks_disabled {
         return Err(Stop::NotYet(format!(
-            "{} is styled as disabled, and nothing in its markup disables it. Give it `aria-disabled`, or expect its class with CSS.",
+            "{} is styled as disabled, and nothing in its markup disables it. Expect its class with CSS or, if the app is yours, give it `aria-disabled`.",
             capitalized(&subject(view, locator, element))
         )));
     }
@@ -253,7 +253,7 @@ fn control(view: &View, locator: &Locator) -> Result<usize, Stop> {
 
 /// A container has no short name of its own, so the step's words for it serve best.
 fn subject(view: &View, locator: &Locator, element: usize) -> String {
-    if view.node(element).control && locator.name().is_some() {
+    if view.node(element).control && locator.name().is_some() && !view.name_of(element).is_empty() {
         view.describe(element)
     } else {
         locator.to_string()

@@ -115,7 +115,7 @@ impl Player {
             return self.send(session.upload(Some(node.handle), name, content)).await.map(drop);
         }
         self.point_at(&view, element, Gesture::Click).await?;
-        let mut tries = Tries::new(&self.clock);
+        let mut tries = Tries::new(self);
         loop {
             let no_chooser = || {
                 Stop::NotYet(format!(

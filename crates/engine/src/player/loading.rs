@@ -72,7 +72,7 @@ impl Player {
                     shown(url.as_str())
                 )));
             }
-            self.wait_for_news().await;
+            self.wait_for_news("No page or download had come.").await;
         }
         Ok(())
     }
@@ -180,7 +180,13 @@ impl Player {
             if !self.clock.wait_for_page() {
                 return Err(self.why_unanswered());
             }
-            self.wait_for_news().await;
+            let is_leaving = matches!(page.phase, Phase::Leaving(_));
+            self.wait_for_news(if is_leaving {
+                "The next page had not come."
+            } else {
+                "The page was loading."
+            })
+            .await;
         }
     }
 
@@ -200,7 +206,12 @@ impl Player {
                 self.scripted_document = Some(page.document);
                 return Ok(());
             }
-            self.wait_for_news().await;
+            self.wait_for_news(if is_fetching {
+                "The page was fetching its scripts."
+            } else {
+                "The page was loading."
+            })
+            .await;
         }
     }
 
@@ -224,7 +235,7 @@ impl Player {
             && self.clock.wait_for_page()
             && self.session.is_changing().await?
         {
-            self.wait_for_news().await;
+            self.wait_for_news("A timer or an animation was running.").await;
         }
         Ok(())
     }
@@ -238,15 +249,19 @@ impl Player {
         let Some(action) = self.actions.last() else { return false };
         let give_up = action.end + patience;
         let mut has_waited = false;
-        while Instant::now() < give_up
-            && matches!(
-                self.unrest(),
-                Unrest { awaited: Some(_), .. } | Unrest { is_reacting: true, .. }
-            )
-            && self.clock.wait_for_page()
-        {
+        while Instant::now() < give_up {
+            let cause = match self.unrest() {
+                Unrest { awaited: Some(request), .. } => {
+                    format!("{} {} had no answer.", request.method, shown(&request.url))
+                }
+                Unrest { is_reacting: true, .. } => "An answer had only just come.".to_owned(),
+                _ => break,
+            };
+            if !self.clock.wait_for_page() {
+                break;
+            }
             has_waited = true;
-            self.wait_for_news().await;
+            self.wait_for_news(&cause).await;
         }
         has_waited
     }
@@ -256,8 +271,10 @@ impl Player {
     }
 
     /// Some conditions are about time passing, which no event tells of.
-    async fn wait_for_news(&self) {
+    async fn wait_for_news(&self, cause: &str) {
+        let since = Instant::now();
         let _ = timeout(Duration::from_millis(15), self.session.changed()).await;
+        self.notes.waited(cause, since);
     }
 
     fn check_fault(&self, page: &PageState) -> Result<(), Stop> {

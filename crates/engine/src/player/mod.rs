@@ -11,6 +11,7 @@ mod loading;
 mod pointing;
 mod readback;
 mod reformatting;
+mod tries;
 mod watching;
 
 use std::collections::HashSet;
@@ -24,9 +25,12 @@ use proofrun_drivers::{Destination, Error, Handle, Phase, Selection, Session};
 use proofrun_guard::Proxy;
 use proofrun_spec::step::{Action, Expectation, Locator, Memory};
 use tokio::time::{Instant, sleep_until};
+use tries::Tries;
 use url::Url;
 use watching::Served;
 
+use crate::evidence::Camera;
+use crate::notes::Notes;
 use crate::pictures::Comparison;
 use crate::view::{Purpose, View, selectors_of};
 
@@ -70,6 +74,7 @@ pub(crate) enum Task<'a> {
     Compare {
         masks: &'a [Locator],
         comparison: &'a mut Comparison,
+        camera: &'a Camera<'a>,
     },
     /// Holds an email's markup.
     Show(&'a str),
@@ -97,9 +102,10 @@ pub(crate) struct Player {
     pub session: Arc<dyn Session>,
     target: Url,
     proxy: Option<Arc<Proxy>>,
+    pub notes: Notes,
     clock: Clock,
     /// When input was being sent, for each action so far.
-    actions: Vec<Range<Instant>>,
+    pub actions: Vec<Range<Instant>>,
     /// Whether the step in hand has sent input, after which it may wait but never start again.
     has_acted: bool,
     /// When the step in hand first moved the focus, which sets off what the last field does on losing it.
@@ -128,6 +134,7 @@ impl Player {
             session: session.into(),
             target,
             proxy,
+            notes: Notes::default(),
             clock: Clock::start(None),
             actions: Vec::new(),
             has_acted: false,
@@ -185,7 +192,7 @@ impl Player {
     }
 
     async fn keep_trying(&mut self, mut task: Task<'_>) -> Result<Option<String>, Stop> {
-        let mut tries = Tries::new(&self.clock);
+        let mut tries = Tries::new(self);
         loop {
             let outcome = match &mut task {
                 Task::Recall(source) => self.recall(source).await.map(Some),
@@ -194,8 +201,8 @@ impl Player {
                 Task::Upload { to, name, content } => {
                     self.upload(to, name, content).await.map(|()| None)
                 }
-                Task::Compare { masks, comparison } => {
-                    self.compare(masks, comparison).await.map(|()| None)
+                Task::Compare { masks, comparison, camera } => {
+                    self.compare(masks, comparison, camera).await.map(|()| None)
                 }
                 Task::Show(html) => self.show(html).await.map(|()| None),
                 Task::Finish => self.finish().await.map(|()| None),
@@ -204,7 +211,7 @@ impl Player {
                 Err(Stop::NotYet(why)) if self.has_acted => return Err(Stop::Failed(why)),
                 outcome => match tries.judge(outcome).await? {
                     Some(remembered) => return Ok(remembered),
-                    None => continue,
+                    None => self.notes.forget_sightings(),
                 },
             }
         }
@@ -271,7 +278,7 @@ impl Player {
             return Err(Stop::NotYet("The page kept navigating.".to_owned()));
         }
         let mut view = View::new(snapshot, selectors);
-        view.drafts.clone_from(&self.drafts);
+        (view.drafts, view.notes) = (self.drafts.clone(), self.notes.clone());
         Ok(view)
     }
 
@@ -308,35 +315,6 @@ impl Player {
         let usable = view.snapshot.nodes.iter().filter(|node| !node.disabled && !node.behind_modal);
         self.before_last_action = usable.map(|node| node.handle).collect();
         self.last_acted_on = Some(view);
-    }
-}
-
-/// Repeats a try, with growing pauses, until one that began after the deadline has failed too.
-struct Tries {
-    clock: Clock,
-    pause: Duration,
-    was_last: bool,
-}
-
-impl Tries {
-    fn new(clock: &Clock) -> Self {
-        Self { clock: clock.clone(), pause: Duration::from_millis(5), was_last: false }
-    }
-
-    /// `None` means: try again.
-    async fn judge<T>(&mut self, outcome: Result<T, Stop>) -> Result<Option<T>, Stop> {
-        match outcome {
-            Err(Stop::NotYet(why)) if self.was_last && self.clock.has_run_out() => {
-                Err(Stop::Failed(why))
-            }
-            Err(Stop::NotYet(_)) => {
-                sleep_until(self.clock.deadline().min(Instant::now() + self.pause)).await;
-                self.pause = (self.pause * 2).min(Duration::from_millis(100));
-                self.was_last = self.clock.has_run_out();
-                Ok(None)
-            }
-            outcome => outcome.map(Some),
-        }
     }
 }
 

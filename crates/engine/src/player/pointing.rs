@@ -1,12 +1,18 @@
 //! Steps that use the pointer, and what every action waits for.
 
+use std::time::Duration;
+
 use proofrun_drivers::{Aim, Error, Point, Role, Tick};
-use proofrun_spec::step::{Gesture, Locator};
+use proofrun_spec::evidence::Part;
+use proofrun_spec::step::{Gesture, Kind, Locator};
 use tokio::time::Instant;
 
 use super::readback::Subject;
 use super::{Player, Stop};
 use crate::view::{Purpose, View, Wanted};
+
+/// Editors copy their text into the form on a timer, which no person is quick enough to beat.
+const EDITOR_PATIENCE: Duration = Duration::from_millis(600);
 
 impl Player {
     /// The one element that an action means, on a page that is ready for it.
@@ -55,9 +61,12 @@ impl Player {
         }
         match self.session.aim(view.node(element).handle).await? {
             Aim::Ready(point) => Ok(point),
-            Aim::Covered(obstacle) => not_yet(&format!(
-                "is covered by {obstacle}. Close that first, or wait for it to go."
-            )),
+            Aim::Covered { obstacle, description } => {
+                self.notes.saw(Part::Obstacle, obstacle, || description.clone());
+                not_yet(&format!(
+                    "is covered by {description}. Close that first, or wait for it to go."
+                ))
+            }
             Aim::Moving | Aim::Scrolled => not_yet("does not stop moving."),
             Aim::OutOfReach => not_yet(
                 "takes no clicks: it lets the pointer through, or cannot be scrolled into the window.",
@@ -87,6 +96,15 @@ impl Player {
     pub(super) async fn point(&mut self, gesture: Gesture, locator: &Locator) -> Result<(), Stop> {
         let purpose = if gesture == Gesture::Click { Purpose::Click } else { Purpose::Reach };
         let (view, element) = self.choose_element(locator, purpose).await?;
+        let is_fresh =
+            self.actions.last().is_some_and(|action| action.end.elapsed() < EDITOR_PATIENCE);
+        if is_fresh
+            && view.snapshot.changing
+            && !self.clock.has_run_out()
+            && view.all().any(|other| view.is_kind(other, Kind::Editor))
+        {
+            return Err(Stop::NotYet("An editor may not have passed its text on yet.".to_owned()));
+        }
         self.point_at(&view, element, gesture).await?;
         self.note_page_acted_on(view);
         Ok(())

@@ -51,7 +51,7 @@ impl Player {
         subject: Subject<'_>,
         check: impl Fn(&Details) -> Result<(), String>,
     ) -> Result<(), Stop> {
-        let mut tries = Tries::new(&self.clock);
+        let mut tries = Tries::new(self);
         let mut has_been_answered = false;
         loop {
             let details = if has_been_answered {

@@ -10,6 +10,7 @@ use tokio::time::Instant;
 use url::Url;
 
 use super::{Player, Stop};
+use crate::evidence::Camera;
 use crate::pictures::Comparison;
 use crate::view::{Purpose, normalize, quote};
 
@@ -209,6 +210,7 @@ impl Player {
         &mut self,
         masks: &[Locator],
         comparison: &mut Comparison,
+        camera: &Camera<'_>,
     ) -> Result<(), Stop> {
         self.wait_for_scripts().await?;
         let view = self.look(&masks.iter().collect::<Vec<_>>()).await?;
@@ -222,7 +224,8 @@ impl Player {
                     .map(|element| view.node(element).rect),
             );
         }
-        let picture = self.session.screenshot().await?;
+        self.session.hide_caret().await?;
+        let picture = camera.take().await?;
         comparison.judge(&picture, &boxes).map_err(Stop::NotYet)
     }
 }

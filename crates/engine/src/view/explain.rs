@@ -26,6 +26,7 @@ impl View {
     }
 
     pub(super) fn explain(&self, miss: &Miss<'_>) -> String {
+        self.note_miss(miss);
         if miss.found.is_empty() {
             let problem = format!("Could not find {}.", miss.locator);
             return self
@@ -68,12 +69,11 @@ impl View {
             self.narrow(locator, search, None).ok().filter(|found| !found.is_empty())
         };
         if search.in_front && found(locator, Search { in_front: false, ..search }).is_some() {
-            let dialog = self.all().find(|&element| {
-                self.is_kind(element, Kind::Dialog) && !self.node(element).behind_modal
-            });
-            let modal = dialog.map_or("a backdrop that covers the window".to_owned(), |dialog| {
-                self.describe(dialog)
-            });
+            let modal = self
+                .open_dialog()
+                .map_or("a backdrop that covers the window".to_owned(), |dialog| {
+                    self.describe(dialog)
+                });
             return Some(format!("It is behind {modal}. Close that first."));
         }
         if locator.position.is_some()
@@ -101,13 +101,31 @@ impl View {
             };
         }
         let unplaced = Locator { scope: None, beside: None, position: None, ..locator.clone() };
-        if unplaced != *locator && found(&unplaced, search).is_some() {
+        let mut in_any_case = search;
+        if unplaced != *locator && search.purpose == Purpose::PresentText && locator.kind.is_none()
+        {
+            in_any_case.purpose = Purpose::AbsentText;
+            if let Some(here) =
+                found(locator, in_any_case).filter(|here| self.draft_around(here[0]).is_none())
+            {
+                return Some(format!(
+                    "It says {} there, in another letter case.",
+                    quote(self.text(here[0]))
+                ));
+            }
+        }
+        if unplaced != *locator
+            && let Some(elsewhere) = found(&unplaced, in_any_case)
+        {
             let hover = if search.in_front && locator.scope.is_some() {
                 " If this one shows only under the pointer, hover over its place first."
             } else {
                 ""
             };
-            return Some(format!("Elsewhere on the page there is {unplaced}.{hover}"));
+            return Some(format!(
+                "Elsewhere on the page there is {}.{hover}",
+                self.describe_in_place(elsewhere[0])
+            ));
         }
         match locator.name() {
             Some(text) if search.purpose.reads_only_text(locator) => self.hint_about_text(text),
@@ -131,6 +149,9 @@ impl View {
                 self.hint_about_text(text)
             }
             Some(name) => self.hint_about_name(name, locator.kind, search.purpose),
+            None if locator.kind == Some(Kind::Dialog) && locator.naming.is_none() => Some(
+                "A dialog has that role, or a backdrop that covers the whole window. If a panel is open, leave out \"in the dialog\".".to_owned(),
+            ),
             None if locator.naming.is_some() => {
                 Some("Only what is visible, and suits the step, counts.".to_owned())
             }

@@ -4,6 +4,7 @@
 use std::collections::HashSet;
 
 use proofrun_drivers::Role;
+use proofrun_spec::evidence;
 use proofrun_spec::step::{Content, Locator, Naming, Position};
 
 use super::{Edges, LetterCase, View, Wanted};
@@ -114,7 +115,10 @@ impl Purpose {
 impl View {
     /// The one element that is meant, or a message that says why there is not one.
     pub(crate) fn one(&self, locator: &Locator, purpose: Purpose) -> Result<usize, String> {
-        self.only(locator, purpose.search(), None).map_err(|miss| self.explain(&miss))
+        let element =
+            self.only(locator, purpose.search(), None).map_err(|miss| self.explain(&miss))?;
+        self.note(evidence::Part::Element, &[element]);
+        Ok(element)
     }
 
     /// At least one element.
@@ -130,7 +134,10 @@ impl View {
     /// Any number of elements. A scope or a neighbour must be there even so, or else a slip in
     /// its name would make anything absent from it.
     pub(crate) fn every(&self, locator: &Locator, purpose: Purpose) -> Result<Vec<usize>, String> {
-        self.narrow(locator, purpose.search(), None).map_err(|miss| self.explain(&miss))
+        let found =
+            self.narrow(locator, purpose.search(), None).map_err(|miss| self.explain(&miss))?;
+        self.note(evidence::Part::Element, &found);
+        Ok(found)
     }
 
     pub(super) fn only<'a>(

@@ -7,6 +7,8 @@ mod kinds;
 mod labels;
 mod naming;
 mod order;
+mod outline;
+mod sighting;
 mod telling;
 mod text;
 
@@ -19,6 +21,8 @@ use proofrun_spec::shorten;
 use proofrun_spec::step::{Locator, Naming};
 use text::Reading;
 pub(crate) use text::{Edges, Fit, LetterCase, Wanted, normalize};
+
+use crate::notes::Notes;
 
 /// Elements are known by their index, which is their place in document order.
 pub(crate) struct View {
@@ -34,6 +38,7 @@ pub(crate) struct View {
     folded: OnceLock<Reading>,
     /// The editors that the scenario has typed into.
     pub drafts: Vec<Handle>,
+    pub notes: Notes,
 }
 
 /// A place where some text stands.
@@ -92,6 +97,7 @@ impl View {
             displayed,
             folded: OnceLock::new(),
             drafts: Vec::new(),
+            notes: Notes::default(),
         }
     }
 

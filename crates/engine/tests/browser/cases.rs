@@ -81,7 +81,7 @@ async fn after_each_runs_after_a_failure_and_never_hides_it() {
         Some(format!("{}/before", site.url)),
         "the evidence is of the failure, not of the clean-up"
     );
-    assert!(harness.pictures.lock().unwrap()[0].starts_with(b"\x89PNG"));
+    assert!(harness.file(&scenario.screenshot).starts_with(b"\x89PNG"));
 }
 
 #[tokio::test]
@@ -255,7 +255,11 @@ async fn a_pass_on_a_retry_is_flaky_and_a_lasting_failure_is_not() {
     let run = harness.run(&site.url, case, &[]).await;
     let [wavers, broken] = &run.scenarios[..] else { panic!() };
     assert_eq!((wavers.status, wavers.attribution.as_deref()), (Status::Passed, Some("flaky")));
-    assert!(wavers.earlier_failures[0].starts_with("qa/case.md:3: The response does not contain"));
+    assert!(
+        wavers.earlier_attempts[0]
+            .located_cause()
+            .starts_with("qa/case.md:3: The response does not contain")
+    );
     assert_eq!((broken.status, &broken.attribution), (Status::Failed, &None));
     let paths: std::collections::HashSet<String> = site.visits("/").into_iter().collect();
     assert_eq!(paths.len(), 4, "each of three attempts has a value of its own: {paths:?}");

@@ -3,12 +3,14 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use proofrun_drivers::{Chromium, Driver, Error, Session, SessionOptions, UserEvent};
 use proofrun_engine::{Files, Observer, Runner, Secrets};
-use proofrun_spec::results::RunResult;
-use proofrun_spec::{Choice, Config, Refusal, Selector, SourceFile, Suite, TargetChoice};
+use proofrun_spec::evidence::{FOLDER, Level, Trace};
+use proofrun_spec::results::{RunResult, ScenarioResult};
+use proofrun_spec::{Choice, Config, Refusal, RunPlan, Selector, SourceFile, Suite, TargetChoice};
 use tokio::sync::Semaphore;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio_util::sync::CancellationToken;
@@ -18,7 +20,11 @@ pub(crate) const PASSWORD: &str = "s3cret pass/word";
 pub(crate) struct Harness {
     pub browser: Chromium,
     pub workers: Semaphore,
-    pub pictures: Mutex<Vec<Vec<u8>>>,
+    /// By their paths from the page.
+    pub kept: Mutex<HashMap<String, Vec<u8>>>,
+    pub evidence: Level,
+    pub password: &'static str,
+    pub last_durations: HashMap<&'static str, Duration>,
     pub cancel: CancellationToken,
     pub files: Mutex<HashMap<String, Vec<u8>>>,
     pub config: String,
@@ -34,7 +40,10 @@ impl Harness {
         Self {
             browser,
             workers: Semaphore::new(2),
-            pictures: Mutex::default(),
+            kept: Mutex::default(),
+            evidence: Level::Standard,
+            password: PASSWORD,
+            last_durations: HashMap::new(),
             cancel: CancellationToken::new(),
             files: Mutex::new(HashMap::from([("qa/receipt.txt".to_owned(), b"Taxi 12".to_vec())])),
             config: "environments: { local: { url: 'http://app.invalid' } }".to_owned(),
@@ -62,7 +71,7 @@ impl Harness {
             };
         let secrets = Secrets::new(
             [
-                ("PASSWORD".to_owned(), PASSWORD.into()),
+                ("PASSWORD".to_owned(), self.password.into()),
                 ("APP".to_owned(), "gezd gnbv gy3t qojq".into()),
             ],
             |name| format!("Supply {name}."),
@@ -77,16 +86,32 @@ impl Harness {
             files: self,
             retries: self.retries,
             updates_screenshots: self.updates_screenshots,
+            evidence: self.evidence,
         };
-        runner.run(&plans[0]).await
+        runner.run(&plans).await.remove(0)
+    }
+
+    pub(crate) fn file(&self, path: &Option<String>) -> Vec<u8> {
+        self.kept.lock().unwrap()[path.as_ref().expect("it was kept")].clone()
+    }
+
+    pub(crate) fn picture(&self, path: &Option<String>) -> image::RgbaImage {
+        image::load_from_memory(&self.file(path)).unwrap().into_rgba8()
+    }
+
+    pub(crate) fn trace(&self, result: &ScenarioResult) -> Trace {
+        serde_json::from_slice(&self.file(&result.trace)).unwrap()
     }
 }
 
 #[async_trait]
 impl Observer for Harness {
-    async fn keep_picture(&self, png: Vec<u8>) -> Option<String> {
-        self.pictures.lock().unwrap().push(png);
-        Some("picture.png".to_owned())
+    fn last_duration(&self, _: &RunPlan, name: &str) -> Option<Duration> {
+        self.last_durations.get(name).copied()
+    }
+
+    async fn keep(&self, name: &str, content: Vec<u8>) -> bool {
+        self.kept.lock().unwrap().insert(format!("{FOLDER}/{name}"), content).is_none()
     }
 }
 

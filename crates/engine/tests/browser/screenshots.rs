@@ -37,6 +37,6 @@ async fn a_change_fails_with_a_picture_unless_it_is_masked_or_allowed() {
     }
     let changed = compare(&harness, "blue", "allowing 0.9% within 1 second").await;
     assert!(changed.error.unwrap().starts_with("9216 pixels (1.00%) differ"));
-    let difference = image::load_from_memory(&harness.pictures.lock().unwrap()[0]).unwrap();
-    assert_eq!(difference.into_rgb8().pixels().filter(|pixel| pixel[1] == 0).count(), 9216);
+    let difference = harness.picture(&changed.difference);
+    assert_eq!(difference.pixels().filter(|pixel| pixel[1] == 0).count(), 9216);
 }

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use proofrun_fake_github::{FakeGitHub, Options, Permission, Repository, Thread};
 use proofrun_github::App;
 use proofrun_server::{GitHub, Server, Settings};
+use proofrun_spec::evidence::Level;
 use tokio_util::sync::CancellationToken;
 
 use crate::exit::{Exit, Problem};
@@ -103,6 +104,7 @@ fn settings(
         data: data.to_owned(),
         database_url: None,
         evidence_url: None,
+        evidence_level: Level::Full,
         github: Some(GitHub {
             app: App::new(&app.id.to_string(), app.private_key_pem.as_bytes(), github.api_url())?,
             webhook_secret: app.webhook_secret.into(),

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use futures::future::join_all;
 use proofrun_drivers::Chromium;
-use proofrun_engine::{Observer, Runner};
+use proofrun_engine::{Observer, Runner, Secrets};
 use proofrun_spec::RunPlan;
+use proofrun_spec::evidence::Level;
 use proofrun_spec::results::RunResult;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -20,6 +20,9 @@ pub(super) struct Arguments {
     /// Try a scenario that did not pass this many more times; a pass is then reported as flaky
     #[arg(long, value_name = "N", default_value_t = 0)]
     retries: u8,
+    /// How much to keep: `full` adds a picture of each step, a film, and a HAR with bodies
+    #[arg(long, value_name = "standard|full", default_value = "standard", value_parser = str::parse::<Level>)]
+    evidence: Level,
     /// Show the browser's windows
     #[arg(long)]
     headed: bool,
@@ -33,12 +36,13 @@ impl Arguments {
         &self,
         plans: &[RunPlan],
         root: &Path,
+        secrets: &Secrets,
         observer: &dyn Observer,
         cancel: CancellationToken,
     ) -> Vec<RunResult> {
         let runner = Runner {
             driver: &Chromium::new(self.browser.program()).headed(self.headed),
-            secrets: &crate::secrets::for_engine(),
+            secrets,
             observer,
             proxy: None,
             workers: &Semaphore::new(self.browser.workers().get()),
@@ -46,7 +50,8 @@ impl Arguments {
             files: &Assets(root),
             retries: self.retries,
             updates_screenshots: self.update_screenshots,
+            evidence: self.evidence,
         };
-        join_all(plans.iter().map(|plan| runner.run(plan))).await
+        runner.run(plans).await
     }
 }

@@ -5,19 +5,20 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use proofrun_engine::Secrets;
 use proofrun_spec::results::{RunResult, Status};
 use proofrun_spec::{RunPlan, Suite, Target, TargetChoice};
 use serde::{Deserialize, Serialize};
 
-use super::folder;
 use crate::exit::Problem;
+use crate::folder;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Failure {
     pub file: String,
     pub scenario: String,
     target: TargetChoice,
-    /// Whether the address had a user name or a password, which are never written down.
+    /// Whether the address had a user name, a password or a secret, which are never written down.
     had_credentials: bool,
 }
 
@@ -50,8 +51,8 @@ pub(super) fn read(root: &Path) -> Result<Vec<Failure>, Problem> {
 }
 
 impl Failure {
-    fn new(file: &str, scenario: &str, target: &Target) -> Self {
-        let public_url = target.public_url();
+    fn new(file: &str, scenario: &str, target: &Target, secrets: &Secrets) -> Self {
+        let public_url = secrets.mask(&target.public_url());
         let (target, had_credentials) = match target.choice.clone() {
             TargetChoice::Url { environment, .. } if public_url != target.url.as_str() => {
                 (TargetChoice::Url { url: public_url, environment }, true)
@@ -68,7 +69,7 @@ impl Failure {
             Some(name) => format!(
                 "the last run was on \"{name}\", which is production and is used only when it is named; add --env {name}"
             ),
-            None if self.had_credentials => "the last run's address had a user name or a password, which was not kept; give it again with --url".to_owned(),
+            None if self.had_credentials => "the last run's address had a user name, a password or a secret, which was not kept; give it again with --url".to_owned(),
             None => return Ok(self.target.clone()),
         }))
     }
@@ -76,13 +77,18 @@ impl Failure {
 
 impl<'a> Record<'a> {
     /// Until it is finished nothing counts as passed, so a run that is killed loses no failure.
-    pub(super) fn begin(root: &'a Path, plans: &[RunPlan], is_rerun: bool) -> Self {
+    pub(super) fn begin(
+        root: &'a Path,
+        plans: &[RunPlan],
+        is_rerun: bool,
+        secrets: &Secrets,
+    ) -> Self {
         let tried: Vec<Failure> = plans
             .iter()
             .flat_map(|plan| {
                 plan.scenarios
                     .iter()
-                    .map(|script| Failure::new(&plan.file, &script.name, &plan.target))
+                    .map(|script| Failure::new(&plan.file, &script.name, &plan.target, secrets))
             })
             .collect();
         let names: HashSet<_> =

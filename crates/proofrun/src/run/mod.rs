@@ -1,10 +1,9 @@
 //! `proofrun run`.
 
+mod durations;
 mod engine;
 mod failures;
-mod folder;
 mod progress;
-mod reports;
 mod selection;
 mod shard;
 mod watch;
@@ -13,8 +12,11 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Context;
-use folder::Folder;
+
+use durations::Durations;
 use progress::Progress;
+use proofrun_engine::Secrets;
+use proofrun_report::json::Document;
 use proofrun_report::terminal;
 use proofrun_spec::results::{RunResult, Status};
 use proofrun_spec::{RunPlan, counted, list};
@@ -22,7 +24,9 @@ use selection::Selection;
 use tokio_util::sync::CancellationToken;
 
 use crate::exit::{Exit, Problem};
+use crate::folder::Folder;
 use crate::project::Project;
+use crate::reports;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -62,14 +66,16 @@ impl Arguments {
         cancel: &CancellationToken,
     ) -> Result<Vec<RunResult>, Problem> {
         let outcome = match selection {
-            Ok(selection) => self.run_selection(&selection, cancel).await,
+            Ok(selection) => {
+                self.run_selection(&selection, cancel).await.map(|runs| (runs, selection.share))
+            }
             Err(problem) => Err(problem),
         };
         match &outcome {
-            Ok(runs) => self.reports.write(runs, None)?,
-            Err(problem) => self.reports.write(&[], Some(&problem.render(false)))?,
+            Ok((runs, share)) => self.reports.write(&Document::of_runs(runs, share.clone()))?,
+            Err(problem) => self.reports.write(&Document::of_error(&problem.render(false)))?,
         }
-        outcome
+        outcome.map(|(runs, _)| runs)
     }
 
     async fn run_selection(
@@ -79,19 +85,27 @@ impl Arguments {
     ) -> Result<Vec<RunResult>, Problem> {
         let Selection { project, plans, .. } = selection;
         let folder = Folder::prepare(self.out.as_deref(), &project.root).map_err(other_folder)?;
-        show_warnings(project, plans);
+        let secrets = crate::secrets::for_engine();
+        show_warnings(project, plans, &secrets);
 
         let started = Instant::now();
+
+        let durations = Durations::read(&project.root);
         let progress = Progress::start(
-            &announcement(selection),
+            &announcement(selection, &secrets),
             plans.iter().map(|plan| plan.scenarios.len() * plan.platforms.len()).sum(),
             &folder,
+            &durations,
         );
-        let record = failures::Record::begin(&project.root, plans, selection.is_rerun);
-        let runs = self.engine.run(plans, &project.root, &progress, cancel.clone()).await;
+        let record = failures::Record::begin(&project.root, plans, selection.is_rerun, &secrets);
+        let runs = self.engine.run(plans, &project.root, &secrets, &progress, cancel.clone()).await;
         let left_over = record.finish(&runs);
 
-        let page = folder.write_results(&runs)?;
+        durations.write(&project.root, &runs);
+        let page = folder.write_results(
+            &Document::of_runs(&runs, selection.share.clone()),
+            "run on the command line",
+        )?;
         let elapsed = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
         let reminder = match left_over {
             0 => String::new(),
@@ -101,7 +115,7 @@ impl Arguments {
         };
         progress.finish(&format!(
             "\n{}{reminder}\nPage: {}",
-            terminal::summary(&runs, elapsed),
+            terminal::summary(&runs, Some(elapsed)),
             page.display()
         ));
         Ok(runs)
@@ -112,12 +126,12 @@ fn other_folder(error: anyhow::Error) -> Problem {
     Problem::BadInput(format!("{error:#}; name another folder with --out"))
 }
 
-fn show_warnings(project: &Project, plans: &[RunPlan]) {
+fn show_warnings(project: &Project, plans: &[RunPlan], secrets: &Secrets) {
     let files: Vec<String> = plans.iter().map(|plan| plan.file.clone()).collect();
     for warning in
         project.suite.check_paths(&files).iter().filter(|diagnostic| !diagnostic.is_error())
     {
-        eprintln!("{}\n", warning.render(console::colors_enabled_stderr()));
+        eprintln!("{}\n", secrets.mask(&warning.render(console::colors_enabled_stderr())));
     }
     if project.suite.check().iter().any(|diagnostic| diagnostic.is_error()) {
         eprintln!(
@@ -126,7 +140,7 @@ fn show_warnings(project: &Project, plans: &[RunPlan]) {
     }
 }
 
-fn announcement(Selection { plans, notes, .. }: &Selection) -> String {
+fn announcement(Selection { plans, notes, .. }: &Selection, secrets: &Secrets) -> String {
     let mut targets: Vec<&str> = plans.iter().map(|plan| plan.target.label.as_str()).collect();
     targets.sort_unstable();
     targets.dedup();
@@ -134,6 +148,6 @@ fn announcement(Selection { plans, notes, .. }: &Selection) -> String {
     terminal::printable(&format!(
         "Running {} on {}{notes}",
         counted(plans.len(), "case"),
-        list(targets, "and")
+        secrets.mask(&list(targets, "and"))
     ))
 }

@@ -10,7 +10,8 @@ use proofrun_report::terminal;
 use proofrun_spec::RunPlan;
 use proofrun_spec::results::ScenarioResult;
 
-use super::folder::Folder;
+use super::durations::Durations;
+use crate::folder::Folder;
 use crate::output::say;
 
 pub(super) struct Progress<'a> {
@@ -19,10 +20,16 @@ pub(super) struct Progress<'a> {
     /// The titles of the scenarios that are under way.
     running: Mutex<Vec<String>>,
     folder: &'a Folder,
+    durations: &'a Durations,
 }
 
 impl<'a> Progress<'a> {
-    pub(super) fn start(announcement: &str, scenarios: usize, folder: &'a Folder) -> Self {
+    pub(super) fn start(
+        announcement: &str,
+        scenarios: usize,
+        folder: &'a Folder,
+        durations: &'a Durations,
+    ) -> Self {
         say(announcement);
         let style = ProgressStyle::with_template(
             "{spinner} {bar:20} {pos}/{len} {elapsed} {wide_msg:.dim}",
@@ -35,7 +42,7 @@ impl<'a> Progress<'a> {
         };
         let bar = ProgressBar::with_draw_target(Some(scenarios as u64), target).with_style(style);
         bar.enable_steady_tick(Duration::from_millis(120));
-        Self { bar, running: Mutex::default(), folder }
+        Self { bar, running: Mutex::default(), folder, durations }
     }
 
     fn show_running(&self, change: impl FnOnce(&mut Vec<String>)) {
@@ -52,6 +59,10 @@ impl<'a> Progress<'a> {
 
 #[async_trait]
 impl Observer for Progress<'_> {
+    fn last_duration(&self, plan: &RunPlan, name: &str) -> Option<Duration> {
+        self.durations.of(&plan.file, name)
+    }
+
     fn scenario_started(&self, plan: &RunPlan, name: &str) {
         self.show_running(|running| running.push(terminal::title(&plan.case, name)));
     }
@@ -63,10 +74,8 @@ impl Observer for Progress<'_> {
         self.bar.suspend(|| say(&terminal::scenario(&plan.case, result)));
     }
 
-    async fn keep_picture(&self, png: Vec<u8>) -> Option<String> {
-        self.folder
-            .write_picture(&png)
-            .map_err(|error| self.bar.suspend(|| eprintln!("warning: {error:#}")))
-            .ok()
+    async fn keep(&self, name: &str, content: Vec<u8>) -> bool {
+        let written = self.folder.write_evidence(name, &content);
+        written.inspect_err(|error| self.bar.suspend(|| eprintln!("warning: {error:#}"))).is_ok()
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use proofrun_report::json::Share;
 use proofrun_report::terminal;
 use proofrun_spec::{Choice, Refusal, RunPlan, Selector, TargetChoice, list};
 
@@ -29,6 +30,9 @@ pub(super) struct Arguments {
     /// Only cases with this tag; may be repeated or comma-separated, for cases with any of them
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     tag: Vec<String>,
+    /// Only the scenario with this heading, or one row of it like "Pay [card]"; may be repeated
+    #[arg(long, value_name = "NAME")]
+    scenario: Vec<String>,
     /// Only the scenarios that did not pass in the last run, on its target
     #[arg(long)]
     failed: bool,
@@ -45,6 +49,7 @@ pub(super) struct Selection {
     pub notes: Vec<String>,
     /// Whether it goes on from the last run, whose other failures then still stand.
     pub is_rerun: bool,
+    pub share: Option<Share>,
 }
 
 impl Arguments {
@@ -65,7 +70,9 @@ impl Arguments {
             )?
         } else {
             let mut selectors = self.selectors(&project);
-            if selectors.is_empty() && project.suite.default_selector().is_none() {
+            if selectors.is_empty()
+                && (project.suite.default_selector().is_none() || !self.scenario.is_empty())
+            {
                 selectors.push(Selector::All);
             } else if selectors.is_empty() {
                 notes.push(
@@ -74,11 +81,16 @@ impl Arguments {
             }
             choose(&project, selectors, self.target())?
         };
+        if !self.scenario.is_empty() {
+            plans = RunPlan::only_scenarios(plans, &self.scenario)
+                .map_err(|refusal| explain(refusal, &project))?;
+        }
+        let mut share = None;
         if let Some(shard) = shard {
             notes.push(format!("shard {shard}"));
-            plans = shard.take(plans).map_err(Problem::BadInput)?;
+            share = Some(shard.take(&mut plans).map_err(Problem::BadInput)?);
         }
-        Ok(Selection { project, plans, notes, is_rerun: self.failed })
+        Ok(Selection { project, plans, notes, is_rerun: self.failed, share })
     }
 
     pub(super) fn shard(&self) -> Result<Option<Shard>, Problem> {

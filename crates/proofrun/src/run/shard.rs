@@ -6,6 +6,7 @@ use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
 
+use proofrun_report::json::Share;
 use proofrun_spec::{RunPlan, counted};
 
 #[derive(Clone, Copy)]
@@ -17,7 +18,7 @@ pub(super) struct Shard {
 
 impl Shard {
     /// The share depends only on which scenarios there are, so machines agree without talking.
-    pub(super) fn take(self, mut plans: Vec<RunPlan>) -> Result<Vec<RunPlan>, String> {
+    pub(super) fn take(self, plans: &mut Vec<RunPlan>) -> Result<Share, String> {
         let mut parts: Vec<(usize, Range<usize>)> = Vec::new();
         for (index, plan) in plans.iter().enumerate() {
             let count = plan.scenarios.len();
@@ -46,7 +47,15 @@ impl Shard {
                 ours.extend(scenarios.map(|scenario| (plan, scenario)));
             }
         }
+        let mut share =
+            Share { number: self.number, total: self.total, of_scenarios: 0, places: Vec::new() };
         for (index, plan) in plans.iter_mut().enumerate() {
+            for scenario in plan.platforms.iter().flat_map(|_| 0..plan.scenarios.len()) {
+                share
+                    .places
+                    .extend(ours.contains(&(index, scenario)).then_some(share.of_scenarios));
+                share.of_scenarios += 1;
+            }
             let all = std::mem::take(&mut plan.scenarios).into_iter().enumerate();
             plan.scenarios = all
                 .filter(|(scenario, _)| ours.contains(&(index, *scenario)))
@@ -54,7 +63,7 @@ impl Shard {
                 .collect();
         }
         plans.retain(|plan| !plan.scenarios.is_empty());
-        Ok(plans)
+        Ok(share)
     }
 }
 

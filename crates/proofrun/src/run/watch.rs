@@ -89,7 +89,7 @@ fn narrow(selection: &mut Selection, changed: &BTreeSet<PathBuf>) {
     if changed.is_subset(&cases) {
         selection.plans.retain(|plan| changed.contains(&root.join(&plan.file)));
         selection.notes = vec!["what changed".to_owned()];
-        selection.is_rerun = true;
+        (selection.is_rerun, selection.share) = (true, None);
     }
 }
 

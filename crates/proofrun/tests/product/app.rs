@@ -60,6 +60,7 @@ async fn page(State(app): State<Arc<Shared>>, uri: Uri) -> Response {
             .unwrap(),
         "/open" => "<script>fetch('/opened')</script>".to_owned(),
         "/form" => "<input type=password aria-label=Password autofocus onfocus=fetch('/focused')><script>onkeyup = (event) => fetch(`/key/${event.key}`)</script>".to_owned(),
+        "/loud" => "<script>console.error('</pre><img src=x onerror=alert(1)>'); fetch('/pay')</script>".to_owned(),
         "/redirect" => return Redirect::to(query).into_response(),
         "/fetch" => format!(
             "<script>fetch('{query}', {{ mode: 'no-cors' }}).then(() => 'Reached', () => 'Kept out').then((said) => document.body.append(said))</script>"

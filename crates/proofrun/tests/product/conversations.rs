@@ -51,12 +51,18 @@ async fn a_command_gets_one_comment_and_one_check(database: Database) {
     assert!(
         talk.follow(&format!("{link}{name}")).await.bytes().await.unwrap().starts_with(b"\x89PNG")
     );
+    assert!(page.contains(&format!("GET {}/pay", talk.app.url)), "the timeline has its requests");
+    let own_page = talk.follow(&format!("{link}proofrun-evidence/scenario-1-1.html")).await;
+    assert!(
+        own_page.text().await.unwrap().contains(name.strip_prefix("proofrun-evidence/").unwrap())
+    );
     let of_other_run = format!("{}{name}", links(&answer.body)[0]);
     for guess in [
         of_other_run,
         format!("{PUBLIC_URL}/runs/1/"),
         format!("{PUBLIC_URL}/runs/%00/"),
-        format!("{link}..%2F..%2Fproofrun.db"),
+        format!("{link}proofrun-evidence/..%2F..%2F{}", name.replace('/', "%2F")),
+        format!("{link}proofrun-evidence/scenario-1-0.html"),
     ] {
         assert_eq!(talk.follow(&guess).await.status(), 404, "{guess}");
     }

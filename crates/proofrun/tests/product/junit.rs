@@ -43,7 +43,7 @@ fn every_outcome_and_any_text() {
     };
     let scenarios = [
         ScenarioResult {
-            earlier_failures: vec!["Too early.".to_owned()],
+            earlier_attempts: vec![scenario("Flaky", Status::Failed, "Too early.")],
             error: None,
             ..scenario("Flaky", Status::Passed, "")
         },

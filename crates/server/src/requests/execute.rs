@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::assets::Assets;
 use crate::Services;
-use crate::ids::{self, RunId};
+use crate::ids::RunId;
 use crate::jobs::Job;
 use crate::store::{Content, Lease, Run};
 
@@ -51,15 +51,16 @@ pub(crate) async fn execute(services: &Services, id: &RunId, lease: &Lease) -> R
         secrets: &Secrets::new([], |_| {
             "A server hands no secrets to a case, so run this one on the command line.".to_owned()
         }),
-        observer: &Pictures { services, run: id },
+        observer: &Archive { services, run: id },
         proxy: Some(Arc::new(Proxy::start(services.allowed_targets.clone()).await?)),
         workers: &services.workers,
         cancel: CancellationToken::new(),
         files: &Assets { services, project: &request.project, commit: &commission.commit },
         retries: 0,
         updates_screenshots: false,
+        evidence: services.evidence_level,
     };
-    finish(services, &run, &runner.run(&plan).await, lease).await
+    finish(services, &run, &runner.run(&[plan]).await[0], lease).await
 }
 
 pub(crate) async fn leave_unexecuted(services: &Services, id: &RunId, lease: &Lease) -> Result<()> {
@@ -76,6 +77,7 @@ pub(crate) async fn leave_unexecuted(services: &Services, id: &RunId, lease: &Le
         file: subject.file.clone(),
         target: subject.target_label.clone(),
         url: String::new(),
+        environment: None,
         status: Status::Errored,
         duration_ms: 0,
         scenarios,
@@ -99,20 +101,20 @@ async fn finish(services: &Services, run: &Run, result: &RunResult, lease: &Leas
     Ok(())
 }
 
-struct Pictures<'a> {
+struct Archive<'a> {
     services: &'a Services,
     run: &'a RunId,
 }
 
 #[async_trait]
-impl Observer for Pictures<'_> {
-    async fn keep_picture(&self, png: Vec<u8>) -> Option<String> {
-        let name = format!("{}.png", ids::token());
-        let stored = self.services.evidence.put(self.run, &name, png).await;
-        // The verdict stands without its picture.
+impl Observer for Archive<'_> {
+    async fn keep(&self, name: &str, content: Vec<u8>) -> bool {
+        let stored = self.services.evidence.put(self.run, name, content).await;
+        // The verdict stands without its evidence.
         stored
-            .map_err(|error| tracing::error!(run = %self.run, "cannot store a picture: {error:#}"))
-            .ok()
-            .map(|()| name)
+            .inspect_err(
+                |error| tracing::error!(run = %self.run, "cannot store evidence: {error:#}"),
+            )
+            .is_ok()
     }
 }

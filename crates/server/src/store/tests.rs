@@ -177,6 +177,7 @@ async fn an_origin_asks_once_and_a_run_has_one_result() {
 
         let runs = store.runs_of(&first.id).await.unwrap();
         let result = |status| RunResult {
+            environment: None,
             case: "A".into(),
             file: "a.md".into(),
             target: "e".into(),

@@ -11,7 +11,7 @@ use crate::case::{Assurance, Case};
 use crate::config::{Environment, web_address};
 use crate::diagnostic::Diagnostic;
 use crate::results::Platform;
-use crate::wording::suggest;
+use crate::wording::{name_key, suggest};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Choice {
@@ -79,11 +79,45 @@ pub struct Target {
     /// The environment's name, or the URL as it was given, without credentials.
     pub label: String,
     pub url: Url,
+    pub environment: Option<String>,
     pub variables: BTreeMap<String, String>,
     /// The server that receives the mail of the app there.
     pub mailpit: Option<Url>,
     /// Asks for this target again.
     pub choice: TargetChoice,
+}
+
+impl RunPlan {
+    /// Keeps the scenarios with these names. A heading stands for every row of its table, and a name
+    /// that is exactly some scenario's stands for that alone.
+    pub fn only_scenarios(mut plans: Vec<Self>, names: &[String]) -> Result<Vec<Self>, Refusal> {
+        let known: Vec<&str> = plans
+            .iter()
+            .flat_map(|plan| &plan.scenarios)
+            .map(|script| script.name.as_str())
+            .collect();
+        let mut meant = HashSet::new();
+        for name in names {
+            let (key, is_exact) = (name_key(name), known.contains(&name.as_str()));
+            let is_meant = |other: &&&str| match is_exact {
+                true => *other == name,
+                false => name_key(other)
+                    .strip_prefix(&key)
+                    .is_some_and(|rest| rest.is_empty() || rest.starts_with(" [")),
+            };
+            let found: Vec<String> =
+                known.iter().filter(is_meant).map(|&other| other.to_owned()).collect();
+            if found.is_empty() {
+                return Err(no_such("scenario", name, known.clone()));
+            }
+            meant.extend(found);
+        }
+        plans
+            .iter_mut()
+            .for_each(|plan| plan.scenarios.retain(|script| meant.contains(&script.name)));
+        plans.retain(|plan| !plan.scenarios.is_empty());
+        Ok(plans)
+    }
 }
 
 impl Target {
@@ -262,6 +296,7 @@ impl Suite {
         let mut target = Target {
             label,
             url,
+            environment: environment.map(|environment| environment.name.clone()),
             variables,
             mailpit: environment.and_then(|environment| environment.mailpit.clone()),
             choice: choice.clone(),

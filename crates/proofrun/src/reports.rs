@@ -4,11 +4,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use proofrun_spec::results::RunResult;
+use proofrun_report::json::Document;
 
-use super::folder;
+use crate::folder;
 
-type Format = fn(&[RunResult], Option<&str>) -> String;
+type Format = fn(&Document<'_>) -> String;
 
 #[derive(clap::Args)]
 #[group(id = "reports")]
@@ -31,24 +31,19 @@ impl Arguments {
         let keeps = |file: &Path| {
             !is_standard_output(file) && (file.is_file() || file.is_dir() || !file.exists())
         };
-        self.write_those(keeps, &[], Some(folder::UNFINISHED))
+        self.write_those(keeps, &Document::of_error(folder::UNFINISHED))
     }
 
-    pub(crate) fn write(&self, runs: &[RunResult], error: Option<&str>) -> Result<()> {
-        self.write_those(|_| true, runs, error)
+    pub(crate) fn write(&self, results: &Document<'_>) -> Result<()> {
+        self.write_those(|_| true, results)
     }
 
-    fn write_those(
-        &self,
-        is_meant: impl Fn(&Path) -> bool,
-        runs: &[RunResult],
-        error: Option<&str>,
-    ) -> Result<()> {
+    fn write_those(&self, is_meant: impl Fn(&Path) -> bool, results: &Document<'_>) -> Result<()> {
         let write = |(file, format): (&Path, Format)| match is_standard_output(file) {
             true => std::io::stdout()
-                .write_all(format(runs, error).as_bytes())
+                .write_all(format(results).as_bytes())
                 .context("cannot write to standard output"),
-            false => folder::write(file, format(runs, error).as_bytes()),
+            false => folder::write(file, format(results).as_bytes()),
         };
         // Each is written even if the other cannot be.
         let outcomes: Vec<_> = self.each().filter(|(file, _)| is_meant(file)).map(write).collect();
@@ -56,8 +51,12 @@ impl Arguments {
     }
 
     fn each(&self) -> impl Iterator<Item = (&Path, Format)> {
-        let formats: [(_, Format); 2] =
-            [(&self.json, proofrun_report::json), (&self.junit, proofrun_report::junit::xml)];
+        let formats: [(_, Format); 2] = [
+            (&self.json, |results| results.text()),
+            (&self.junit, |results| {
+                proofrun_report::junit::xml(&results.runs, results.error.as_deref())
+            }),
+        ];
         formats.into_iter().filter_map(|(file, format)| Some((file.as_deref()?, format)))
     }
 }

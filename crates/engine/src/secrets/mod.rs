@@ -1,0 +1,86 @@
+//! The secrets that cases may use, and keeping them out of all that a run writes.
+
+mod escapes;
+mod finder;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+pub(crate) use finder::Finder;
+use secrecy::{ExposeSecret, SecretString};
+
+pub(crate) const MASK: &str = "••••";
+
+pub struct Secrets {
+    values: BTreeMap<String, SecretString>,
+    finder: Finder,
+    cure: fn(&str) -> String,
+}
+
+impl Secrets {
+    /// Names are the same in any letter case. `cure` says how to supply one that is missing.
+    pub fn new(
+        values: impl IntoIterator<Item = (String, SecretString)>,
+        cure: fn(&str) -> String,
+    ) -> Self {
+        // CI systems hand over a secret that was never set as an empty one.
+        let values = values.into_iter().filter(|(_, value)| !value.expose_secret().is_empty());
+        let values: BTreeMap<_, _> =
+            values.map(|(name, value)| (name.to_uppercase(), value)).collect();
+        let finder = Finder::of_secrets(values.values().map(ExposeSecret::expose_secret));
+        Self { values, finder, cure }
+    }
+
+    /// Masks each secret, however it is escaped or encoded, and where it is cut short.
+    pub fn mask(&self, text: &str) -> String {
+        self.finder.mask(text)
+    }
+
+    pub(crate) fn value(&self, name: &str) -> Result<String, String> {
+        let value =
+            self.values.get(&name.to_uppercase()).map(|value| value.expose_secret().to_owned());
+        value.ok_or_else(|| {
+            format!("The secret {name} is not set. {}", (self.cure)(&name.to_uppercase()))
+        })
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.values.is_empty()
+    }
+
+    /// Each piece with its share of any secret masked, though the secret runs over several pieces.
+    pub(crate) fn mask_across(&self, pieces: &[&str]) -> Vec<String> {
+        let spans = self.finder.spans(&pieces.concat());
+        let mut end = 0;
+        let masked = |piece: &&str| {
+            let start = end;
+            end += piece.len();
+            let touching = spans[spans.partition_point(|span| span.end <= start)..]
+                .iter()
+                .take_while(|span| span.start < end && start < end);
+            blank_out(
+                piece,
+                touching.map(|span| span.start.max(start) - start..span.end.min(end) - start),
+            )
+        };
+        pieces.iter().map(masked).collect()
+    }
+
+    /// A field may hold only the start of a secret, with no ellipsis to say so.
+    pub(crate) fn is_in_value(&self, value: &str) -> bool {
+        !self.finder.spans(&format!("{value}…")).is_empty()
+    }
+}
+
+/// The spans are in order, and apart.
+pub(crate) fn blank_out(text: &str, spans: impl IntoIterator<Item = Range<usize>>) -> String {
+    let (mut masked, mut done) = (String::new(), 0);
+    for span in spans {
+        masked.extend([&text[done..span.start], MASK]);
+        done = span.end;
+    }
+    masked + &text[done..]
+}
+
+#[cfg(test)]
+mod tests;
