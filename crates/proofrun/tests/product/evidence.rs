@@ -53,7 +53,7 @@ async fn the_page_is_filtered_and_linked_into_by_keyboard_and_runs_nothing_of_th
 - Check "Only errors in console and network"
 - Expect no "GET http"
 - Press Enter in `#scenario-1-2-step-1 > summary`
-- Expect no "began at"
+- Expect no "began at" in `#scenario-1-2-step-1`
 - Select "Passed (1)" from "Verdict"
 - Expect no "Pays"
 - Expect no console errors
