@@ -5,6 +5,7 @@ const CALLS = {
   aim,
   aimThrough,
   boxOf,
+  catchUp,
   centreOf,
   hideCaret,
   chooseOption,

@@ -20,6 +20,9 @@ const ALIGNMENTS = ["center", "end", "start"];
 /** @type {WeakMap<Element, number>} */
 const scrollAttempts = new WeakMap();
 
+/** The page hears of scrolling only with the next frame. */
+let hasScrolled = false;
+
 /** @type {{ element: Element, landed?: boolean } | undefined} */
 let press;
 
@@ -103,6 +106,7 @@ function reveal(number) {
     inline: attempt ? "center" : "nearest",
     behavior: "instant",
   });
+  hasScrolled = true;
   return placeOf(surface) !== before;
 }
 
@@ -126,6 +130,7 @@ function placeOf(element) {
 /** @returns {Promise<void>} */
 function nextFrame() {
   if (areScriptsOff()) return Promise.resolve();
+  hasScrolled = false;
   // A frame that is out of sight is not drawn, so its animation frames never come.
   return new Promise((resolve) => {
     requestAnimationFrame(() => resolve());
@@ -133,8 +138,32 @@ function nextFrame() {
   });
 }
 
+/**
+ * Whether nothing is under way that could change the page by its next frame.
+ * @returns {boolean}
+ */
+function isCalm() {
+  const areScriptsCalm = !dispatchEvent(new Event("proofrun-calm", { cancelable: true }));
+  return (
+    areScriptsCalm &&
+    !arePending("imminent-timers") &&
+    !hasScrolled &&
+    window === window.top &&
+    document.readyState === "complete" &&
+    document.fonts.status === "loaded" &&
+    !document.getAnimations().some(({ playState }) => playState === "running") &&
+    !document.querySelector("iframe, marquee, animate, animateMotion, animateTransform")
+  );
+}
+
+/** @returns {Promise<void>} */
+function catchUp() {
+  return isCalm() ? Promise.resolve() : nextFrame();
+}
+
 /** @param {Element} element @returns {Promise<boolean>} */
 async function holdsStill(element) {
+  if (element.getRootNode() === document && isCalm()) return true;
   const before = placeOf(element);
   for (let frame = 0; frame < 2; frame++) {
     await nextFrame();

@@ -282,7 +282,7 @@ function isAboutToChange() {
   );
 }
 
-/** @param {"timers" | "short-timers"} which @returns {boolean} */
+/** @param {"timers" | "short-timers" | "imminent-timers"} which @returns {boolean} */
 function arePending(which) {
   return !dispatchEvent(new Event(`proofrun-${which}`, { cancelable: true }));
 }

@@ -2,6 +2,7 @@
 // A debounced field has sent no request yet, but its page is not settled.
 
 (() => {
+  const IMMINENT = 100;
   const LONGEST_DELAY = 1500;
   const LONGEST_BACKOFF = 10_000;
   // A timer that keeps setting the next one is a clock or a poll.
@@ -9,6 +10,8 @@
 
   /** @type {Map<number, boolean>} Whether each is short. */
   const pending = new Map();
+  /** @type {Set<number>} Those that may fire within a few frames, clocks included. */
+  const imminent = new Set();
   let chain = 0;
 
   /** @type {(handler: (...parameters: unknown[]) => unknown, length: number, done: () => void) => (...parameters: unknown[]) => void} */
@@ -32,11 +35,15 @@
     new Proxy(set, {
       apply(original, self, [handler, delay, ...rest]) {
         if (typeof handler !== "function") return Reflect.apply(original, self, [handler, delay, ...rest]);
-        const watched = tracked(handler, repeats ? LONGEST_CHAIN : chain + 1, () => pending.delete(id));
+        const watched = tracked(handler, repeats ? LONGEST_CHAIN : chain + 1, () => {
+          pending.delete(id);
+          if (!repeats) imminent.delete(id);
+        });
         /** @type {number} */
         const id = Reflect.apply(original, self, [watched, delay, ...rest]);
         if (chain < LONGEST_CHAIN && !(delay > (repeats ? LONGEST_DELAY : LONGEST_BACKOFF)))
           pending.set(id, !(delay > LONGEST_DELAY));
+        if (!(delay > IMMINENT)) imminent.add(id);
         return id;
       },
     });
@@ -46,6 +53,7 @@
     new Proxy(clear, {
       apply(original, self, [id]) {
         pending.delete(id);
+        imminent.delete(id);
         Reflect.apply(original, self, [id]);
       },
     });
@@ -56,5 +64,6 @@
   window.clearInterval = watchClearing(clearInterval);
 
   addEventListener("proofrun-short-timers", (event) => pending.forEach((isShort) => isShort && event.preventDefault()));
+  addEventListener("proofrun-imminent-timers", (event) => imminent.size > 0 && event.preventDefault());
   addEventListener("proofrun-timers", (event) => pending.size > 0 && event.preventDefault());
 })();

@@ -83,6 +83,8 @@ pub trait Session: Send + Sync {
     async fn is_changing(&self) -> Result<bool, Error>;
     /// Resolves once the page has had the chance to draw what it was last told.
     async fn next_frame(&self) -> Result<(), Error>;
+    /// The same, but at once where the page has nothing under way that a frame could bring.
+    async fn catch_up(&self) -> Result<(), Error>;
 
     /// Starts a navigation. False if the history has no such entry.
     async fn navigate(&self, to: Destination) -> Result<bool, Error>;

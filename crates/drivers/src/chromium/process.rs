@@ -44,7 +44,7 @@ const FLAGS: &[&str] = &[
     "--disable-extensions",
     "--disable-sync",
     "--metrics-recording-only",
-    "--disable-features=AutofillServerCommunication,HttpsUpgrades,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PaintHolding,Translate",
+    "--disable-features=AutofillServerCommunication,HttpsUpgrades,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PaintHolding,RenderDocument,Translate",
     // UDP would pass by a session's proxy.
     "--disable-quic",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
@@ -68,6 +68,9 @@ const FLAGS: &[&str] = &[
     "--mute-audio",
     "--password-store=basic",
     "--use-mock-keychain",
+    // A page lives for seconds, so only its hottest code repays being compiled again.
+    "--js-flags=--invocation-count-for-maglev=10000 --invocation-count-for-turbofan=30000",
+    "--enable-features=NetworkServiceInProcess2",
 ];
 
 /// Waits for its input to close, which the kernel does however we die. Then it ends the browser's

@@ -152,6 +152,12 @@ impl Context {
         self.run(&self.main_world().await?, "nextTask", json!([])).await
     }
 
+    /// Calls a page function that only waits, which is pointless once the page has left.
+    async fn wait_in_page(&self, name: &str) -> Result<(), Error> {
+        let waited = async { self.run::<()>(&self.main_world().await?, name, json!([])).await };
+        self.after_input(self.page()?.document, waited).await.map(drop)
+    }
+
     /// Calls a page function that changes a control and says whether it was still there.
     async fn change(&self, control: Handle, name: &str, value: Value) -> Result<(), Error> {
         let document = self.page()?.document;
@@ -250,12 +256,11 @@ impl Session for Context {
     }
 
     async fn next_frame(&self) -> Result<(), Error> {
-        let document = self.page()?.document;
-        self.after_input(document, async {
-            self.run::<()>(&self.main_world().await?, "nextFrame", json!([])).await
-        })
-        .await
-        .map(drop)
+        self.wait_in_page("nextFrame").await
+    }
+
+    async fn catch_up(&self) -> Result<(), Error> {
+        self.wait_in_page("catchUp").await
     }
 
     async fn navigate(&self, to: Destination) -> Result<bool, Error> {

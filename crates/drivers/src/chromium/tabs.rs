@@ -19,7 +19,9 @@ use super::scribe::Scribe;
 use super::world::World;
 use crate::{Dialog, Error, LoadFault, PageState, Phase};
 
-const TIMER_SCRIPT: &str = include_str!("../../page/timers.js");
+/// Runs in the page's own world, before any script of the page's.
+const WATCH_SCRIPT: &str =
+    concat!(include_str!("../../page/stirring.js"), include_str!("../../page/timers.js"));
 const WINDOW: (u32, u32) = (1280, 720);
 
 /// A page may ask to navigate and then not do so, and no event says that it has changed its mind.
@@ -193,6 +195,8 @@ impl State {
         if matches!(kind, "page" | "iframe") {
             send("Page.enable", json!({}));
             send("Runtime.enable", json!({}));
+            // Only the innermost call is ever shown, and finding the lines of the rest is slow.
+            send("Runtime.setMaxCallStackSizeToCapture", json!({ "size": 1 }));
             send("Log.enable", json!({}));
             send("Page.setInterceptFileChooserDialog", json!({ "enabled": true }));
             self.files.own_frame(id);
@@ -207,7 +211,7 @@ impl State {
             {
                 send(method, params);
             }
-            send("Page.addScriptToEvaluateOnNewDocument", json!({ "source": TIMER_SCRIPT }));
+            send("Page.addScriptToEvaluateOnNewDocument", json!({ "source": WATCH_SCRIPT }));
             let filter = json!([{ "type": "iframe" }, { "type": "worker" }]);
             send(
                 "Target.setAutoAttach",

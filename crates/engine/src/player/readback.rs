@@ -32,7 +32,7 @@ impl Player {
         subject: Subject<'_>,
     ) -> Result<Option<Details>, Stop> {
         // A framework that refuses a change undoes it when it next draws.
-        self.session.next_frame().await?;
+        self.session.catch_up().await?;
         self.wait_for_timers(UNDO_PATIENCE).await?;
         if matches!(self.session.page()?.phase, Phase::Leaving(_)) {
             return Ok(None);
@@ -84,7 +84,7 @@ impl Player {
         if self.session.page()?.dialog.is_some() {
             return Ok(None);
         }
-        self.session.next_frame().await?;
+        self.session.catch_up().await?;
         let now = self.look(&[subject.locator]).await?;
         let is_same =
             |other: &usize| context(&now, *other) == context(subject.view, subject.element);
