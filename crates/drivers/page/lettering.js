@@ -8,6 +8,11 @@ const LONGEST_SPLIT_TEXT = 2000;
 const MOST_PASSING_TEXT = 100_000;
 const WATCHED = { subtree: true, childList: true, characterData: true, characterDataOldValue: true };
 
+/** How long a bubble may go on showing a message that its field no longer has. */
+const BUBBLE_FADES = 1000;
+
+/** @type {WeakMap<Element, { text: string, at: number }>} */
+const complaints = new WeakMap();
 /** @type {Set<Node | string>} What has come or gone since the watch began. */
 const passing = new Set();
 const watch = new MutationObserver(notePassing);
@@ -50,6 +55,7 @@ function lettering(withWatch) {
     if (withWatch && element.shadowRoot) watch.observe(element.shadowRoot, WATCHED);
     const box = style.visibility === "visible" ? inWindow(element.getBoundingClientRect()) : undefined;
     if (box) pieces.push(...unwrittenText(element).map((piece) => ({ ...piece, box })));
+    if (box) pieces.push(...bubblesOf(element));
     if (box && roleOf(element) === "frame") frames.push(numberOf(element));
     if (element instanceof HTMLTextAreaElement || element instanceof HTMLSelectElement) return;
     for (const child of drawnChildren(element)) {
@@ -88,4 +94,30 @@ function unwrittenText(element) {
   return [{ text: showsValue ? element.value : "", isValue: true }, ...texts.map((text) => ({ text }))].filter(
     (piece) => piece.text,
   );
+}
+
+/**
+ * The browser's own bubble at an invalid field may quote its value. Nothing tells where that is
+ * drawn, so it gets a band across the window: below the field, or above where there is no room.
+ * @param {Element} field @returns {Piece[]}
+ */
+function bubblesOf(field) {
+  const message = "validationMessage" in field && field.validationMessage;
+  const earlier = complaints.get(field);
+  const texts = new Set(earlier && performance.now() - earlier.at < BUBBLE_FADES ? [earlier.text] : []);
+  if (message) {
+    const text = `\0${message} ${field.getAttribute("title") ?? ""}\0`;
+    complaints.set(field, { text, at: performance.now() });
+    texts.add(text);
+  }
+  return [...texts].map((text) => {
+    const { top, bottom } = field.getBoundingClientRect();
+    const lines = Math.ceil((10 * text.length) / Math.max(innerWidth / 2 - 60, 100));
+    const height = 70 + 20 * lines;
+    const mayBeAbove = window !== window.top || bottom + height > innerHeight;
+    return {
+      text,
+      box: corners({ left: -1e4, right: 1e4, top: mayBeAbove ? top - height : bottom, bottom: bottom + height }),
+    };
+  });
 }

@@ -6,6 +6,8 @@ use std::time::Duration;
 use proofrun_spec::evidence::Severity;
 use tokio::time::Instant;
 
+use crate::Tokens;
+
 /// A failure comes at the end, so past these it is the earliest that are forgotten.
 const MOST_CALLS: usize = 2_000;
 const MOST_MESSAGES: usize = 1_000;
@@ -18,6 +20,7 @@ pub struct Journal {
     pub messages: VecDeque<ConsoleMessage>,
     pub dropped_calls: usize,
     pub dropped_messages: usize,
+    pub tokens: Tokens,
     body_bytes: usize,
 }
 

@@ -5,6 +5,7 @@
 
 mod activity;
 mod chromium;
+mod credentials;
 mod journal;
 mod snapshot;
 mod user;
@@ -18,6 +19,7 @@ pub use activity::{
     RequestKind,
 };
 pub use chromium::Chromium;
+pub use credentials::{Tokens, credentials};
 pub use journal::{Body, Call, ConsoleMessage, Journal, Letter, Transcript};
 pub use snapshot::{
     Details, Entry, Gap, Handle, Lettering, Node, Rect, Role, SelectOption, Selector, Snapshot,

@@ -76,7 +76,7 @@ impl<'a> Attempt<'a> {
         let has_passed = self.result.status == Status::Passed;
         // A login that passed is in no result, so nothing could lead to its trace.
         if !(has_passed && self.is_login()) {
-            self.result.trace = witness.finish(&mut stage).await;
+            witness.finish(&mut stage, &mut self.result).await;
         }
         has_passed.then_some(stage)
     }

@@ -8,6 +8,9 @@ const scenarios = [.../** @type {NodeListOf<HTMLElement>} */ (document.querySele
   return { card, text: Array.from(parts, (part) => part.textContent.toLowerCase()).join(" ") };
 });
 
+/** @type {Element | undefined} Kept in view while pictures above it load, until the reader takes over. */
+let linked;
+
 /** @returns {void} */
 function filter() {
   const wanted = words?.value.toLowerCase().split(/\s+/) ?? [];
@@ -31,6 +34,7 @@ function followLink() {
   }
   for (let outer = target.closest("details"); outer; outer = outer.parentElement?.closest("details") ?? null)
     outer.open = true;
+  linked = target;
   target.scrollIntoView();
   target.querySelector("summary")?.focus({ preventScroll: true });
 }
@@ -63,6 +67,8 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
   words.focus();
 });
+for (const type of ["keydown", "pointerdown", "wheel"]) addEventListener(type, () => (linked = undefined));
+new ResizeObserver(() => linked?.scrollIntoView()).observe(document.body);
 followLink();
 
 export {};

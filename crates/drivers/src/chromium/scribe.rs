@@ -80,6 +80,11 @@ impl Scribe {
         params: &Value,
     ) {
         let id = text(&params["requestId"]);
+        for holder in [params, &params["request"]] {
+            for (name, values) in holder["headers"].as_object().into_iter().flatten() {
+                text(values).lines().for_each(|value| self.journal.tokens.note_header(name, value));
+            }
+        }
         match method {
             "Network.requestWillBeSent" => {
                 if let Some(redirect) = params.get("redirectResponse") {

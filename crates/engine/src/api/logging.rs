@@ -23,6 +23,11 @@ impl Sent<'_> {
         journal: &mut Journal,
         keeps_transcripts: bool,
     ) {
+        for (name, value) in
+            self.headers.iter().chain(answer.iter().flat_map(|answer| &answer.headers))
+        {
+            journal.tokens.note_header(name.as_str(), &String::from_utf8_lossy(value.as_bytes()));
+        }
         let mut letter = |headers: &HeaderMap, body: &[u8]| Letter {
             headers: headers
                 .iter()

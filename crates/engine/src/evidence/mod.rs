@@ -23,7 +23,7 @@ use tokio::time::{Instant, timeout};
 use crate::notes::Sighting;
 use crate::player::shown;
 use crate::schedule::Runner;
-use crate::secrets::MASK;
+use crate::secrets::{Finder, MASK};
 use crate::settling::REACTION;
 use crate::stage::Stage;
 
@@ -42,6 +42,8 @@ pub(crate) struct Witness<'a> {
     claims: Vec<(usize, Instant)>,
     /// Those of the latest step.
     sightings: Vec<Sighting>,
+    /// The requests that were open at the failure.
+    unanswered: Vec<proofrun_drivers::Request>,
     /// Only in full evidence.
     pub film: Option<Arc<Film>>,
 }
@@ -64,6 +66,7 @@ impl<'a> Witness<'a> {
             },
             claims: Vec::new(),
             sightings: Vec::new(),
+            unanswered: Vec::new(),
             film: (runner.evidence == Level::Full).then(Arc::default),
         }
     }
@@ -114,6 +117,8 @@ impl<'a> Witness<'a> {
         }
         let (Some(player), Some(camera)) = (&stage.player, &stage.camera) else { return };
         let (session, secrets) = (&*player.session, self.runner.secrets);
+        self.unanswered = session.requests();
+        self.unanswered.retain(|request| request.finished.is_none());
         let Ok(page) = session.page() else { return };
         result.page_url = Some(secrets.mask(&shown(&page.url)));
         if player.is_hung || page.fault.is_some() {
@@ -131,8 +136,8 @@ impl<'a> Witness<'a> {
         self.trace.outline = outline.ok().and_then(Result::ok);
     }
 
-    /// Stores all that is left, and gives the trace's path.
-    pub(crate) async fn finish(mut self, stage: &mut Stage<'_>) -> Option<String> {
+    /// Stores all that is left, and names the trace in the result.
+    pub(crate) async fn finish(mut self, stage: &mut Stage<'_>, result: &mut ScenarioResult) {
         let mut journal = Journal::default();
         let is_hurried = self.runner.cancel.is_cancelled();
         if let Some(player) = &stage.player {
@@ -144,18 +149,22 @@ impl<'a> Witness<'a> {
         let own = std::mem::take(&mut stage.caller.journal);
         self.trace.dropped_requests = journal.dropped_calls + own.dropped_calls;
         self.trace.dropped_messages = journal.dropped_messages;
+        let tokens = Finder::of_tokens(journal.tokens.iter().chain(own.tokens.iter()));
         let mut calls: Vec<Call> = journal.calls.into_iter().chain(own.calls).collect();
         calls.sort_by_key(|call| call.started);
+        self.mark_unanswered(&mut calls);
         let secrets = self.runner.secrets;
         let is_keyed = |at| {
             stage.secret_typing.iter().any(|time| (time.start..time.end + REACTION).contains(&at))
         };
         calls.iter_mut().filter(|call| is_keyed(call.started)).for_each(redaction::withhold);
-        redaction::redact(&mut calls, secrets);
+        redaction::redact(&mut calls, secrets, &tokens);
 
         for call in &calls {
             let request = request(call, self.offset(call.started));
-            self.step_at(call.started)?.requests.push(request);
+            if let Some(step) = self.step_at(call.started) {
+                step.requests.push(request);
+            }
         }
         for said in journal.messages {
             let source = said.source.map(|source| secrets.mask(&source));
@@ -165,8 +174,11 @@ impl<'a> Witness<'a> {
                 text: if is_keyed(said.at) { MASK.to_owned() } else { secrets.mask(&said.text) },
                 source,
             };
-            self.step_at(said.at)?.console.push(message);
+            if let Some(step) = self.step_at(said.at) {
+                step.console.push(message);
+            }
         }
+        redaction::remove_tokens(result, &mut self.trace, &tokens);
         if let Some(film) = self.film.take() {
             self.trace.har = self.keep(".har", har::of(&calls)).await;
             if let Some(gif) =
@@ -175,7 +187,23 @@ impl<'a> Witness<'a> {
                 self.trace.film = self.keep("-film.gif", gif).await;
             }
         }
-        self.keep(".json", serde_json::to_vec(&self.trace).ok()?).await
+        if let Ok(json) = serde_json::to_vec(&self.trace) {
+            result.trace = self.keep(".json", json).await;
+        }
+    }
+
+    /// A request that was still open when a step gave up is a likely cause.
+    fn mark_unanswered(&self, calls: &mut [Call]) {
+        for open in &self.unanswered {
+            let call = calls.iter_mut().rfind(|call| {
+                call.status.is_none()
+                    && call.error.as_deref().is_none_or(|error| error == Request::CANCELLED)
+                    && (&*call.method, &*call.url) == (&*open.method, &*open.url)
+            });
+            if let Some(call) = call {
+                call.error = Some("no answer".to_owned());
+            }
+        }
     }
 
     fn step_at(&mut self, time: Instant) -> Option<&mut StepTrace> {

@@ -1,25 +1,27 @@
-//! Masks a journal's calls: for secrets, and for the credentials that the app itself handed out.
+//! Masks evidence for secrets, and for the credentials that the app itself handed out.
 
-use std::collections::BTreeSet;
-
-use proofrun_drivers::{Body, Call, Letter};
+use proofrun_drivers::{Body, Call, Letter, credentials};
+use proofrun_spec::evidence::Trace;
+use proofrun_spec::results::ScenarioResult;
 
 use crate::secrets::{Finder, MASK, Secrets, blank_out};
 
-/// A shorter value, such as a cookie's language, would be found in innocent places.
-const SHORTEST_TOKEN: usize = 16;
+/// A token is known only once a header has carried it, so what was written earlier is gone over again.
+pub(super) fn remove_tokens(result: &mut ScenarioResult, trace: &mut Trace, tokens: &Finder) {
+    let mask = |text: &mut String| *text = tokens.mask(text);
+    result.error.iter_mut().chain(&mut result.page_url).chain(&mut trace.outline).for_each(mask);
+    trace.marks.iter_mut().for_each(|mark| mask(&mut mark.name));
+    for step in &mut trace.steps {
+        step.elements.iter_mut().for_each(mask);
+        step.waits.iter_mut().for_each(|wait| mask(&mut wait.cause));
+        for said in &mut step.console {
+            said.source.iter_mut().chain([&mut said.text]).for_each(mask);
+        }
+    }
+}
 
 /// A session's token also stands in the body that brought it, so it is masked wherever it is.
-pub(super) fn redact(calls: &mut [Call], secrets: &Secrets) {
-    let transcripts = calls.iter().filter_map(|call| call.transcript.as_deref());
-    let headers = transcripts.flat_map(|transcript| {
-        transcript.request.headers.iter().chain(&transcript.response.headers)
-    });
-    let tokens: BTreeSet<&str> = headers
-        .flat_map(|(name, value)| credentials(name, value))
-        .filter(|token| token.len() >= SHORTEST_TOKEN && !token.starts_with(['/', '%']))
-        .collect();
-    let tokens = Finder::of_tokens(tokens.into_iter());
+pub(super) fn redact(calls: &mut [Call], secrets: &Secrets, tokens: &Finder) {
     let mask = |text: &mut String| *text = tokens.mask(&secrets.mask(text));
     for call in calls {
         call.url = without_credentials(&call.url);
@@ -57,23 +59,6 @@ fn without_credentials(address: &str) -> String {
     let Some((scheme, rest)) = address.split_once("://") else { return address.to_owned() };
     let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
     format!("{scheme}://{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
-}
-
-/// The parts of a header's value that would let someone else in.
-fn credentials<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
-    const TELLING: [&str; 9] =
-        ["auth", "bypass", "csrf", "key", "password", "secret", "session", "token", "xsrf"];
-    let of_pair = |pair: &'a str| pair.split_once('=').map_or(pair, |(_, value)| value).trim();
-    match name.to_lowercase().as_str() {
-        "cookie" => value.split(';').map(of_pair).collect(),
-        "set-cookie" => value.split(';').take(1).map(of_pair).collect(),
-        "authorization" | "proxy-authorization" => {
-            vec![value.split_once(' ').map_or(value, |(_scheme, rest)| rest)]
-        }
-        ":authority" | "www-authenticate" => Vec::new(),
-        name if TELLING.iter().any(|word| name.contains(word)) => vec![value],
-        _ => Vec::new(),
-    }
 }
 
 /// The names of cookies, and a scheme such as `Bearer`, stay to be read.

@@ -14,7 +14,7 @@ static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
         r"(?:%[[:xdigit:]]?|&#?[[:alnum:]]{0,8}|\\(?:u[[:xdigit:]]{0,3})?)…",
         r"%[[:xdigit:]]{2}",
         r"&#?[[:alnum:]]{1,31};",
-        r"(?:\\u[[:xdigit:]]{4})+",
+        r"(?:[%\\]u[[:xdigit:]]{4})+",
         r"\\x[[:xdigit:]]{2}",
         r"\\[[:punct:]nrt]",
         // A search result's highlight, which the reader does not see.
@@ -90,9 +90,10 @@ fn meaning(escape: &str) -> String {
         _ if escape.ends_with('…') => "…".to_owned(),
         _ if escape.starts_with('<') => String::new(),
         _ if escape.starts_with('&') => html_escape::decode_html_entities(escape).into_owned(),
-        Some("\\u" | "\\x") => {
-            let units =
-                escape.split('\\').filter_map(|unit| u16::from_str_radix(unit.get(1..)?, 16).ok());
+        Some("%u" | "\\u" | "\\x") => {
+            let units = escape
+                .split(['%', '\\'])
+                .filter_map(|unit| u16::from_str_radix(unit.get(1..)?, 16).ok());
             String::from_utf16_lossy(&units.collect::<Vec<_>>())
         }
         Some("\\n" | "\\r" | "\\t") => String::new(),

@@ -35,12 +35,18 @@ impl Finder {
     pub(super) fn of_secrets<'a>(secrets: impl Iterator<Item = &'a str>) -> Self {
         let mut needles = Needles::default();
         for secret in secrets {
-            let mut spellings = vec![secret.to_owned(), crate::view::normalize(secret)];
+            let as_file_name = secret.replace(|character| r#""*/:<>?\|~"#.contains(character), "_");
+            let mut spellings =
+                vec![secret.to_owned(), crate::view::normalize(secret), as_file_name];
             if secret.len() >= OPENING_PIECE && !is_common(secret.as_bytes()) {
                 spellings.extend([secret.to_uppercase(), secret.to_lowercase()]);
             }
             for layer in spellings.iter().flat_map(|spelling| Layer::all_of(spelling)) {
                 needles.add_pieces(&layer.bytes, 1.0);
+                // An old form, or `escape()`, sends one byte for "é".
+                let in_latin_1: Result<Vec<u8>, _> =
+                    String::from_utf8_lossy(&layer.bytes).chars().map(u8::try_from).collect();
+                needles.add_pieces(&in_latin_1.unwrap_or_default(), 1.0);
             }
             for (encoded, growth) in encodings(secret) {
                 let layer = Layer::all_of(&encoded).next().unwrap_or_default();

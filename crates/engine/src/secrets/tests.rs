@@ -61,6 +61,17 @@ fn base64_at_any_alignment_and_hexadecimal() {
 }
 
 #[test]
+fn in_old_encodings_and_as_the_name_of_a_download() {
+    for (secret, text) in [
+        ("Lm4é Tp8/Yc", "Lm4%E9+Tp8%2FYc"),
+        ("Lm4€😀Tp8", "Lm4%u20AC%uD83D%uDE00Tp8"),
+        ("Zq7/w9:Rv?x2", "Zq7_w9_Rv_x2"),
+    ] {
+        assert_eq!(secrets(secret).mask(text), MASK);
+    }
+}
+
+#[test]
 fn cut_short_anywhere() {
     for escape in ESCAPES {
         let whole = escape(CANARY);

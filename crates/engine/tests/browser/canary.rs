@@ -130,3 +130,56 @@ async fn a_baseline_covers_it_and_a_page_that_starts_to_show_it_differs() {
         Status::Failed
     );
 }
+
+#[tokio::test]
+async fn the_bubble_that_quotes_it_is_covered_wherever_it_is_drawn() {
+    let is_icon = |pixel: &&[u8]| pixel[0] > 220 && (70..120).contains(&pixel[1]) && pixel[2] < 30;
+    let harness = Harness { password: "cnRy7qz9kwTtx41Pm", ..Harness::new() };
+    for edge in ["top", "bottom"] {
+        let page = format!(
+            "<form style='position: fixed; {edge}: 0'><input type=email aria-label=Email></form>"
+        );
+        let site = Site::serve(&[("/", &page)]).await;
+        for (value, shows) in [("open", true), ("{{secrets.PASSWORD}}", false)] {
+            let case = format!(
+                "- Fill 'Email' with '{value}'\n- Press Enter\n- Expect 'Sent' within 1 second"
+            );
+            let result = harness.run(&site.url, &case, &[]).await.scenarios.remove(0);
+            let picture = image::load_from_memory(&harness.file(&result.screenshot)).unwrap();
+            assert_eq!(
+                picture.into_rgba8().chunks(4).any(|pixel| is_icon(&pixel)),
+                shows,
+                "{edge} {value}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_token_that_a_header_carried_is_in_no_text_of_standard_evidence() {
+    let page = "<button onclick='send()'>Send</button><script>
+      const [token, cookie] = ['bearer0123456789xyz', 'cookie0123456789xyz'];
+      async function send() {
+        document.cookie = 'sid=' + cookie;
+        await fetch('/api?t=' + token, { headers: { authorization: 'Bearer ' + token } });
+        history.replaceState(null, '', `?t=${token}&c=${cookie}`);
+        console.error(token, cookie);
+        document.body.append(`Refused ${token} ${cookie}`);
+      }</script>";
+    let site = Site::serve(&[("/", page)]).await;
+    for case in [
+        "- Click 'Send'\n- Expect 'Refused'\n- Expect the URL to contain 'home' within 300 ms",
+        "- Send GET /set-cookie\n- Set the header 'X-Token' to 'own{{unique}}0123456789xyz'\n- Send POST /echo with `own{{unique}}0123456789xyz`\n- Expect the status to be 404",
+    ] {
+        let harness = Harness::new();
+        let result = harness.run(&site.url, case, &[]).await.scenarios.remove(0);
+        let trace = harness.trace(&result);
+        let said: Vec<_> =
+            trace.steps.iter().map(|step| (&step.waits, &step.console, &step.requests)).collect();
+        let written = format!("{:?}", (&result.error, &result.page_url, &trace.outline, said));
+        assert!(
+            result.error.unwrap().contains("••••") && !written.contains("6789xyz"),
+            "{written}"
+        );
+    }
+}

@@ -217,3 +217,17 @@ async fn the_longest_scenarios_start_first() {
     assert_eq!(site.visits("/"), ["/1", "/2", "/2", "/3"]);
     assert_eq!(run.scenarios[0].name, "Short", "results stay in the order of the file");
 }
+
+#[tokio::test]
+async fn a_request_that_is_still_open_is_a_fault_only_beside_a_failure() {
+    let (harness, page) = (Harness::new(), "<script>fetch('/never')</script>Loading");
+    for (text, error) in [("Loading", None), ("Loaded", Some("no answer"))] {
+        let case = format!(
+            "- Go to /\n- Expect a GET request to '/never'\n- Expect '{text}' within 300 ms"
+        );
+        let trace = harness.trace(&run(&harness, page, &case).await);
+        let mut requests = trace.steps.iter().flat_map(|step| &step.requests);
+        let open = requests.find(|request| request.url.ends_with("/never")).unwrap();
+        assert_eq!(open.error.as_deref(), error);
+    }
+}

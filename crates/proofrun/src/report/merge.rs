@@ -39,6 +39,13 @@ impl Output {
         }
     }
 
+    pub(super) fn lacks_evidence(&self) -> bool {
+        let scenarios = self.results.runs.iter().flat_map(|run| &run.scenarios);
+        let mut files =
+            scenarios.flat_map(|scenario| scenario.trace.iter().chain(&scenario.screenshot));
+        files.any(|file| !self.folder.join(file).is_file())
+    }
+
     pub(super) fn is_whole(&self) -> bool {
         self.results.shard.as_ref().is_none_or(|share| share.total == 1)
     }

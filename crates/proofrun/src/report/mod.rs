@@ -44,6 +44,10 @@ pub(crate) fn report(arguments: &Arguments) -> Result<Exit, Problem> {
         [only] if arguments.out.is_none() && (arguments.folders.is_empty() || only.is_whole()) => {
             arguments.show(&only.results, &only.folder.join(PAGE), true).map(|()| Exit::Passed)
         }
+        // It may be all that has come of several, so looking at it must not pass for a merge.
+        [only] if arguments.out.is_none() => arguments
+            .show(&only.results, &only.folder.join(PAGE), true)
+            .and_then(|()| arguments.merge(&outputs, &root)),
         _ => arguments.merge(&outputs, &root),
     });
     if let Err(problem) = &outcome {
@@ -55,6 +59,12 @@ pub(crate) fn report(arguments: &Arguments) -> Result<Exit, Problem> {
 impl Arguments {
     fn merge(&self, outputs: &[Output], root: &Path) -> Result<Exit, Problem> {
         let runs = merge::runs(outputs).map_err(Problem::BadInput)?;
+        for output in outputs.iter().filter(|output| output.lacks_evidence()) {
+            eprintln!(
+                "warning: {} lacks some of its {FOLDER} folder, so the page will too; copy the whole --out folder",
+                output.folder.display()
+            );
+        }
         let other_folder =
             |cause: String| Problem::BadInput(format!("{cause}; name another folder with --out"));
         let out = self.out.clone().unwrap_or_else(|| Folder::usual(root)).canonicalize().ok();

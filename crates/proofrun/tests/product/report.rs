@@ -99,3 +99,14 @@ async fn the_last_run_is_opened_wherever_it_went() {
     };
     assert!(eventually("the page to be opened", read).await.ends_with("elsewhere/index.html\n"));
 }
+
+#[tokio::test]
+async fn one_shard_can_be_looked_at_and_lost_evidence_is_told_of() {
+    let (_app, project) = sharded().await;
+    let one = project.sh("report parts/1").await;
+    assert!(one.status == 2 && one.out.contains("parts/1/index.html"), "{one:?}");
+    assert!(!project.sh("report parts").await.errors.contains("warning"));
+    fs::remove_dir_all(project.path("parts/2/proofrun-evidence")).unwrap();
+    let merged = project.sh("report parts").await;
+    assert!(merged.status == 1 && merged.errors.contains("warning: parts/2 lacks"), "{merged:?}");
+}
