@@ -146,6 +146,18 @@ pub struct Rect {
     pub bottom: f64,
 }
 
+impl Rect {
+    /// The smallest that holds both.
+    pub fn unite(self, other: Self) -> Self {
+        Self {
+            left: self.left.min(other.left),
+            top: self.top.min(other.top),
+            right: self.right.max(other.right),
+            bottom: self.bottom.max(other.bottom),
+        }
+    }
+}
+
 /// A word, or other text, for keeping secrets out of pictures.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

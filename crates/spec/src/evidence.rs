@@ -116,6 +116,7 @@ pub struct Request {
 impl Request {
     /// A page cancels requests as a matter of course, as when it leaves.
     pub const CANCELLED: &str = "cancelled";
+    pub const NO_ANSWER: &str = "no answer";
 
     pub fn has_failed(&self) -> bool {
         self.status.is_some_and(|status| status >= 400)

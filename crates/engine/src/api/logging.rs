@@ -1,6 +1,7 @@
 //! The requests of API steps, as evidence beside those of the page.
 
 use proofrun_drivers::{Call, Journal, Letter, Transcript};
+use proofrun_spec::evidence::Request;
 use reqwest::Method;
 use reqwest::header::HeaderMap;
 use tokio::time::Instant;
@@ -51,7 +52,7 @@ impl Sent<'_> {
             kind: "api".to_owned(),
             status: answer.map(|answer| answer.status),
             duration: Some(self.at.elapsed()),
-            error: answer.is_none().then(|| "no answer".to_owned()),
+            error: answer.is_none().then(|| Request::NO_ANSWER.to_owned()),
             transcript: transcript.map(Box::new),
         });
     }

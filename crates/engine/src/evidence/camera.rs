@@ -54,7 +54,7 @@ impl<'a> Camera<'a> {
                 // It is on the move, so all that it may have passed over is covered.
                 return cover(
                     png,
-                    before.into_iter().chain(after).reduce(unite).into_iter().collect(),
+                    before.into_iter().chain(after).reduce(Rect::unite).into_iter().collect(),
                 )
                 .await;
             }
@@ -141,13 +141,4 @@ fn frame(picture: &mut RgbaImage, outer: Rect, width: f64, colour: Rgba<u8>) {
 
 fn grown(Rect { left, top, right, bottom }: Rect, by: f64) -> Rect {
     Rect { left: left - by, top: top - by, right: right + by, bottom: bottom + by }
-}
-
-fn unite(a: Rect, b: Rect) -> Rect {
-    Rect {
-        left: a.left.min(b.left),
-        top: a.top.min(b.top),
-        right: a.right.max(b.right),
-        bottom: a.bottom.max(b.bottom),
-    }
 }

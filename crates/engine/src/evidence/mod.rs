@@ -201,7 +201,7 @@ impl<'a> Witness<'a> {
                     && (&*call.method, &*call.url) == (&*open.method, &*open.url)
             });
             if let Some(call) = call {
-                call.error = Some("no answer".to_owned());
+                call.error = Some(Request::NO_ANSWER.to_owned());
             }
         }
     }

@@ -34,7 +34,7 @@ impl View {
                 let from = words
                     .clone()
                     .and_then(|words| {
-                        self.snapshot.runs[words].iter().map(|run| run.rect).reduce(unite)
+                        self.snapshot.runs[words].iter().map(|run| run.rect).reduce(Rect::unite)
                     })
                     .unwrap_or(self.node(anchor).rect);
                 let distances: Vec<f64> = candidates
@@ -126,14 +126,5 @@ impl View {
                 && self.node(element).names.iter().any(|name| wanted.whole_fit(name).is_some())
         };
         (label.saturating_sub(2)..(self.subtree(label).end + 2).min(self.all().end)).any(is_its_box)
-    }
-}
-
-fn unite(a: Rect, b: Rect) -> Rect {
-    Rect {
-        left: a.left.min(b.left),
-        top: a.top.min(b.top),
-        right: a.right.max(b.right),
-        bottom: a.bottom.max(b.bottom),
     }
 }

@@ -126,7 +126,7 @@ fn outcome(request: &Request) -> String {
         (Some(status), None) => status.to_string(),
         (Some(status), Some(error)) => format!("{status}, {error}"),
         (None, Some(error)) => error.clone(),
-        (None, None) => "no answer".to_owned(),
+        (None, None) => Request::NO_ANSWER.to_owned(),
     }
 }
 
