@@ -40,6 +40,7 @@ class Walk {
    * @type {Map<Element, Box | undefined>}
    */
   unseenControls = new Map();
+  hasBegunLoading = false;
 
   /** @param {Clips} clips The window's. @param {string[]} selectors */
   constructor(clips, selectors) {
@@ -64,6 +65,7 @@ class Walk {
     const isInTopLayer = style.position !== "static" && element.matches(":modal, :popover-open");
     const around = isInTopLayer ? this.clips : outer;
     const box = element.getBoundingClientRect();
+    if (loadNow(element, box)) this.hasBegunLoading = true;
     const clip = ownClip(style, box, around);
     const showsItself = style.visibility === "visible" && hasArea(intersect(box, clip));
     if (isTransparent(style)) {
@@ -134,6 +136,22 @@ class Walk {
   }
 }
 
+/** @type {WeakSet<Element>} */
+const hurried = new WeakSet();
+
+/**
+ * What scrolling would reveal counts, so a lazy frame, or a lazy picture with no size yet, is loaded.
+ * @param {Element} element @param {Box} box @returns {boolean} Whether this began it.
+ */
+function loadNow(element, box) {
+  const isMissed = element instanceof HTMLIFrameElement || (element instanceof HTMLImageElement && !hasArea(box));
+  if (!isMissed || element.loading !== "lazy" || hurried.has(element)) return false;
+  hurried.add(element);
+  element.loading = "eager";
+  element.loading = "lazy";
+  return true;
+}
+
 /**
  * The text that the browser draws on a control, which no text node holds.
  * @param {Element} element @returns {string | undefined}
@@ -185,7 +203,7 @@ function snapshot(selectors, isCropped) {
   return {
     url: location.href,
     title: document.title,
-    changing: isAboutToChange(),
+    changing: walk?.hasBegunLoading || isAboutToChange(),
     biding: arePending("timers"),
     nodes,
     runs,

@@ -28,21 +28,23 @@
     };
 
   /**
-   * An interval counts until its first tick, since some debounces are intervals that tick once.
+   * An interval is short until its first tick, since some debounces are intervals that tick once.
+   * It is pending for as long as a chain would be.
    * @template {Function} T @param {T} set @param {boolean} repeats @returns {T}
    */
   const watchSetting = (set, repeats) =>
     new Proxy(set, {
       apply(original, self, [handler, delay, ...rest]) {
         if (typeof handler !== "function") return Reflect.apply(original, self, [handler, delay, ...rest]);
+        let ticksLeft = repeats ? LONGEST_CHAIN : 1;
         const watched = tracked(handler, repeats ? LONGEST_CHAIN : chain + 1, () => {
-          pending.delete(id);
+          if (--ticksLeft > 0 && pending.has(id)) pending.set(id, false);
+          else pending.delete(id);
           if (!repeats) imminent.delete(id);
         });
         /** @type {number} */
         const id = Reflect.apply(original, self, [watched, delay, ...rest]);
-        if (chain < LONGEST_CHAIN && !(delay > (repeats ? LONGEST_DELAY : LONGEST_BACKOFF)))
-          pending.set(id, !(delay > LONGEST_DELAY));
+        if (chain < LONGEST_CHAIN && !(delay > LONGEST_BACKOFF)) pending.set(id, !(delay > LONGEST_DELAY));
         if (!(delay > IMMINENT)) imminent.add(id);
         return id;
       },

@@ -60,8 +60,8 @@ pub struct Request {
     pub finished: Option<Instant>,
     /// It got an error status, or no answer at all.
     pub failed: bool,
-    /// It failed in a way that may pass, such as with a 503.
-    pub is_worth_retrying: bool,
+    /// It failed in a way that may pass, such as with a 503, or was only accepted, with a 202.
+    pub invites_another: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -17,6 +17,8 @@ pub(crate) const REACTION: Duration = Duration::from_millis(50);
 const FOLLOW_UP: Duration = Duration::from_millis(250);
 /// How long polling, pictures, timers and animations can hold up a verdict.
 const PATIENCE: Duration = Duration::from_secs(2);
+/// How long after an answer the page shows what it means to, and not something on the way there.
+const DRAWING: Duration = Duration::from_millis(400);
 /// The most retries, or calls to one path in a row, that are not yet polling.
 const LONGEST_CHAIN: usize = 8;
 
@@ -28,8 +30,12 @@ pub(crate) struct Unrest {
     pub is_reacting: bool,
     /// Something that may or may not be the action's doing is under way.
     pub is_busy: bool,
-    /// The latest call met a fault that pages try again after.
-    pub may_be_retried: bool,
+    /// The latest call is of a kind that a timer follows with another.
+    pub may_be_repeated: bool,
+    /// The page keeps asking how the work that the action set off is going.
+    pub is_tracking: bool,
+    /// Every answer has come, and has had time to be drawn.
+    pub is_answered: bool,
     /// Whether what is under way, timers and animations are still worth waiting for.
     pub has_patience: bool,
 }
@@ -40,6 +46,7 @@ pub(crate) fn unrest(requests: &[Request], actions: &[Range<Instant>], now: Inst
     let mut unrest = Unrest::default();
     let mut last_news = action.end;
     let mut answers: Vec<Instant> = Vec::new();
+    let (mut has_written, mut has_left) = (false, false);
     let mut paths: HashMap<(&str, &str), PathHistory<'_>> = HashMap::new();
     for request in requests.iter().filter(|request| request.kind != RequestKind::Beacon) {
         let history = paths
@@ -53,6 +60,7 @@ pub(crate) fn unrest(requests: &[Request], actions: &[Range<Instant>], now: Inst
             let is_debounced = cause.is_some_and(|action| request.started < action.end + PATIENCE)
                 && history.last_cause != cause;
             history.last_cause = cause;
+            history.is_older = true;
             history.unprompted += usize::from(!by_input && !is_debounced);
             history.long_poll = Some(request)
                 .filter(|request| request.finished.is_none_or(|finished| finished >= action.start));
@@ -66,7 +74,15 @@ pub(crate) fn unrest(requests: &[Request], actions: &[Range<Instant>], now: Inst
         }
         let is_repeat =
             history.since_action.iter().any(|earlier| !earlier.failed && is_same(earlier, request));
-        let is_led_to = history.unprompted < 2 || answers.iter().copied().any(follows);
+        let follows_an_answer = answers.iter().copied().any(follows);
+        let is_led_to = history.unprompted < 2 || follows_an_answer;
+        has_left |= request.kind == RequestKind::Document;
+        if let Some(previous) =
+            history.latest.replace(request).filter(|_| is_repeat && !history.is_older && !has_left)
+        {
+            unrest.is_tracking |=
+                request.kind == RequestKind::Data && is_next_due(previous, request, now);
+        }
         let is_fresh = !is_repeat && history.since_action.len() < LONGEST_CHAIN && is_led_to;
         if history.since_action.len() < LONGEST_CHAIN {
             history.since_action.push(request);
@@ -85,7 +101,9 @@ pub(crate) fn unrest(requests: &[Request], actions: &[Range<Instant>], now: Inst
             Some(answer) => {
                 answers.push(answer);
                 if request.kind == RequestKind::Data {
-                    unrest.may_be_retried = request.is_worth_retrying;
+                    let is_timed_check = has_written && !by_input && !follows_an_answer;
+                    unrest.may_be_repeated = request.invites_another || is_timed_check;
+                    has_written |= &*request.method != "GET";
                 }
                 last_news = last_news.max(answer);
                 unrest.is_reacting |= now < answer + REACTION;
@@ -94,7 +112,14 @@ pub(crate) fn unrest(requests: &[Request], actions: &[Range<Instant>], now: Inst
         }
     }
     unrest.has_patience = now < last_news + PATIENCE;
+    unrest.is_answered = unrest.awaited.is_none() && now >= last_news + DRAWING;
     unrest
+}
+
+/// Whether a poll is open, or its next round may still come. The pauses may double each time.
+fn is_next_due(previous: &Request, latest: &Request, now: Instant) -> bool {
+    let pause = latest.started.duration_since(previous.finished.unwrap_or(previous.started));
+    latest.finished.is_none_or(|finished| now < finished + 2 * pause + FOLLOW_UP)
 }
 
 /// Whether a script is on its way, or has only just come and may not have run.
@@ -112,7 +137,10 @@ struct PathHistory<'a> {
     unprompted: usize,
     /// One that was open when the action began, or the latest to take its place.
     long_poll: Option<&'a Request>,
+    /// Some were made before the last action.
+    is_older: bool,
     since_action: Vec<&'a Request>,
+    latest: Option<&'a Request>,
 }
 
 /// A long poll's first round looks like any slow request, but the libraries say what it is.

@@ -76,7 +76,7 @@ impl Network {
                 let response = &params["response"];
                 let status = response["status"].as_u64().unwrap_or(0);
                 request.failed = status >= 400;
-                request.is_worth_retrying = matches!(status, 408 | 429 | 500..);
+                request.invites_another = matches!(status, 202 | 408 | 429 | 500..);
                 open.body =
                     if &*request.method == "HEAD" { Body::Sized(0) } else { Body::of(response) };
                 request.answered =
@@ -97,7 +97,7 @@ impl Network {
             }
             "Network.loadingFailed" => {
                 request.failed |= params["canceled"] != true;
-                request.is_worth_retrying |= params["canceled"] != true;
+                request.invites_another |= params["canceled"] != true;
                 true
             }
             "Network.loadingFinished" => true,
@@ -152,7 +152,7 @@ impl Network {
             answered: None,
             finished: None,
             failed: false,
-            is_worth_retrying: false,
+            invites_another: false,
         };
         self.log.insert(self.count, request);
         let frame = text(&params["frameId"]).to_owned();

@@ -14,11 +14,15 @@ impl Player {
         let before = self.unrest();
         self.session.next_frame().await?;
         let view = self.look(&locators_of(expectation)).await?;
+        let is_answered = before.is_answered;
         let settled = self
             .require_settled(before, &view)
             .and_then(|()| self.require_settled(self.unrest(), &view));
         let judged = self.judge(expectation, &view).await;
-        if let (Expectation::Absent(unwanted), Err(_), Ok(())) = (expectation, &judged, &settled) {
+        // A message's own timer keeps the page unsettled for as long as it shows.
+        if let (Expectation::Absent(unwanted), Err(_)) = (expectation, &judged)
+            && (is_answered || settled.is_ok())
+        {
             self.note_if_brought(unwanted, &view);
         }
         judged.and(settled)?;
@@ -49,7 +53,8 @@ impl Player {
         }
         let may_change = unrest.is_reacting
             || unrest.has_patience && (unrest.is_busy || view.snapshot.changing)
-            || unrest.may_be_retried && view.snapshot.biding;
+            || unrest.is_tracking
+            || unrest.may_be_repeated && view.snapshot.biding;
         require(!may_change || self.clock.has_run_out(), || "The page did not settle.".to_owned())
     }
 
