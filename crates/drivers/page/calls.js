@@ -23,6 +23,7 @@ const CALLS = {
   setPicker,
   snapshot,
   writeStorage,
+  writtenText,
 };
 
 /**

@@ -93,18 +93,18 @@ function isCutOff(overflow) {
 function ownClip(style, box, outer) {
   const { position } = style;
   const clip = position === "fixed" ? outer.fixed : position === "absolute" ? outer.absolute : outer.inFlow;
-  const shape = clipShape(style, box);
+  const shape = clipShape(style, box, position === "fixed" || position === "absolute");
   return shape ? intersect(clip, shape) : clip;
 }
 
 /**
  * What `clip` and `clip-path` leave, for the shapes that pages use to hide things.
- * @param {CSSStyleDeclaration} style @param {Box} box @returns {Box | null}
+ * @param {CSSStyleDeclaration} style @param {Box} box @param {boolean} obeysClip @returns {Box | null}
  */
-function clipShape(style, box) {
+function clipShape(style, box, obeysClip) {
   const [width, height] = [box.right - box.left, box.bottom - box.top];
-  const rect = /^rect\((.*)\)/.exec(style.getPropertyValue("clip"))?.[1];
-  if (rect && (style.position === "absolute" || style.position === "fixed")) {
+  const rect = obeysClip && /^rect\((.*)\)/.exec(style.getPropertyValue("clip"))?.[1];
+  if (rect) {
     const sides = rect.split(",").map(parseFloat);
     const [top = 0, right = width, bottom = height, left = 0] = sides.map((side) => (isNaN(side) ? undefined : side));
     return { left: box.left + left, top: box.top + top, right: box.left + right, bottom: box.top + bottom };
@@ -157,6 +157,8 @@ function innerClips(element, style, box, clip, outer) {
   }
   // Until it is scrolled to, such an element has no size, and the page has no room for its content.
   if (style.contentVisibility === "auto" && box.top <= inFlow.bottom) inFlow = { ...inFlow, bottom: Infinity };
+  // Reading a style is slow, and text alone escapes nothing.
+  if (!element.firstElementChild && !element.shadowRoot && element.localName !== "slot") return { ...outer, inFlow };
   const holdsFixed =
     paintsInside ||
     style.transform !== "none" ||

@@ -167,6 +167,8 @@ async function holdsStill(element) {
   const before = placeOf(element);
   for (let frame = 0; frame < 2; frame++) {
     await nextFrame();
+    // A busy browser draws frames ahead of the timers that are due.
+    if (arePending("imminent-timers")) await nextTask();
     if (!element.isConnected || placeOf(element) !== before) return false;
   }
   // An animation that has only just begun has not moved anything yet.

@@ -124,3 +124,15 @@ function transformed(text, transform, midWord) {
     midWord && at === 0 ? letter : letter.toUpperCase(),
   );
 }
+
+/** @returns {string} The start of all text in the document, seen or not. */
+function writtenText() {
+  const LONGEST = 1_000_000;
+  const walker = document.createTreeWalker(document.body ?? document, NodeFilter.SHOW_TEXT);
+  let text = "";
+  while (walker.nextNode() && text.length < LONGEST) {
+    const { parentElement, nodeValue } = walker.currentNode;
+    if (!parentElement?.matches("script, style, noscript")) text += ` ${nodeValue}`;
+  }
+  return text.slice(0, LONGEST);
+}

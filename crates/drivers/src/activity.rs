@@ -58,10 +58,20 @@ pub struct Request {
     /// When the latest part of its answer came. Headers alone are the answer only of a stream.
     pub answered: Option<Instant>,
     pub finished: Option<Instant>,
+    /// Set while its answer is a stream that is open.
+    pub stream: Option<Stream>,
     /// It got an error status, or no answer at all.
     pub failed: bool,
     /// It failed in a way that may pass, such as with a 503, or was only accepted, with a 202.
     pub invites_another: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    /// It is one of events, and has sent none yet.
+    Silent,
+    /// When it last sent something.
+    Flowing(Instant),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

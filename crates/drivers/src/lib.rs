@@ -16,7 +16,7 @@ use url::Url;
 
 pub use activity::{
     Cookie, Dialog, Download, DownloadState, Exchange, LoadFault, PageState, Phase, Request,
-    RequestKind,
+    RequestKind, Stream,
 };
 pub use chromium::Chromium;
 pub use credentials::{Tokens, credentials};
@@ -33,6 +33,9 @@ pub use user::{Deed, Touch, UserEvent};
 pub trait Driver: Send + Sync {
     /// A session that shares nothing with any other.
     async fn open(&self, options: &SessionOptions) -> Result<Box<dyn Session>, Error>;
+
+    /// Whether a session can be opened before its turn without getting in another's way.
+    fn can_open_ahead(&self) -> bool;
 }
 
 #[derive(Clone, Debug, Default)]
@@ -71,6 +74,8 @@ pub trait Session: Send + Sync {
     async fn changed(&self);
 
     async fn snapshot(&self, selectors: &[Selector]) -> Result<Snapshot, Error>;
+    /// The start of all text in the main frame, seen or not.
+    async fn written_text(&self) -> Result<String, Error>;
     async fn inspect(&self, element: Handle) -> Result<Details, Error>;
     /// Where an element is in the window, after as little scrolling as shows it if that is asked for.
     async fn place_of(&self, element: Handle, scrolls: bool) -> Result<Rect, Error>;

@@ -18,6 +18,8 @@ pub(crate) struct Notes(Arc<Mutex<StepNotes>>);
 pub(crate) struct StepNotes {
     pub waits: Vec<(String, Duration)>,
     pub sightings: Vec<Sighting>,
+    /// A name that it looked for, and that nothing visible has or shows.
+    lacked: Option<String>,
     /// Waits nest, and no moment counts for two of them.
     waited_until: Option<Instant>,
 }
@@ -50,9 +52,19 @@ impl Notes {
         }
     }
 
+    pub(crate) fn lacks(&self, name: &str) {
+        self.lock().lacked = Some(name.to_owned());
+    }
+
+    pub(crate) fn take_lacked(&self) -> Option<String> {
+        self.lock().lacked.take()
+    }
+
     /// For a try that starts afresh.
     pub(crate) fn forget_sightings(&self) {
-        self.lock().sightings.clear();
+        let mut notes = self.lock();
+        notes.sightings.clear();
+        notes.lacked = None;
     }
 
     pub(crate) fn take(&self) -> StepNotes {

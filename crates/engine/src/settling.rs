@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::time::Duration;
 
-use proofrun_drivers::{Request, RequestKind};
+use proofrun_drivers::{Request, RequestKind, Stream};
 use tokio::time::Instant;
 
 /// How long after an answer the page gets to act on it, or to ask the next question.
@@ -32,7 +32,7 @@ pub(crate) struct Unrest {
     pub is_busy: bool,
     /// The latest call is of a kind that a timer follows with another.
     pub may_be_repeated: bool,
-    /// The page keeps asking how the work that the action set off is going.
+    /// The page keeps asking, or being told, how the work that the action set off is going.
     pub is_tracking: bool,
     /// Every answer has come, and has had time to be drawn.
     pub is_answered: bool,
@@ -96,6 +96,12 @@ pub(crate) fn unrest(requests: &[Request], actions: &[Range<Instant>], now: Inst
         {
             continue;
         }
+        unrest.is_tracking |= !has_left
+            && match request.stream {
+                Some(Stream::Silent) => true,
+                Some(Stream::Flowing(latest)) => now < latest + PATIENCE,
+                None => false,
+            };
         match request.finished.or(request.answered.filter(|_| request.kind != RequestKind::Script))
         {
             Some(answer) => {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::Value;
 use tokio::time::Instant;
 
-use crate::{LoadFault, Request, RequestKind};
+use crate::{LoadFault, Request, RequestKind, Stream};
 
 /// Finished requests past this many are forgotten, oldest first.
 const KEPT: usize = 2_000;
@@ -82,18 +82,23 @@ impl Network {
                 request.answered =
                     matches!(open.body, Body::Unknown | Body::Events | Body::Sized(0))
                         .then(Instant::now);
+                request.stream = (open.body == Body::Events).then_some(Stream::Silent);
                 open.body == Body::Sized(0)
             }
             "Network.dataReceived" | "Network.eventSourceMessageReceived" => {
-                if open.body != Body::Unknown {
+                if matches!(open.body, Body::Unknown | Body::Events) {
+                    request.stream = Some(Stream::Flowing(Instant::now()));
+                }
+                if open.body == Body::Events {
+                    request.finished.get_or_insert_with(Instant::now);
+                } else if open.body != Body::Unknown {
                     request.answered = Some(Instant::now());
                 }
                 if let Body::Sized(left) = &mut open.body {
                     *left = left.saturating_sub(params["encodedDataLength"].as_u64().unwrap_or(0));
                 }
                 // A script has come only when it is ready to run.
-                request.kind == RequestKind::Data
-                    && matches!(open.body, Body::Events | Body::Sized(0))
+                request.kind == RequestKind::Data && open.body == Body::Sized(0)
             }
             "Network.loadingFailed" => {
                 request.failed |= params["canceled"] != true;
@@ -104,7 +109,7 @@ impl Network {
             _ => false,
         };
         if is_over {
-            request.finished = Some(Instant::now());
+            end(request);
             self.open.remove(id);
         }
     }
@@ -120,7 +125,7 @@ impl Network {
 
     fn abandon(&mut self, is_abandoned: impl Fn(&Open) -> bool) {
         for (_, open) in self.open.extract_if(|_, open| is_abandoned(open)) {
-            self.log.entry(open.key).and_modify(|request| request.finished = Some(Instant::now()));
+            self.log.entry(open.key).and_modify(end);
         }
     }
 
@@ -151,6 +156,7 @@ impl Network {
             started: Instant::now(),
             answered: None,
             finished: None,
+            stream: None,
             failed: false,
             invites_another: false,
         };
@@ -170,6 +176,11 @@ impl Network {
             self.log.extract_if(.., |_, request| request.finished.is_some()).next();
         }
     }
+}
+
+fn end(request: &mut Request) {
+    request.finished = Some(Instant::now());
+    request.stream = None;
 }
 
 pub(super) fn text(value: &Value) -> &str {

@@ -221,6 +221,10 @@ impl Session for Context {
         self.read_frame(self.main_world().await?, selectors, false, 0).await
     }
 
+    async fn written_text(&self) -> Result<String, Error> {
+        self.run(&self.main_world().await?, "writtenText", json!([])).await
+    }
+
     async fn inspect(&self, element: Handle) -> Result<Details, Error> {
         self.run_on::<Option<Details>>(element, "inspect", Value::Null).await?.ok_or(Error::Stale)
     }

@@ -139,7 +139,14 @@ impl Player {
             self.session.scroll_to(view.node(edge).handle).await?;
             self.session.next_frame().await?;
         }
-        let element = picked?;
+        let element = picked.map_err(|stop| match list.has_searched {
+            true => Stop::NotYet(format!(
+                "{} Its search box was given {}.",
+                stop.into_cause(),
+                quote(option)
+            )),
+            false => stop,
+        })?;
         view.note(Part::Element, &[element]);
         let label = view.name_of(element).to_owned();
         list.rivals = options
@@ -282,7 +289,11 @@ impl DrawnList {
         let Some(dropdown) = view.index_of(self.dropdown) else { return false };
         let wanted = Wanted::new(choice);
         let node = view.node(dropdown);
-        let is_typed_search = self.has_searched && !self.options_in(view).is_empty();
+        // Text that the choice itself brings elsewhere on the page is not the list, still open.
+        let is_offered = |&element: &usize| {
+            is_option(view, element) || wanted.whole_fit(view.name_of(element)).is_some()
+        };
+        let is_typed_search = self.has_searched && self.options_in(view).iter().any(is_offered);
         // "Pro" is not shown by "Pro Plus", if that is another option.
         let is_in = |wanted: &Wanted, text: &str| {
             wanted.is_in(text, LetterCase::Ignored, Edges::WholeWords)

@@ -9,7 +9,7 @@ use proofrun_spec::step::{Chord, Gesture, Locator, Modifier};
 
 use super::pointing::capitalized;
 use super::readback::Subject;
-use super::reformatting::{has_gained, has_taken};
+use super::reformatting::{difference, has_gained, has_taken};
 use super::{Player, Stop, Tries};
 use crate::view::{Edges, LetterCase, Purpose, View, Wanted, quote};
 
@@ -262,17 +262,14 @@ impl Player {
                 quote(entered)
             ),
             _ if held.is_empty() => "dropped the text: it is empty.".to_owned(),
+            _ if entered.is_empty() => "is not empty: it put its text back.".to_owned(),
             _ if held == before => "dropped the text, and holds what it held before.".to_owned(),
             _ if entered.starts_with(&held) => format!(
                 "cut the text short: it kept {} of {}.",
                 held.chars().count(),
                 length(entered)
             ),
-            _ => format!(
-                "did not keep the text: it was given {} and holds {} that differ.",
-                length(entered),
-                held.chars().count()
-            ),
+            _ => format!("did not keep the text: {}", difference(entered, &held)),
         };
         Err(Stop::NotYet(format!("{name} {problem}")))
     }

@@ -142,9 +142,11 @@ fn is_about_absence(expectation: &Expectation) -> bool {
         Expectation::Count { bound, .. } => *bound != Bound::AtLeast,
         Expectation::Element {
             negated,
-            property: Property::Is(State::Hidden | State::Empty | State::Unchecked),
+            property: Property::Is(State::Hidden | State::Empty),
             ..
         } => !negated,
+        // A page often shows a tick, or its lack, before the server has agreed.
+        Expectation::Element { property: Property::Is(State::Unchecked), .. } => true,
         Expectation::Element {
             property: Property::Says(text) | Property::HasValue(text), ..
         } if text.is_empty() => true,

@@ -32,7 +32,7 @@ use watching::Served;
 use crate::evidence::Camera;
 use crate::notes::Notes;
 use crate::pictures::Comparison;
-use crate::view::{Purpose, View, selectors_of};
+use crate::view::{Edges, LetterCase, Purpose, View, Wanted, normalize, quote, selectors_of};
 
 /// How long past a step's limit a call may go unanswered before the page counts as hung.
 const HUNG_AFTER: Duration = Duration::from_secs(3);
@@ -182,13 +182,27 @@ impl Player {
         self.brought = None;
         let hung = until_hung(self.session.clone(), self.clock.clone());
         let outcome = tokio::select! {
-            outcome = self.keep_trying(task) => outcome,
+            outcome = self.try_and_explain(task) => outcome,
             () = hung => {
                 self.is_hung = true;
                 Err(self.why_unanswered())
             }
         };
         outcome.map_err(|stop| self.with_server_fault(stop))
+    }
+
+    async fn try_and_explain(&mut self, task: Task<'_>) -> Result<Option<String>, Stop> {
+        let outcome = self.keep_trying(task).await;
+        if let (Err(Stop::Failed(why)), Some(text)) = (&outcome, self.notes.take_lacked())
+            && let Ok(markup) = self.session.written_text().await
+            && Wanted::new(&text).is_in(&normalize(&markup), LetterCase::Ignored, Edges::WholeWords)
+        {
+            return Err(Stop::Failed(format!(
+                "{why}\nThe page holds {}, where nobody can see it. If it should show, open or hover over its place first.",
+                quote(&text)
+            )));
+        }
+        outcome
     }
 
     async fn keep_trying(&mut self, mut task: Task<'_>) -> Result<Option<String>, Stop> {

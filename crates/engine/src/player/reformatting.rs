@@ -1,5 +1,7 @@
 //! Telling a field that has reformatted its text from one that has lost some of it.
 
+use proofrun_spec::counted;
+
 use crate::view::normalize;
 
 /// What masks put between the parts of a value, and take out of it.
@@ -48,6 +50,19 @@ pub(super) fn has_taken(entered: &str, before: &str, after: &str) -> bool {
 pub(super) fn has_gained(entered: &str, before: &str, after: &str) -> bool {
     (after != before || after == entered || entered.is_empty())
         && (essence(after).contains(&essence(entered)) || has_taken(entered, before, after))
+}
+
+/// How `held` falls short, in numbers alone.
+pub(super) fn difference(entered: &str, held: &str) -> String {
+    let (wanted, kept) = (essence(entered), essence(held));
+    let count = |text: &str| text.chars().count();
+    if wanted == kept {
+        "it lost or moved a sign.".to_owned()
+    } else if is_within(&kept, &wanted) {
+        format!("it kept {} of its {} letters and digits.", count(&kept), count(&wanted))
+    } else {
+        format!("it holds {} that differ from it.", counted(count(held), "character"))
+    }
 }
 
 /// Letters and digits, which a mask leaves in order whatever it puts between them.

@@ -6,7 +6,7 @@ use proofrun_spec::shorten;
 use proofrun_spec::step::Kind;
 
 use super::find::{Miss, Part, Search};
-use super::{Purpose, View, quote};
+use super::{Edges, LetterCase, Purpose, View, Wanted, quote};
 use crate::notes::MOST_NOTED;
 
 impl View {
@@ -18,6 +18,11 @@ impl View {
 
     pub(super) fn note_miss(&self, Miss { locator, search, found }: &Miss<'_>) {
         let behind = || self.narrow(locator, Search { in_front: false, ..*search }, None).ok();
+        if let Some(name) =
+            locator.name().filter(|name| found.is_empty() && !self.has_anywhere(name))
+        {
+            self.notes.lacks(name);
+        }
         if !found.is_empty() {
             self.note(Played::Element, found);
         } else if let Some(behind) =
@@ -29,6 +34,14 @@ impl View {
             let search = Search { purpose: Purpose::ReadContent, part: Part::Scope, ..*search };
             self.note(Played::Place, &self.narrow(scope, search, None).unwrap_or_default());
         }
+    }
+
+    fn has_anywhere(&self, text: &str) -> bool {
+        let wanted = Wanted::new(text);
+        let mut names =
+            self.snapshot.nodes.iter().flat_map(|node| node.names.iter().chain(&node.value));
+        names.any(|name| wanted.is_in(name, LetterCase::Ignored, Edges::WholeWords))
+            || !self.occurrences(&wanted, LetterCase::Ignored, Edges::WholeWords).is_empty()
     }
 
     pub(super) fn open_dialog(&self) -> Option<usize> {

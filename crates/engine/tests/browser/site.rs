@@ -94,6 +94,13 @@ async fn answer(
             "text/event-stream",
             Body::from_stream(late("data: news\n\n").chain(futures::stream::pending())),
         ),
+        ("/trickle", _) => {
+            let word = async |_| {
+                sleep(Duration::from_millis(500)).await;
+                Ok::<_, Infallible>("word ")
+            };
+            ("application/x-ndjson", Body::from_stream(futures::stream::iter(0..6).then(word)))
+        }
         ("/slow-body", _) => ("application/json", Body::from_stream(late("{}"))),
         _ => ("text/plain", Body::from(sent)),
     };
