@@ -41,7 +41,9 @@ function labellersOf(element) {
 
 /** @param {Element} element @param {string} role @returns {string[]} */
 function namesOf(element, role) {
-  const labellers = labellersOf(element).map((labeller) => spokenText(labeller, element));
+  const labellers = labellersOf(element).map(
+    (labeller) => labeller.getAttribute("aria-label") || spokenText(labeller, element),
+  );
   const names = [labellers.join(" "), element.getAttribute("aria-label"), element.getAttribute("title")];
   if (role !== "generic") {
     // A dropdown often lists its label and then its current choice.

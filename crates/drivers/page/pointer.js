@@ -195,7 +195,8 @@ function findPoint(surface, element) {
       if (!hit) continue;
       if (reaches(hit, element)) {
         const path = lineage(hit);
-        const between = path.slice(0, Math.max(path.indexOf(surface), 0));
+        const edge = path.findIndex((outer) => outer === surface || outer === standIns.get(element));
+        const between = path.slice(0, Math.max(edge, 0));
         if (!between.some((inner) => inner !== element && isInteractive(inner))) return { point };
         fallback.point ??= point;
       } else if (!lineage(surface).includes(hit)) {
@@ -237,8 +238,13 @@ function reaches(hit, element) {
     return true;
   if (standIns.get(hit) === element) return true;
   if (!isInteractive(element) && isStretchedOver(hit, element)) return true;
-  // A caption that lets the pointer through is part of whatever it is the caption of.
-  if (isInteractive(element) || getComputedStyle(element).pointerEvents !== "none") return false;
+  // A caption that lets the pointer through is part of whatever it is the caption of, and so is the
+  // input of a dropdown.
+  if (
+    (isInteractive(element) && !element.matches("input[role=combobox]")) ||
+    getComputedStyle(element).pointerEvents !== "none"
+  )
+    return false;
   // A drawing has no nesting: the caption of a shape lies over it, in the same group.
   if (element instanceof SVGElement && hit instanceof SVGElement && !(hit instanceof SVGSVGElement))
     return lineage(element)

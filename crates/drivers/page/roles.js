@@ -215,10 +215,26 @@ function isInteractive(element) {
   return CONTROL_ROLES.has(roleOf(element));
 }
 
+/** @type {WeakMap<Element, { first: string, hasChanged: boolean }>} */
+const statedTicks = new WeakMap();
+
+/**
+ * Some libraries cancel an input's clicks and keep only `aria-checked` true. Some pages set that
+ * once and leave it.
+ * @param {Element} input @param {string} stated @returns {boolean}
+ */
+function isStatedTickLive(input, stated) {
+  const known = statedTicks.get(input) ?? { first: stated, hasChanged: false };
+  known.hasChanged ||= stated !== known.first;
+  statedTicks.set(input, known);
+  return known.hasChanged;
+}
+
 /** @param {Element} element @param {string} role @returns {"on" | "off" | "mixed" | undefined} */
 function tickOf(element, role) {
-  if (isTickBox(element)) return element.indeterminate ? "mixed" : element.checked ? "on" : "off";
   const stated = element.getAttribute("aria-checked") ?? element.getAttribute("aria-pressed");
+  if (isTickBox(element) && (stated === null || !isStatedTickLive(element, stated)))
+    return element.indeterminate ? "mixed" : element.checked ? "on" : "off";
   if (stated === null) return ["checkbox", "radio", "switch"].includes(role) ? "off" : undefined;
   return stated === "true" ? "on" : stated === "mixed" ? "mixed" : "off";
 }
@@ -234,7 +250,13 @@ function currentValue(element) {
       .join("\n")
       .replaceAll("\u200b", "");
   }
-  if (isEditor(element)) return element.innerText.replace(/\n$/, "");
+  if (isEditor(element)) {
+    const placeholder = element.querySelector(
+      "[contenteditable=false]:is([aria-hidden=true], [data-slate-placeholder])",
+    );
+    const text = element.innerText.replace(/\n$/, "");
+    return placeholder && tidy(placeholder.textContent) === tidy(text) ? "" : text;
+  }
   if (element instanceof HTMLSelectElement)
     return [...element.selectedOptions].map((option) => option.label).join(", ");
   if (isTextInput(element)) return element.value;

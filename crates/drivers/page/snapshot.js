@@ -70,6 +70,9 @@ class Walk {
     const showsItself = style.visibility === "visible" && hasArea(intersect(box, clip));
     if (isTransparent(style)) {
       if (showsItself && (isOftenRestyled(element) || isTextInput(element))) this.unseenControls.set(element, box);
+      const wrapped =
+        showsItself && element.childElementCount === 1 && element.querySelector(":scope > input[role=combobox]");
+      if (wrapped) this.unseenControls.set(wrapped, box);
       return null;
     }
 
@@ -227,6 +230,7 @@ function facts(found, around, own, walk) {
     box: corners(found.box),
     runs: [found.firstRun, found.lastRun],
     value: currentValue(element),
+    drawnChoice: role === "combobox" ? drawnChoice(element, walk) : undefined,
     address: addressOf(element),
     tick: tickOf(element, role),
     control: isControl || element.hasAttribute("onclick") || (own.pointer && !around.pointer && role !== "label"),

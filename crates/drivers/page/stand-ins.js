@@ -36,7 +36,11 @@ function adoptRestyledControls(walk) {
     )
       continue;
     const transparentBox = walk.unseenControls.get(control);
-    const beneath = transparentBox && drawnBeneath(control, transparentBox, walk);
+    // A field with a floating label may be transparent until it has the focus or a value.
+    const isUnderLabel =
+      transparentBox && label && isTextInput(control) && hasArea(intersect(label.box, transparentBox));
+    const beneath =
+      transparentBox && (drawnBeneath(control, transparentBox, walk) ?? (isUnderLabel ? label : undefined));
     const drawnBox =
       isTickBox(control) && control.checkVisibility() ? neighbours.find((found) => isTickSized(found)) : undefined;
     // A drawn slider keeps its input, squeezed to nothing, inside its thumb.
@@ -113,4 +117,28 @@ function insertInOrder(parent, control, box, walk) {
   found.lastRun = run;
   parent.children.splice(earlier.length, 0, found);
   walk.seen.set(control, found);
+}
+
+/**
+ * Many dropdowns draw their choice beside a borderless input, which stays empty.
+ * @param {Element} input @param {Walk} walk @returns {string | undefined}
+ */
+function drawnChoice(input, walk) {
+  const WIDEST_BOX = 4;
+  if (!(input instanceof HTMLInputElement) || input.value) return undefined;
+  const [{ borderBottomWidth, color }, line] = [getComputedStyle(input), input.getBoundingClientRect()];
+  const boxes = lineage(input)
+    .slice(1, WIDEST_BOX)
+    .filter((outer) => outer.querySelectorAll("input:not([type=hidden]), textarea").length === 1);
+  const box =
+    parseFloat(borderBottomWidth) === 0 ? boxes.flatMap((outer) => walk.seen.get(outer) ?? []).at(-1) : undefined;
+  /** @type {(found: Seen) => string[]} */
+  const textsIn = (found) => {
+    const isPlaceholder = found.element.matches("[class*=placeholder i]") && found.style.color !== color;
+    const isOnLine = found.box.top < line.bottom - 2 && found.box.bottom > line.top + 2;
+    if (isPlaceholder || !isOnLine || ["button", "label", "listbox"].includes(found.role)) return [];
+    const runs = walk.reading.runs.slice(found.firstRun, found.lastRun);
+    return found.children.length > 0 ? found.children.flatMap(textsIn) : runs.map((run) => tidy(run.written));
+  };
+  return box && textsIn(box).join(", ");
 }

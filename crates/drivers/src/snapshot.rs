@@ -45,6 +45,8 @@ pub struct Node {
     /// Which of the selectors that were asked for match it.
     pub matches: Vec<usize>,
     pub value: Option<String>,
+    /// What a dropdown shows as chosen beside its empty input.
+    pub drawn_choice: Option<String>,
     /// Where a link leads, if anywhere in particular.
     pub address: Option<String>,
     pub tick: Option<Tick>,

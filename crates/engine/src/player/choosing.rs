@@ -246,7 +246,9 @@ impl Browsing {
             _ => return None,
         };
         self.stalls = if self.last_edge == view.name_of(edge) { self.stalls + 1 } else { 0 };
-        self.turns += usize::from(self.stalls == STALLS_AT_AN_END);
+        if self.stalls == STALLS_AT_AN_END {
+            (self.turns, self.stalls) = (self.turns + 1, 0);
+        }
         self.last_edge = view.name_of(edge).to_owned();
         self.scrolls += 1;
         (self.scrolls <= MOST_SCROLLS).then_some(edge)

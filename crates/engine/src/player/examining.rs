@@ -278,5 +278,10 @@ pub(super) fn content_of(view: &View, element: usize) -> String {
 
 /// A drawn dropdown has no value but the choice that it shows.
 pub(super) fn value_of(view: &View, element: usize) -> String {
-    view.node(element).value.clone().unwrap_or_else(|| view.text(element).to_owned())
+    let node = view.node(element);
+    node.drawn_choice
+        .as_ref()
+        .or(node.value.as_ref())
+        .cloned()
+        .unwrap_or_else(|| view.text(element).to_owned())
 }

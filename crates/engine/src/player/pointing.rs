@@ -67,8 +67,8 @@ impl Player {
                     "is covered by {description}. Close that first, or wait for it to go."
                 ))
             }
-            Aim::Moving | Aim::Scrolled => not_yet("does not stop moving."),
-            Aim::OutOfReach => not_yet(
+            Aim::Moving => not_yet("does not stop moving."),
+            Aim::Scrolled | Aim::OutOfReach => not_yet(
                 "takes no clicks: it lets the pointer through, or cannot be scrolled into the window.",
             ),
             Aim::Gone => Err(Error::Stale.into()),

@@ -29,6 +29,7 @@ impl View {
                 role == Role::Row
                     && self.subtree(element).any(|inner| self.node(inner).role == Role::Cell)
                     && !self.is_header_row(element)
+                    && !self.is_filter_row(element)
             }
             Kind::Cell => matches!(role, Role::Cell | Role::ColumnHeader),
             Kind::List => matches!(role, Role::List | Role::Listbox),
@@ -44,7 +45,7 @@ impl View {
 
     /// The kind that a message calls the element by.
     pub(crate) fn kind_of(&self, element: usize) -> Option<Kind> {
-        Kind::all().find(|&kind| self.is_kind(element, kind))
+        [Kind::Editor].into_iter().chain(Kind::all()).find(|&kind| self.is_kind(element, kind))
     }
 
     pub(crate) fn takes_text(&self, element: usize) -> bool {
@@ -58,10 +59,29 @@ impl View {
         self.is_kind(element, Kind::Dropdown) || node.role == Role::Listbox || node.opens_list
     }
 
+    /// A drawn grid has no `thead`: its filters are the last row of the group that its headers start.
+    fn is_filter_row(&self, row: usize) -> bool {
+        let node = self.node(row);
+        let Some(group) = node.parent.filter(|&group| self.node(group).role != Role::Table) else {
+            return false;
+        };
+        node.tag != "tr"
+            && self.text(row).is_empty()
+            && self.subtree(row).end == self.subtree(group).end
+            && self.subtree(row).any(|inner| self.node(inner).entry.is_some())
+            && (group + 1..row)
+                .filter(|&other| self.node(other).role == Role::Row)
+                .map(|other| self.is_header_row(other))
+                .min()
+                == Some(true)
+    }
+
     /// A header row may start with an empty corner cell that is no header.
     fn is_header_row(&self, row: usize) -> bool {
-        let cells = || self.subtree(row).filter(|&inner| self.node(inner).parent == Some(row));
-        cells().any(|cell| self.node(cell).role == Role::ColumnHeader)
+        let is_own = |cell: usize| {
+            self.lineage(cell).find(|&outer| self.node(outer).role == Role::Row) == Some(row)
+        };
+        self.subtree(row).any(|cell| self.node(cell).role == Role::ColumnHeader && is_own(cell))
             || self.lineage(row).take(2).any(|outer| self.node(outer).tag == "thead")
     }
 }
