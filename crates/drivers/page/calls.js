@@ -18,6 +18,7 @@ const CALLS = {
   lettering,
   nextFrame,
   nextTask,
+  ownOrigin: () => globalThis.origin,
   readStorage,
   reveal,
   setPicker,

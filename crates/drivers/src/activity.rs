@@ -43,6 +43,8 @@ pub enum LoadFault {
 #[derive(Clone, Debug)]
 pub struct Dialog {
     pub message: String,
+    /// The address of the frame that opened it.
+    pub opener: String,
 }
 
 #[derive(Clone, Debug)]

@@ -47,8 +47,17 @@ pub struct SessionOptions {
     pub keeps_exchanges: bool,
     /// Adds headers and bodies to the journal.
     pub keeps_transcripts: bool,
+    pub escort: Option<std::sync::Arc<dyn Escort>>,
     /// Where to tell what a person does, if the session is being recorded.
     pub user_events: Option<tokio::sync::mpsc::UnboundedSender<UserEvent>>,
+}
+
+/// Has a say in each request before it leaves, and again at each redirect.
+pub trait Escort: std::fmt::Debug + Send + Sync {
+    /// `content` is its headers and its body.
+    fn lets_go(&self, url: &Url, content: &str) -> bool;
+    /// Headers to add, with their names in lower case.
+    fn headers_for(&self, url: &Url) -> Vec<(String, String)>;
 }
 
 /// Cookies and storage, in a form that only the driver that saved them reads.
@@ -77,6 +86,8 @@ pub trait Session: Send + Sync {
     /// The start of all text in the main frame, seen or not.
     async fn written_text(&self) -> Result<String, Error>;
     async fn inspect(&self, element: Handle) -> Result<Details, Error>;
+    /// The origin of the document that holds an element.
+    async fn origin_of(&self, element: Handle) -> Result<String, Error>;
     /// Where an element is in the window, after as little scrolling as shows it if that is asked for.
     async fn place_of(&self, element: Handle, scrolls: bool) -> Result<Rect, Error>;
     /// A PNG of the window.

@@ -3,11 +3,13 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use proofrun_drivers::Escort;
 use proofrun_guard::Proxy;
-use reqwest::header::HeaderMap;
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Method};
 use url::{Host, Url};
 
+use crate::custody::Custody;
 use crate::player::{Stop, shown};
 
 pub(crate) const ANSWER_LIMIT: Duration = Duration::from_secs(30);
@@ -15,6 +17,7 @@ const MAX_BODY_BYTES: usize = 20 * 1024 * 1024;
 
 pub(crate) struct Http {
     proxy: Option<Arc<Proxy>>,
+    custody: Arc<Custody>,
     /// For this machine and for others. Making one reads the system's certificates, so it waits for a need.
     clients: [OnceLock<Result<Client, String>>; 2],
 }
@@ -33,8 +36,8 @@ impl Answer {
 }
 
 impl Http {
-    pub(crate) fn new(proxy: Option<Arc<Proxy>>) -> Self {
-        Self { proxy, clients: Default::default() }
+    pub(crate) fn new(proxy: Option<Arc<Proxy>>, custody: Arc<Custody>) -> Self {
+        Self { proxy, custody, clients: Default::default() }
     }
 
     /// One request. A redirect is the caller's to follow.
@@ -42,10 +45,22 @@ impl Http {
         &self,
         method: Method,
         url: &Url,
-        headers: HeaderMap,
+        mut headers: HeaderMap,
         body: Option<Vec<u8>>,
         limit: Duration,
     ) -> Result<Answer, Stop> {
+        let parts = headers.values().map(HeaderValue::as_bytes).chain(body.as_deref());
+        for part in parts.chain([url.as_str().as_bytes()]).filter(|_| self.custody.binds_secrets())
+        {
+            self.custody.allow(&String::from_utf8_lossy(part), url.as_str())?;
+        }
+        for (name, value) in self.custody.headers_for(url) {
+            if let (Ok(name), Ok(value)) =
+                (HeaderName::try_from(name), HeaderValue::try_from(value))
+            {
+                headers.entry(name).or_insert(value);
+            }
+        }
         let mut request =
             self.client_for(url)?.request(method, url.clone()).headers(headers).timeout(limit);
         if let Some(body) = body {
@@ -93,6 +108,8 @@ impl Http {
         let client = self.clients[usize::from(is_local)].get_or_init(|| {
             let builder = Client::builder()
                 .redirect(reqwest::redirect::Policy::none())
+                // A step must see the headers as the app sent them.
+                .no_gzip()
                 .user_agent("Proofrun");
             let builder = match &self.proxy {
                 // With `socks5h` the proxy resolves the name, and so sees the address that it checks.

@@ -6,6 +6,7 @@
 mod api;
 mod attempt;
 mod audit;
+mod custody;
 mod evidence;
 mod files;
 mod http;
@@ -13,6 +14,7 @@ mod mail;
 mod notes;
 mod pictures;
 mod player;
+mod protection;
 mod recording;
 mod run;
 mod schedule;

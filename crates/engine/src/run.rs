@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use proofrun_assurance::Contract;
 use proofrun_drivers::Session;
@@ -13,8 +13,10 @@ use tokio::time::Instant;
 
 use crate::attempt::Attempt;
 use crate::audit::{Audit, load_contract};
+use crate::custody::Custody;
 use crate::evidence::milliseconds;
 use crate::http::Http;
+use crate::protection::wall_before;
 use crate::schedule::Runner;
 use crate::stage::{SignedIn, open_session};
 
@@ -25,6 +27,7 @@ pub(crate) struct Run<'a> {
     pub runner: &'a Runner<'a>,
     pub plan: &'a RunPlan,
     pub http: Http,
+    pub custody: Arc<Custody>,
     contract: OnceCell<Result<Option<Contract>, String>>,
     /// For each platform.
     prepared: Vec<OnceCell<Prepared>>,
@@ -42,10 +45,12 @@ struct Outcome {
 
 impl<'a> Run<'a> {
     pub(crate) fn new(runner: &'a Runner<'a>, plan: &'a RunPlan) -> Self {
+        let custody = Arc::new(Custody::new(&plan.target, runner.secrets));
         Self {
             runner,
             plan,
-            http: Http::new(runner.proxy.clone()),
+            http: Http::new(runner.proxy.clone(), custody.clone()),
+            custody,
             contract: OnceCell::new(),
             prepared: plan.platforms.iter().map(|_| OnceCell::new()).collect(),
             outcome: Mutex::default(),
@@ -119,21 +124,29 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Reads the API's document and logs in, if the case asks for those.
+    /// Sees that the run can begin, and reads the API's document and logs in if the case asks for those.
     async fn prepare(&self, platform: Platform) -> Prepared {
         let untested =
             |cause: &str| Box::new(ScenarioResult::untested(&self.plan.case, platform, cause));
+        if !matches!(platform, Platform::Web | Platform::Api) {
+            return Err(untested(&format!(
+                "No worker offers {}: this version tests on `web` and `api`. Leave that platform out of the command, or out of the case's `platforms`.",
+                platform.name()
+            )));
+        }
+        if let Some(fault) = &self.custody.fault {
+            return Err(untested(fault));
+        }
+        let walled =
+            self.runner.cancel.run_until_cancelled(wall_before(&self.plan.target, &self.http));
+        if let Some(wall) = walled.await.flatten() {
+            return Err(untested(&self.runner.secrets.mask(&wall)));
+        }
         self.contract
             .get_or_init(|| self.load_contract())
             .await
             .as_ref()
             .map_err(|cause| untested(cause))?;
-        if !matches!(platform, Platform::Web | Platform::Api) {
-            return Err(untested(&format!(
-                "This version cannot test on {}. Take it out of the case's `platforms`.",
-                platform.name()
-            )));
-        }
         let Some(login) = &self.plan.login else { return Ok(SignedIn::default()) };
         let (mut result, signed_in) =
             self.try_until_passed(login, platform, &SignedIn::default(), None).await;

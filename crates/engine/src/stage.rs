@@ -59,15 +59,15 @@ impl<'a> Stage<'a> {
     ) -> Result<Self, Stop> {
         let (runner, target) = (run.runner, &run.plan.target);
         let variables =
-            Variables::new(script, target, runner.secrets, signed_in.remembered.clone())
-                .map_err(Stop::Errored)?;
+            Variables::new(script, run, signed_in.remembered.clone()).map_err(Stop::Errored)?;
         // The browser may have crashed since that one was opened.
         let session = match opened.filter(|session| session.page().is_ok()) {
             Some(session) => Some(session),
             None => open_session(run, script, signed_in).await?,
         };
-        let player =
-            session.map(|session| Player::new(session, target.url.clone(), runner.proxy.clone()));
+        let player = session.map(|session| {
+            Player::new(session, target.url.clone(), runner.proxy.clone(), run.custody.clone())
+        });
         Ok(Self {
             run,
             scenario: &script.name,
@@ -96,7 +96,7 @@ impl<'a> Stage<'a> {
     pub(crate) async fn perform(&mut self, instruction: &Instruction) -> Result<(), Stop> {
         let outcome = self.dispatch(instruction).await;
         self.check_calls();
-        outcome
+        outcome.map_err(|stop| self.run.custody.explain(stop))
     }
 
     /// Lets what the last step began run its course.
@@ -256,6 +256,7 @@ pub(crate) async fn open_session(
         signed_in: signed_in.browser.clone(),
         keeps_exchanges: run.contract().is_some(),
         keeps_transcripts: run.runner.evidence == Level::Full,
+        escort: run.custody.has_work().then(|| run.custody.clone() as _),
         user_events: None,
     };
     let session = in_time(run.runner.driver.open(&options)).await?;

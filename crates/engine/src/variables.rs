@@ -2,20 +2,23 @@
 
 use std::collections::BTreeMap;
 
+use proofrun_spec::Script;
 use proofrun_spec::step::{Api, Command, JsonTest, Literal, Step};
 use proofrun_spec::template::{self, Variable};
-use proofrun_spec::{Script, Target};
 use rand::seq::IndexedRandom;
 
 use totp_rs::{Builder, Secret, Totp};
 
 use crate::api::BodyKind;
+use crate::custody::Custody;
 use crate::player::Stop;
+use crate::run::Run;
 use crate::secrets::Secrets;
 use crate::view::quote;
 
 pub(crate) struct Variables<'a> {
     secrets: &'a Secrets,
+    custody: &'a Custody,
     /// These may hold secrets and `{{unique}}`, which are filled in when they are used.
     of_environment: &'a BTreeMap<String, String>,
     unique: String,
@@ -29,13 +32,14 @@ impl<'a> Variables<'a> {
     /// Fails before any step has run if a secret is missing, so that nothing is left half done.
     pub(crate) fn new(
         script: &Script,
-        target: &'a Target,
-        secrets: &'a Secrets,
+        run: &'a Run<'a>,
         remembered: BTreeMap<String, String>,
     ) -> Result<Self, String> {
+        let secrets = run.runner.secrets;
         let mut variables = Self {
             secrets,
-            of_environment: &target.variables,
+            custody: &run.custody,
+            of_environment: &run.plan.target.variables,
             unique: unique(),
             set: remembered,
             arguments: Vec::new(),
@@ -138,7 +142,7 @@ impl<'a> Variables<'a> {
             Variable::Unique => Ok(self.unique.clone()),
             Variable::Inbox => Ok(self.inbox()),
             Variable::Secret(name) => self.secrets.value(name),
-            Variable::Totp(name) => one_time_code(&self.secrets.value(name)?).ok_or_else(|| {
+            Variable::Totp(name) => one_time_code(&self.secrets.value(name)?).inspect(|code| self.custody.note_code(name, code)).ok_or_else(|| {
                 format!(
                     "The secret {name} makes no one-time codes. It must be the base32 key, or the otpauth:// address, that the app gave."
                 )

@@ -173,6 +173,10 @@ impl Git {
             .collect()
     }
 
+    pub(crate) fn merge_base(&self, one: &str, other: &str) -> Result<String> {
+        Ok(self.text(&["merge-base", one, other])?.trim().into())
+    }
+
     pub(crate) fn diff(&self, base_sha: &str, head_sha: &str) -> Result<String> {
         self.text(&["diff", "--no-renames", &format!("{base_sha}...{head_sha}")])
     }

@@ -49,13 +49,15 @@ impl Hub {
 
     /// Sends a webhook once, and notes how it was answered.
     pub(crate) async fn deliver(&self, delivery: Delivery) -> Delivery {
-        let status = match self.read(|state| state.webhook_url.clone()) {
-            Some(url) => self.courier.post(url, &delivery).await,
-            None => None,
+        let Some(url) = self.read(|state| state.webhook_url.clone()) else {
+            return Delivery { status: None, ..delivery };
         };
-        // A test may be waiting for something that the receiver did.
-        self.changes.send_replace(());
-        Delivery { status, ..delivery }
+        let delivery = Delivery { status: self.courier.post(url, &delivery).await, ..delivery };
+        self.change(|state| {
+            let id = state.next_id();
+            state.deliveries.push((id, crate::state::now(), delivery.clone()));
+        });
+        delivery
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {

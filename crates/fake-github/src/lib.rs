@@ -9,6 +9,7 @@
 mod api;
 mod app;
 mod git;
+mod happenings;
 mod hub;
 mod payloads;
 mod repository;
@@ -31,6 +32,7 @@ use url::Url;
 
 pub use api::{Call, Fault};
 pub use app::AppCredentials;
+pub use happenings::{Access, Report};
 pub use repository::{CheckRun, Permission, Repository};
 pub use thread::{Comment, Thread};
 pub use webhooks::Delivery;

@@ -12,7 +12,8 @@ use crate::app::CLIENT_ID;
 use crate::git::DEFAULT_BRANCH;
 use crate::state::{Account, AccountKind, IssueKey, Repo, State, StoredComment, app_grant};
 
-pub(crate) const EVENTS: [&str; 2] = ["issue_comment", "pull_request"];
+pub(crate) const EVENTS: [&str; 6] =
+    ["deployment_status", "issue_comment", "merge_group", "pull_request", "repository", "status"];
 
 pub(crate) fn web_root(state: &State) -> &str {
     state.web_url.as_str().trim_end_matches('/')
@@ -85,6 +86,37 @@ pub(crate) fn app(state: &State) -> Value {
         "updated_at": state.created_at,
         "permissions": app_grant(),
         "events": EVENTS,
+    })
+}
+
+pub(crate) fn installation(state: &State, id: u64) -> Value {
+    let installation = &state.installations[&id];
+    let owner = &installation.owner;
+    // The published schema wants the account to be a user and an enterprise at once.
+    let as_enterprise = json!({
+        "name": owner.login,
+        "slug": owner.login,
+        "created_at": state.created_at,
+        "updated_at": state.created_at,
+    });
+    json!({
+        "id": id,
+        "app_id": state.app.credentials.id,
+        "app_slug": state.app.credentials.slug,
+        "account": merged(account(state, owner), as_enterprise),
+        "target_id": owner.id,
+        "target_type": owner.kind,
+        "repository_selection": "all",
+        "permissions": installation.grant,
+        "events": EVENTS,
+        "access_tokens_url": format!("{}/app/installations/{id}/access_tokens", api_root(state)),
+        "repositories_url": format!("{}/installation/repositories", api_root(state)),
+        "html_url": format!("{}/settings/installations/{id}", web_root(state)),
+        "single_file_name": null,
+        "created_at": state.created_at,
+        "updated_at": state.created_at,
+        "suspended_at": null,
+        "suspended_by": null,
     })
 }
 
@@ -177,7 +209,7 @@ pub(crate) fn pull_request(state: &State, key: IssueKey) -> Option<Value> {
         "diff_url": format!("{html_url}.diff"),
         "patch_url": format!("{html_url}.patch"),
         "head": side(&pull.branch, &pull.head_sha),
-        "base": side(DEFAULT_BRANCH, &pull.base_sha),
+        "base": side(&pull.base_branch, &pull.base_sha),
         "commits": pull.stat.commits,
         "additions": pull.stat.additions,
         "deletions": pull.stat.deletions,
@@ -186,6 +218,11 @@ pub(crate) fn pull_request(state: &State, key: IssueKey) -> Option<Value> {
         "mergeable_state": "unknown",
         "_links": { "self": { "href": url }, "html": { "href": html_url } },
     });
+    if pull.is_from_fork {
+        let (fork, author) =
+            (&mut fields["head"]["repo"], account(state, &state.issue(key).author));
+        (fork["id"], fork["fork"], fork["owner"]) = (json!(pull.id), json!(true), author);
+    }
     for (name, href) in [
         ("comments", format!("{issue_url}/comments")),
         ("issue", issue_url),
@@ -230,7 +267,12 @@ pub(crate) fn comment(state: &State, key: IssueKey, comment: &StoredComment) -> 
 /// The fields that issues and pull requests have in common.
 fn conversation(state: &State, key: IssueKey) -> Value {
     let (repo, issue) = (state.repo(key.repo), state.issue(key));
-    let last_change = issue.comments.iter().map(|it| it.updated_at).max();
+    let last_change = issue
+        .comments
+        .iter()
+        .map(|it| it.updated_at)
+        .chain(issue.pull.iter().map(|it| it.pushed_at))
+        .max();
     json!({
         "number": issue.number,
         "title": issue.title,
@@ -243,7 +285,7 @@ fn conversation(state: &State, key: IssueKey) -> Value {
         "created_at": issue.created_at,
         "updated_at": last_change.unwrap_or(issue.created_at),
         "closed_at": null,
-        "state": "open",
+        "state": if issue.pull.as_ref().is_none_or(|it| it.is_open) { "open" } else { "closed" },
         "locked": false,
         "active_lock_reason": null,
         "labels": [],

@@ -13,8 +13,8 @@ use crate::{Delivery, Thread, webhooks};
 
 #[derive(Clone)]
 pub struct Repository {
-    hub: Arc<Hub>,
-    key: RepoKey,
+    pub(crate) hub: Arc<Hub>,
+    pub(crate) key: RepoKey,
 }
 
 /// A collaborator's role.
@@ -40,6 +40,10 @@ pub struct CheckRun {
     pub external_id: Option<String>,
     /// Every status that it has had, in order. An update that keeps the status adds none.
     pub statuses: Vec<String>,
+    /// Each as its path, its line and its message.
+    pub annotations: Vec<(String, u32, String)>,
+    /// Each as its label and its identifier.
+    pub buttons: Vec<(String, String)>,
 }
 
 impl Repository {
@@ -77,6 +81,9 @@ impl Repository {
                 collaborators: HashMap::new(),
                 issues: Vec::new(),
                 check_runs: Vec::new(),
+                reports: Vec::new(),
+                former_names: Vec::new(),
+                is_installed: true,
             });
             Ok(RepoKey(state.repos.len() - 1))
         };
@@ -122,10 +129,27 @@ impl Repository {
         title: &str,
         body: &str,
     ) -> Result<Thread> {
-        let repo = self.key;
-        let [author, branch, title, body] = [author, branch, title, body].map(String::from);
+        self.open([author, branch, DEFAULT_BRANCH, title, body], false).await
+    }
+
+    pub async fn open_pull_request_into(
+        &self,
+        author: &str,
+        branch: &str,
+        base: &str,
+    ) -> Result<Thread> {
+        self.open([author, branch, base, branch, ""], false).await
+    }
+
+    /// As on GitHub, the fork's commits can be read through this repository.
+    pub async fn open_pull_request_from_fork(&self, author: &str, branch: &str) -> Result<Thread> {
+        self.open([author, branch, DEFAULT_BRANCH, branch, ""], true).await
+    }
+
+    async fn open(&self, texts: [&str; 5], is_from_fork: bool) -> Result<Thread> {
+        let (repo, [author, branch, base, title, body]) = (self.key, texts.map(String::from));
         let open = move |state: &mut State| -> Result<_> {
-            let pull = new_pull(state, repo, branch)?;
+            let pull = new_pull(state, repo, branch, base, is_from_fork)?;
             let key = add_issue(state, repo, &author, title, body, Some(pull));
             Ok((key, webhooks::pull_request_opened(state, key)))
         };
@@ -180,7 +204,13 @@ fn find_pull(state: &State, repo: RepoKey, branch: &str) -> Option<IssueKey> {
     state.find_issue(repo, issue.number)
 }
 
-fn new_pull(state: &mut State, repo: RepoKey, branch: String) -> Result<Pull> {
+fn new_pull(
+    state: &mut State,
+    repo: RepoKey,
+    branch: String,
+    base_branch: String,
+    is_from_fork: bool,
+) -> Result<Pull> {
     ensure!(
         find_pull(state, repo, &branch).is_none(),
         "a pull request from `{branch}` exists already"
@@ -190,10 +220,20 @@ fn new_pull(state: &mut State, repo: RepoKey, branch: String) -> Result<Pull> {
         git.branch_head(branch)?
             .with_context(|| format!("there is no branch `{branch}`: commit to it first"))
     };
-    let (base_sha, head_sha) = (head_of(DEFAULT_BRANCH)?, head_of(&branch)?);
+    let (base_sha, head_sha) = (head_of(&base_branch)?, head_of(&branch)?);
     let stat = git.diff_stat(&base_sha, &head_sha)?;
-    ensure!(stat.commits > 0, "no commits between `{DEFAULT_BRANCH}` and `{branch}`");
-    Ok(Pull { id: state.next_id(), branch, head_sha, base_sha, stat })
+    ensure!(stat.commits > 0, "no commits between `{base_branch}` and `{branch}`");
+    Ok(Pull {
+        id: state.next_id(),
+        branch,
+        head_sha,
+        base_sha,
+        stat,
+        base_branch,
+        is_from_fork,
+        is_open: true,
+        pushed_at: now(),
+    })
 }
 
 fn move_pull(
@@ -209,6 +249,7 @@ fn move_pull(
     let pull = state.issue_mut(key).pull.as_mut();
     let pull = pull.context("not a pull request")?;
     pull.stat = git.diff_stat(&pull.base_sha, sha)?;
+    pull.pushed_at = now();
     let before = std::mem::replace(&mut pull.head_sha, sha.into());
     Ok(Some(webhooks::pull_request_moved(state, key, &before, sha)))
 }

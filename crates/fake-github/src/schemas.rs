@@ -51,7 +51,7 @@ impl Schemas {
     pub fn check_reply(&self, operation: &str, status: u16, body: &Value) -> Result<()> {
         let place = format!("/responses/{status}");
         // Any operation can give errors that its description does not list.
-        if status >= 400 && self.rest.validator(operation, &place)?.is_none() {
+        if status >= 300 && self.rest.validator(operation, &place)?.is_none() {
             return Ok(());
         }
         self.rest.check("the reply", operation, &place, body)

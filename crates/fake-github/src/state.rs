@@ -10,7 +10,7 @@ use url::Url;
 use crate::api::{ContentLimit, Faults};
 use crate::app::App;
 use crate::git::{DiffStat, Git};
-use crate::{Call, CheckRun, Permission};
+use crate::{Call, CheckRun, Delivery, Permission, Report};
 
 pub(crate) struct State {
     pub(crate) app: App,
@@ -25,6 +25,8 @@ pub(crate) struct State {
     pub(crate) content_limit: ContentLimit,
     pub(crate) faults: Faults,
     pub(crate) calls: Vec<Call>,
+    /// Every attempt, oldest first, with its id and its time.
+    pub(crate) deliveries: Vec<(u64, DateTime<Utc>, Delivery)>,
     pub(crate) violations: Vec<String>,
     #[cfg(feature = "schemas")]
     pub(crate) schemas: Option<crate::schemas::Schemas>,
@@ -65,10 +67,13 @@ pub(crate) type Grant = BTreeMap<String, Level>;
 pub(crate) struct Installation {
     pub(crate) owner: Account,
     pub(crate) grant: Grant,
+    pub(crate) is_suspended: bool,
 }
 
 #[derive(Clone)]
 pub(crate) struct Token {
+    /// The bot that its comments are by.
+    pub(crate) login: String,
     pub(crate) installation_id: u64,
     /// `None` reaches every repository of the installation, later ones too.
     pub(crate) repository_ids: Option<Vec<u64>>,
@@ -85,6 +90,18 @@ pub(crate) struct Repo {
     pub(crate) collaborators: HashMap<u64, Permission>,
     pub(crate) issues: Vec<Issue>,
     pub(crate) check_runs: Vec<StoredCheckRun>,
+    /// What hosts and other Apps have said, oldest first.
+    pub(crate) reports: Vec<StoredReport>,
+    pub(crate) former_names: Vec<String>,
+    pub(crate) is_installed: bool,
+}
+
+pub(crate) struct StoredReport {
+    pub(crate) id: u64,
+    pub(crate) sha: String,
+    pub(crate) report: Report,
+    pub(crate) creator: Account,
+    pub(crate) created_at: DateTime<Utc>,
 }
 
 /// Names a repository. Repositories and issues are never removed, so keys stay valid.
@@ -116,6 +133,10 @@ pub(crate) struct Pull {
     pub(crate) head_sha: String,
     pub(crate) base_sha: String,
     pub(crate) stat: DiffStat,
+    pub(crate) base_branch: String,
+    pub(crate) is_from_fork: bool,
+    pub(crate) is_open: bool,
+    pub(crate) pushed_at: DateTime<Utc>,
 }
 
 #[derive(Clone)]
@@ -133,7 +154,6 @@ pub(crate) struct StoredComment {
 pub(crate) struct StoredCheckRun {
     pub(crate) run: CheckRun,
     pub(crate) text: Option<String>,
-    pub(crate) annotations: usize,
     pub(crate) started_at: DateTime<Utc>,
     pub(crate) completed_at: Option<DateTime<Utc>>,
 }
@@ -153,6 +173,7 @@ impl State {
             content_limit: ContentLimit::default(),
             faults: Faults::default(),
             calls: Vec::new(),
+            deliveries: Vec::new(),
             violations: Vec::new(),
             #[cfg(feature = "schemas")]
             schemas: None,
@@ -201,7 +222,8 @@ impl State {
             return *id;
         }
         let id = self.next_id();
-        let installation = Installation { owner: owner.clone(), grant: app_grant() };
+        let installation =
+            Installation { owner: owner.clone(), grant: app_grant(), is_suspended: false };
         self.installations.insert(id, installation);
         id
     }
@@ -301,6 +323,9 @@ pub(crate) fn app_grant() -> Grant {
         ("metadata".into(), Level::Read),
         ("checks".into(), Level::Write),
         ("contents".into(), Level::Write),
+        ("deployments".into(), Level::Read),
+        ("merge_queues".into(), Level::Read),
+        ("statuses".into(), Level::Read),
         ("issues".into(), Level::Write),
         ("pull_requests".into(), Level::Write),
     ])

@@ -51,6 +51,16 @@ impl Thread {
         Ok(self.hub.deliver(delivery).await)
     }
 
+    /// Closes a pull request as its author.
+    pub async fn close(&self) -> Result<Delivery> {
+        let key = self.key;
+        let close = move |state: &mut State| {
+            state.issue_mut(key).pull.iter_mut().for_each(|pull| pull.is_open = false);
+            webhooks::pull_request(state, key, serde_json::json!({ "action": "closed" }))
+        };
+        Ok(self.hub.deliver(self.hub.change_blocking(close).await?).await)
+    }
+
     /// Comments without a webhook, to fill a long thread.
     pub fn comment_unannounced(&self, login: &str, body: &str) {
         self.hub.change(|state| state.add_comment(self.key, login, body));

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use crate::payloads::{self, merged, node_id};
-use crate::state::{Account, IssueKey, State, StoredComment};
+use crate::state::{Account, IssueKey, RepoKey, State, StoredComment};
 
 /// One webhook, as it was sent.
 #[derive(Clone, Debug)]
@@ -74,7 +74,7 @@ pub(crate) fn comment_created(
         "issue": payloads::issue(state, key),
         "comment": payloads::comment(state, key, comment),
     });
-    announce(state, "issue_comment", key, &comment.author, details)
+    announce(state, "issue_comment", key.repo, &comment.author, details)
 }
 
 pub(crate) fn comment_edited(
@@ -89,7 +89,7 @@ pub(crate) fn comment_edited(
         "issue": payloads::issue(state, key),
         "comment": payloads::comment(state, key, comment),
     });
-    announce(state, "issue_comment", key, editor, details)
+    announce(state, "issue_comment", key.repo, editor, details)
 }
 
 pub(crate) fn pull_request_opened(state: &mut State, key: IssueKey) -> Delivery {
@@ -111,20 +111,20 @@ pub(crate) fn new_guid() -> String {
     [0..4, 4..6, 6..8, 8..10, 10..16].map(|group| hex::encode(&bytes[group])).join("-")
 }
 
-fn pull_request(state: &mut State, key: IssueKey, details: Value) -> Delivery {
+pub(crate) fn pull_request(state: &mut State, key: IssueKey, details: Value) -> Delivery {
     let author = state.issue(key).author.clone();
     let pull = json!({ "number": key.number, "pull_request": payloads::pull_request(state, key) });
-    announce(state, "pull_request", key, &author, merged(details, pull))
+    announce(state, "pull_request", key.repo, &author, merged(details, pull))
 }
 
-fn announce(
+pub(crate) fn announce(
     state: &mut State,
     event: &str,
-    key: IssueKey,
+    repo: RepoKey,
     sender: &Account,
     details: Value,
 ) -> Delivery {
-    let repo = state.repo(key.repo);
+    let repo = state.repo(repo);
     let envelope = json!({
         "repository": payloads::repository(state, repo),
         "sender": payloads::account(state, sender),
@@ -136,7 +136,7 @@ fn announce(
     seal(state, event, &merged(details, envelope))
 }
 
-fn seal(state: &mut State, event: &str, payload: &Value) -> Delivery {
+pub(crate) fn seal(state: &mut State, event: &str, payload: &Value) -> Delivery {
     #[cfg(feature = "schemas")]
     if let Some(Err(error)) = (state.schemas.as_ref()).map(|it| it.check_webhook(event, payload)) {
         state.violations.push(format!("webhook {event}: {error:#}"));

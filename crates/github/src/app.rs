@@ -13,6 +13,7 @@ use crate::http::{Budget, Http, Request, Response};
 use crate::key::AppKey;
 use crate::repository::{Repository, RepositoryRef};
 use crate::tokens::{Scope, Token, TokenCache};
+use crate::webhook::RepositoryPayload;
 
 /// A GitHub App. Its clones share connections, tokens and what is known of rate limits.
 #[derive(Clone)]
@@ -60,14 +61,33 @@ impl App {
     }
 
     /// The installation that covers a repository, or [`Error::NotFound`] if none does.
-    pub async fn installation_of(&self, repository: &RepositoryRef) -> Result<u64, Error> {
-        let url = self.url(["repos", &repository.owner, &repository.name, "installation"])?;
+    pub async fn installation_of(&self, owner: &str, name: &str) -> Result<u64, Error> {
+        let url = self.url(["repos", owner, name, "installation"])?;
         let response = self.send_as_app(&Request::get(url), Budget::App).await?;
         Ok(response.json::<WithId>()?.id)
     }
 
     pub fn repository(&self, installation: u64, repository: RepositoryRef) -> Repository {
-        Repository::new(self.clone(), installation, repository)
+        Repository::of_installation(self.clone(), installation, repository)
+    }
+
+    /// The repository that has this name now, or had it last, with its installation.
+    pub async fn find_repository(
+        &self,
+        owner: &str,
+        name: &str,
+    ) -> Result<(u64, RepositoryRef), Error> {
+        let installation = self.installation_of(owner, name).await?;
+        let token =
+            self.mint_for(installation, json!({ "permissions": { "metadata": "read" } })).await?;
+        let request = Request::get(self.url(["repos", owner, name])?);
+        let response =
+            self.0.http.send(&request, &token.secret, Budget::Installation(installation)).await?;
+        Ok((installation, response.json::<RepositoryPayload>()?.into()))
+    }
+
+    pub(crate) fn http(&self) -> &Http {
+        &self.0.http
     }
 
     pub(crate) fn url<'a>(
@@ -86,18 +106,22 @@ impl App {
         let budget = Budget::Installation(scope.installation);
 
         let token = tokens.get(scope, self.mint(scope)).await?;
-        match http.send(request, &token.secret, budget).await {
+        match http.send_rationed(request, &token.secret, budget).await {
             // A token can be revoked early. GitHub did nothing, so even a write can be sent again.
             Err(Error::Unauthorized { .. }) => {
                 tokens.discard(scope, &token).await;
                 let token = tokens.get(scope, self.mint(scope)).await?;
-                http.send(request, &token.secret, budget).await
+                http.send_rationed(request, &token.secret, budget).await
             }
             outcome => outcome,
         }
     }
 
-    async fn send_as_app(&self, request: &Request, budget: Budget) -> Result<Response, Error> {
+    pub(crate) async fn send_as_app(
+        &self,
+        request: &Request,
+        budget: Budget,
+    ) -> Result<Response, Error> {
         let jwt = self.0.key.jwt().map_err(|error| Error::Unauthorized {
             call: request.to_string(),
             detail: error.to_string(),
@@ -106,12 +130,17 @@ impl App {
     }
 
     async fn mint(&self, scope: Scope) -> Result<Token, Error> {
-        let installation = scope.installation.to_string();
-        let request = Request::post(
-            self.url(["app", "installations", &installation, "access_tokens"])?,
-            json!({ "repository_ids": [scope.repository] }),
-        );
-        match self.send_as_app(&request, Budget::Installation(scope.installation)).await {
+        self.mint_for(scope.installation, json!({ "repository_ids": [scope.repository] })).await
+    }
+
+    async fn mint_for(
+        &self,
+        installation: u64,
+        narrowing: serde_json::Value,
+    ) -> Result<Token, Error> {
+        let url = self.url(["app", "installations", &installation.to_string(), "access_tokens"])?;
+        let request = Request::post(url, narrowing);
+        match self.send_as_app(&request, Budget::Installation(installation)).await {
             Ok(response) => response.json(),
             // Passed on as it is, a 404 would read as the answer to the call that needs the token.
             Err(Error::NotFound | Error::Invalid { .. }) => Err(Error::Forbidden {

@@ -3,6 +3,7 @@
 mod failure;
 mod rate_limit;
 mod response;
+mod write_budget;
 
 use std::fmt;
 use std::time::{Duration, Instant};
@@ -17,6 +18,7 @@ use url::{Host, Url};
 pub(crate) use self::rate_limit::Budget;
 use self::rate_limit::Pauses;
 pub(crate) use self::response::Response;
+use self::write_budget::Writes;
 use crate::error::{Error, KeyError};
 
 const API_VERSION: &str = "2022-11-28";
@@ -38,6 +40,7 @@ pub(crate) struct Http {
     client: Client,
     api_url: Url,
     pauses: Pauses,
+    writes: Writes,
 }
 
 pub(crate) struct Request {
@@ -95,6 +98,7 @@ impl Http {
                 .map_err(|error| KeyError::NoTls(failure::root_cause(&error)))?,
             api_url,
             pauses: Pauses::default(),
+            writes: Writes::default(),
         })
     }
 
@@ -115,6 +119,24 @@ impl Http {
         let mut url = self.api_url.clone();
         url.set_path(&path);
         Ok(url)
+    }
+
+    /// Like [`Http::send`], for a call to a repository, whose writes are rationed.
+    pub(crate) async fn send_rationed(
+        &self,
+        request: &Request,
+        credential: &SecretString,
+        budget: Budget,
+    ) -> Result<Response, Error> {
+        if request.method != Method::GET && self.pauses.remaining(budget).is_none() {
+            let spent = self.writes.spend(budget, Instant::now());
+            spent.map_err(|retry_after| Error::RateLimited { retry_after })?;
+        }
+        self.send(request, credential, budget).await
+    }
+
+    pub(crate) fn has_writes_to_spare(&self, budget: Budget) -> bool {
+        self.writes.is_ample(budget, Instant::now())
     }
 
     /// Makes a call. Every answer but a success is an error.

@@ -5,6 +5,7 @@
 //! a write that may have landed. [`Error::is_transient`] and [`Error::retry_after`] say what to do.
 
 mod app;
+mod deliveries;
 mod error;
 mod http;
 mod key;
@@ -14,8 +15,10 @@ mod tokens;
 pub mod webhook;
 
 pub use app::{App, Identity};
+pub use deliveries::FailedDelivery;
 pub use error::{Error, KeyError};
 pub use repository::{
-    CheckRun, CheckState, Conclusion, PullRequest, Repository, RepositoryRef, TreeFile,
+    Annotation, Button, CheckRun, CheckState, Conclusion, FoundCheckRun, Preview, PreviewState,
+    Previews, PullRequest, Repository, RepositoryRef, TreeFile,
 };
 pub use sha::{InvalidSha, Sha};

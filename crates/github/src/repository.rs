@@ -4,18 +4,24 @@ mod checks;
 mod collaborators;
 mod comments;
 mod git;
+mod previews;
 mod pulls;
 
+use std::sync::Arc;
+
+use secrecy::SecretString;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-pub use self::checks::{CheckRun, CheckState, Conclusion};
+pub use self::checks::{Annotation, Button, CheckRun, CheckState, Conclusion, FoundCheckRun};
 pub use self::git::TreeFile;
+pub use self::previews::{Preview, PreviewState, Previews};
+pub(crate) use self::pulls::Pull;
 pub use self::pulls::PullRequest;
-use crate::app::App;
-use crate::error::Error;
-use crate::http::{Request, Response};
+use crate::app::{App, Identity};
+use crate::error::{Error, KeyError};
+use crate::http::{Budget, Http, Request, Response};
 use crate::tokens::Scope;
 
 const PAGE_SIZE: &str = "100";
@@ -33,9 +39,28 @@ pub struct RepositoryRef {
 /// A repository's endpoints, called with a token that opens no other repository.
 #[derive(Clone, Debug)]
 pub struct Repository {
-    app: App,
-    installation: u64,
+    caller: Caller,
     reference: RepositoryRef,
+}
+
+#[derive(Clone)]
+enum Caller {
+    Installation(App, u64),
+    /// A workflow's `GITHUB_TOKEN`, or any other.
+    Token(Arc<Http>, SecretString),
+}
+
+/// It holds credentials.
+impl std::fmt::Debug for Caller {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Caller").finish_non_exhaustive()
+    }
+}
+
+impl std::fmt::Display for RepositoryRef {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}/{}", self.owner, self.name)
+    }
 }
 
 /// A list that is read one page at a time.
@@ -46,19 +71,65 @@ struct Pages<'a> {
 }
 
 impl Repository {
-    pub(crate) fn new(app: App, installation: u64, reference: RepositoryRef) -> Self {
-        Self { app, installation, reference }
+    pub(crate) fn of_installation(app: App, installation: u64, reference: RepositoryRef) -> Self {
+        Self { caller: Caller::Installation(app, installation), reference }
+    }
+
+    pub fn with_token(
+        api_url: Url,
+        token: SecretString,
+        reference: RepositoryRef,
+    ) -> Result<Self, KeyError> {
+        Ok(Self { caller: Caller::Token(Arc::new(Http::new(api_url)?), token), reference })
+    }
+
+    /// Whether a write that only shows progress would leave enough for those that matter.
+    pub fn has_writes_to_spare(&self) -> bool {
+        match &self.caller {
+            Caller::Installation(app, id) => {
+                app.http().has_writes_to_spare(Budget::Installation(*id))
+            }
+            Caller::Token(..) => true,
+        }
+    }
+
+    pub async fn default_branch(&self) -> Result<String, Error> {
+        #[derive(Deserialize)]
+        struct Details {
+            default_branch: String,
+        }
+        Ok(self.get(&[]).await?.json::<Details>()?.default_branch)
+    }
+
+    fn http(&self) -> &Http {
+        match &self.caller {
+            Caller::Installation(app, _) => app.http(),
+            Caller::Token(http, _) => http,
+        }
+    }
+
+    /// `None` for a plain token.
+    async fn identity(&self) -> Result<Option<Identity>, Error> {
+        match &self.caller {
+            Caller::Installation(app, _) => app.identity().await.map(Some),
+            Caller::Token(..) => Ok(None),
+        }
     }
 
     /// The address of a path under `/repos/OWNER/NAME`.
     fn url(&self, segments: &[&str]) -> Result<Url, Error> {
         let RepositoryRef { owner, name, .. } = &self.reference;
-        self.app.url(["repos", owner, name].iter().chain(segments).copied())
+        self.http().url(["repos", owner, name].iter().chain(segments).copied())
     }
 
     async fn send(&self, request: Request) -> Result<Response, Error> {
-        let scope = Scope { installation: self.installation, repository: self.reference.id };
-        self.app.send_as_installation(&request, scope).await
+        match &self.caller {
+            Caller::Installation(app, installation) => {
+                let scope = Scope { installation: *installation, repository: self.reference.id };
+                app.send_as_installation(&request, scope).await
+            }
+            Caller::Token(http, token) => http.send(&request, token, Budget::App).await,
+        }
     }
 
     async fn get(&self, segments: &[&str]) -> Result<Response, Error> {

@@ -1,11 +1,13 @@
 //! The `proofrun` command: its arguments, and the demo.
 
+mod action;
 mod browser;
 mod check;
 mod completions;
 mod demo;
 mod doctor;
 mod exit;
+mod explain;
 mod folder;
 mod init;
 mod output;
@@ -13,10 +15,12 @@ mod project;
 mod record;
 mod report;
 mod reports;
+mod rules;
 mod run;
 mod schema;
 mod secrets;
 mod serve;
+mod settings;
 mod signals;
 
 use std::io::IsTerminal;
@@ -42,10 +46,15 @@ enum Command {
     Report(report::Arguments),
     /// Report every mistake in the cases and proofrun.yml, with no browser
     Check(check::Arguments),
+    /// Say what a comment would do in this checkout, with no server
+    Explain(explain::Arguments),
     /// Say what is missing on this machine and in this project, and how to mend it
     Doctor(doctor::Arguments),
     /// Answer comments on pull requests, as a GitHub App
     Serve(Box<serve::Arguments>),
+    /// Do the work of the GitHub Action, in a workflow's job
+    #[command(hide = true)]
+    Action(action::Arguments),
     /// Show the whole loop on this machine: a sample shop, a stand-in GitHub, a pull request with a bug
     Demo(demo::Arguments),
     /// Print the script that completes commands in a shell
@@ -72,6 +81,8 @@ async fn main() -> ExitCode {
         Command::Run(arguments) => run::run(&arguments).await,
         Command::Report(arguments) => report::report(&arguments),
         Command::Check(arguments) => check::check(&arguments),
+        Command::Explain(arguments) => explain::explain(&arguments).await,
+        Command::Action(arguments) => action::action(&arguments).await,
         Command::Doctor(arguments) => Ok(doctor::doctor(&arguments).await),
         Command::Serve(arguments) => serve::serve(*arguments).await,
         Command::Demo(arguments) => demo::demo(arguments).await,

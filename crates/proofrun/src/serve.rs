@@ -1,15 +1,18 @@
 //! `proofrun serve`.
 
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::time::Duration;
+
 use anyhow::Context;
 use proofrun_github::App;
-use proofrun_server::{GitHub, Server, Settings};
+use proofrun_server::{GitHub, Policy, Server, Settings};
 use proofrun_spec::evidence::Level;
 use url::Url;
 
 use crate::exit::{Exit, Problem};
 use crate::output::say;
+use crate::settings::{given, names, number, url, web_url};
 
-// Optional settings are read as text, because a variable that is set and empty means "not set".
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     /// The address to listen on [default: 127.0.0.1:8080]
@@ -30,12 +33,23 @@ pub(crate) struct Arguments {
     /// How much evidence runs keep: standard or full [default: standard]
     #[arg(long, env = "PROOFRUN_EVIDENCE", value_name = "LEVEL")]
     evidence: Option<String>,
-    /// Hosts or ranges exempt from the public-HTTPS rule, comma-separated
-    #[arg(long, env = "PROOFRUN_ALLOW_TARGETS", value_name = "LIST")]
-    allow_targets: Option<String>,
-    /// Names that it answers to besides the App's own, comma-separated [default: proofrun]
-    #[arg(long, env = "PROOFRUN_HANDLES", value_name = "LIST")]
-    handles: Option<String>,
+    /// An API key with every scope
+    #[arg(long, env = "PROOFRUN_ADMIN_KEY", value_name = "KEY", hide_env_values = true)]
+    admin_key: Option<String>,
+    /// Encrypts stored secrets; older keys may follow, comma-separated [default: kept in the data folder]
+    #[arg(long, env = "PROOFRUN_ENCRYPTION_KEY", value_name = "KEY", hide_env_values = true)]
+    encryption_key: Option<String>,
+    #[command(flatten)]
+    rules: crate::rules::Arguments,
+    /// The most runs that a push, the merge queue or a button may start [default: 100]
+    #[arg(long, env = "PROOFRUN_MAX_TRIGGERED_RUNS", value_name = "N")]
+    max_triggered_runs: Option<String>,
+    /// The longest that a preview is waited for [default: 1200]
+    #[arg(long, env = "PROOFRUN_PREVIEW_WAIT", value_name = "SECONDS")]
+    preview_wait: Option<String>,
+    /// Credits for a million tokens that the model reads, and that it writes [default: 0,0]
+    #[arg(long, env = "PROOFRUN_MODEL_PRICES", value_name = "IN,OUT")]
+    model_prices: Option<String>,
     #[command(flatten)]
     browser: crate::browser::Arguments,
 
@@ -62,10 +76,10 @@ pub(crate) struct Arguments {
     /// Accounts whose installations are served, comma-separated
     #[arg(long, env = "PROOFRUN_GITHUB_ACCOUNTS", value_name = "LIST", help_heading = "GitHub")]
     github_accounts: Option<String>,
-    /// GitHub's API [default: https://api.github.com]
+    /// GitHub's API [default: that of its pages]
     #[arg(long, env = "PROOFRUN_GITHUB_API_URL", value_name = "URL", help_heading = "GitHub")]
     github_api_url: Option<String>,
-    /// GitHub's pages [default: https://github.com]
+    /// GitHub's pages [default: those of its API, or https://github.com]
     #[arg(long, env = "PROOFRUN_GITHUB_WEB_URL", value_name = "URL", help_heading = "GitHub")]
     github_web_url: Option<String>,
 }
@@ -116,12 +130,32 @@ impl Arguments {
                 .map_or(Ok(Level::Standard), str::parse)
                 .map_err(|cure| format!("PROOFRUN_EVIDENCE is not valid; {cure}"))?,
             github: self.github()?,
-            allowed_targets: given(&self.allow_targets)
-                .unwrap_or_default()
-                .parse()
-                .map_err(|error| format!("{error}"))?,
+            rules: self.rules.rules()?,
+            policy: self.policy()?,
+            admin_key: given(&self.admin_key).map(Into::into),
+            encryption_keys: given(&self.encryption_key).map(Into::into),
             workers: self.browser.workers(),
             chromium: self.browser.program(),
+        })
+    }
+
+    fn policy(&self) -> Result<Policy, String> {
+        let usual = Policy::default();
+        let most_runs = number("PROOFRUN_MAX_TRIGGERED_RUNS", &self.max_triggered_runs)?;
+        let wait: Option<NonZeroU32> = number("PROOFRUN_PREVIEW_WAIT", &self.preview_wait)?;
+        let price = |text: &str| {
+            text.trim().parse().ok().filter(|price: &f64| price.is_finite() && *price >= 0.0)
+        };
+        let prices = given(&self.model_prices).map_or(Some(usual.model_prices), |text| {
+            let (input, output) = text.split_once(',')?;
+            price(input).zip(price(output))
+        });
+        Ok(Policy {
+            most_triggered_runs: most_runs.map_or(usual.most_triggered_runs, NonZeroUsize::get),
+            preview_wait: wait
+                .map_or(usual.preview_wait, |seconds| Duration::from_secs(seconds.get().into())),
+            model_prices: prices
+                .ok_or("PROOFRUN_MODEL_PRICES must be two numbers, like 300,1500")?,
         })
     }
 
@@ -153,45 +187,62 @@ impl Arguments {
             };
             format!("cannot read PROOFRUN_GITHUB_PRIVATE_KEY_FILE ({name}): {error}")
         })?;
-        let api_url = web_url(
-            "PROOFRUN_GITHUB_API_URL",
-            given(&self.github_api_url).unwrap_or("https://api.github.com"),
-        )?;
-        let mut handles = names(&self.handles);
-        if handles.is_empty() {
-            handles.push("proofrun".to_owned());
-        }
+        let api_url =
+            given(&self.github_api_url).map(|text| web_url("PROOFRUN_GITHUB_API_URL", text));
+        let pages_url =
+            given(&self.github_web_url).map(|text| web_url("PROOFRUN_GITHUB_WEB_URL", text));
+        let (api_url, web_url) = github_addresses(api_url.transpose()?, pages_url.transpose()?);
         Ok(Some(GitHub {
             app: App::new(id, &key, api_url).map_err(|error| error.to_string())?,
             webhook_secret: webhook_secret.into(),
-            web_url: web_url(
-                "PROOFRUN_GITHUB_WEB_URL",
-                given(&self.github_web_url).unwrap_or("https://github.com"),
-            )?,
+            web_url,
             accounts: names(&self.github_accounts),
-            handles,
+            handles: self.rules.handles(),
         }))
     }
 }
 
-fn given(setting: &Option<String>) -> Option<&str> {
-    setting.as_deref().filter(|text| !text.trim().is_empty())
+/// The API and the pages. Either follows from the other, so that an Enterprise Server's key never
+/// goes to github.com for want of a setting.
+fn github_addresses(api: Option<Url>, pages: Option<Url>) -> (Url, Url) {
+    let is_cloud = |host: &str| host == "github.com" || host.ends_with(".ghe.com");
+    let moved = |url: &Url, host: Option<&str>, path: &str| {
+        let mut url = url.clone();
+        // The host comes from a URL, so it is valid.
+        let _ = host.map(|host| url.set_host(Some(host)));
+        url.set_path(path);
+        url
+    };
+    let of_api = api.as_ref().map(|api| {
+        let host =
+            api.host_str().and_then(|host| host.strip_prefix("api.")).filter(|host| is_cloud(host));
+        moved(api, host, api.path().trim_end_matches('/').trim_end_matches("/api/v3"))
+    });
+    let pages = pages
+        .or(of_api)
+        .unwrap_or_else(|| Url::parse("https://github.com").expect("a constant address"));
+    let api = api.unwrap_or_else(|| match pages.host_str().filter(|host| is_cloud(host)) {
+        Some(host) => moved(&pages, Some(&format!("api.{host}")), ""),
+        None => moved(&pages, None, &format!("{}/api/v3", pages.path().trim_end_matches('/'))),
+    });
+    (api, pages)
 }
 
-fn names(list: &Option<String>) -> Vec<String> {
-    let names =
-        given(list).unwrap_or_default().split(',').map(|name| name.trim().trim_start_matches('@'));
-    names.filter(|name| !name.is_empty()).map(str::to_owned).collect()
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-fn web_url(setting: &str, text: &str) -> Result<Url, String> {
-    url(setting, text, &["http", "https"], "https://host.example.com")
-}
-
-/// The error does not repeat the value, which may hold a password.
-fn url(setting: &str, text: &str, schemes: &[&str], example: &str) -> Result<Url, String> {
-    Url::parse(text)
-        .ok()
-        .filter(|url| schemes.contains(&url.scheme()))
-        .ok_or_else(|| format!("{setting} must look like {example}"))
+    #[test]
+    fn either_of_githubs_addresses_gives_the_other() {
+        for (api, pages) in [
+            ("https://api.github.com/", "https://github.com/"),
+            ("https://api.acme.ghe.com/", "https://acme.ghe.com/"),
+            ("https://api.corp.example:8443/api/v3", "https://api.corp.example:8443/"),
+        ] {
+            let both = (Url::parse(api).unwrap(), Url::parse(pages).unwrap());
+            assert_eq!(github_addresses(Some(both.0.clone()), None), both);
+            assert_eq!(github_addresses(None, Some(both.1.clone())), both);
+        }
+        assert_eq!(github_addresses(None, None).0.as_str(), "https://api.github.com/");
+    }
 }

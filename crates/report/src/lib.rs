@@ -3,6 +3,7 @@
 //! Everything here turns plain values into text, and knows nothing of where that is sent. Names,
 //! steps and causes come from users and from the app under test, and stay text in every format.
 
+pub mod annotations;
 mod assurance;
 pub mod json;
 pub mod junit;

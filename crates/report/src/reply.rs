@@ -1,21 +1,20 @@
 //! Answers to comments that start no run.
 
-use proofrun_spec::{Suite, list};
+use proofrun_spec::command::{self, Slip};
+use proofrun_spec::{Suite, counted, shorten};
 
 use crate::markdown::{block, code};
 
-pub const UNMERGED_CONFIG: &str = "The base branch has no `proofrun.yml` yet, so `tests` and `plans` come from this pull request. Its environments count once it is merged.";
-
-pub fn with_note(body: &str, note: &'static str) -> String {
-    format!("{body}\n> {note}\n")
-}
+/// The name of a rejection's check. `neutral` passes branch protection, so it is never the gate's.
+pub const REJECTION_CHECK_NAME: &str = "Proofrun command";
 
 pub fn could_not_read(cause: &str) -> String {
     format!("Nothing ran: the pull request's files could not be read.\n\n{}", block(cause))
 }
 
 pub fn no_write_access() -> String {
-    "Nothing ran: only someone with write access to this repository can start a run.\n".to_owned()
+    "Nothing ran: only someone with write access to this repository can start or cancel a run.\n"
+        .to_owned()
 }
 
 pub fn not_a_pull_request() -> String {
@@ -29,26 +28,66 @@ pub fn not_signed_in(account: &str) -> String {
     )
 }
 
-/// `reason` may quote the comment, so it is set as code.
-pub fn rejected(reason: &str, handle: &str, suite: &Suite) -> String {
-    format!("Nothing ran.\n\n{}\n{}", block(reason), usage(handle, suite))
+pub fn fork_has_moved(short_commit: &str) -> String {
+    format!(
+        "Nothing ran: on a fork's pull request, a command covers only the commit that was the head when it was written. The head is now {}, which may be newer. Look at it, and ask again.\n",
+        code(short_commit)
+    )
 }
 
-pub fn not_a_command(handle: &str, suite: &Suite) -> String {
-    format!("That is no command that I know, so nothing ran.\n\n{}", usage(handle, suite))
+pub fn cancelled(count: usize) -> String {
+    match count {
+        0 => "There is no such run under way, so nothing was cancelled.\n".to_owned(),
+        _ => format!("Cancelled {}.\n", counted(count, "run")),
+    }
 }
 
-pub fn usage(handle: &str, suite: &Suite) -> String {
-    let (plans, cases, environments) =
-        (suite.plan_names(), suite.case_names(), suite.environment_names());
-    let what = plans.first().or(cases.first()).unwrap_or(&"CASE");
-    let place = environments.first().unwrap_or(&"https://staging.example.com");
-    let example = code(&format!("@{handle} test {what} on {place}"));
-    let mut body =
-        format!("Name a case or a plan, and an environment or an address, like {example}.\n\n");
-    for (noun, names) in [("Plans", plans), ("Cases", cases), ("Environments", environments)] {
-        let names = list(names.iter().map(|name| code(&proofrun_spec::shorten(name, 100))), "and");
-        body.push_str(&format!("- {noun}: {}\n", if names.is_empty() { "none" } else { &names }));
+/// The reason may quote the comment, so it is set as code.
+pub fn rejected(slip: &Slip, handle: &str) -> String {
+    let suggestion = slip
+        .suggestion
+        .as_ref()
+        .map(|words| format!("Try {}. ", code(&format!("@{handle} {words}"))));
+    format!(
+        "Nothing ran.\n\n{}\n{}{} lists the plans, cases and environments.\n",
+        block(&slip.reason),
+        suggestion.unwrap_or_default(),
+        code(&format!("@{handle} help"))
+    )
+}
+
+pub fn help(handle: &str, suite: &Suite) -> String {
+    let example = command::example(suite);
+    let what = example.rsplit_once(" on ").map_or("test", |(what, _)| what);
+    let mut body = "| Comment | Does |\n|---|---|\n".to_owned();
+    for (words, meaning) in [
+        (example.as_str(), "Runs plans or cases on environments. Join several with `and`."),
+        (&format!("{what} on the preview"), "Finds this commit's preview, and waits for it"),
+        (&format!("{what} using https://…"), "Runs on that address"),
+        ("", "Runs the default"),
+        ("rerun failed", "Runs again the scenarios that did not pass"),
+        ("cancel", "Stops the runs that are under way"),
+    ] {
+        let command = code(format!("@{handle} {words}").trim_end()).replace('|', "\\|");
+        body.push_str(&format!("| {command} | {meaning} |\n"));
+    }
+    body.push_str("\nThe keys `plan:`, `case:`, `tag:`, `env:`, `url:` and `platform:` take lists with commas.\n\n");
+    for (noun, names) in [
+        ("Plans", suite.plan_names()),
+        ("Environments", suite.environment_names()),
+        ("Cases", suite.case_names()),
+        ("Tags", suite.tag_names()),
+    ] {
+        const MOST_NAMES: usize = 30;
+        let mut shown: Vec<String> =
+            names.iter().take(MOST_NAMES).map(|name| code(&shorten(name, 80))).collect();
+        shown.extend(
+            (names.len() > MOST_NAMES).then(|| format!("and {} more", names.len() - MOST_NAMES)),
+        );
+        body.push_str(&format!(
+            "- {noun}: {}\n",
+            if shown.is_empty() { "none".to_owned() } else { shown.join(", ") }
+        ));
     }
     body
 }

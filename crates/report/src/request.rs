@@ -1,7 +1,7 @@
-//! The comment and the check of a request.
+//! The comment of a request, whose body the check shows too.
 
-use proofrun_spec::counted;
 use proofrun_spec::results::{Platform, RunResult, ScenarioResult, Status};
+use proofrun_spec::{counted, list};
 
 use crate::markdown::{MAX_BYTES, append_within, block, code, code_in_cell, text};
 use crate::tally;
@@ -17,24 +17,67 @@ const MAX_TABLE_BYTES: usize = 20_000;
 pub struct Header {
     /// The command as it was understood, with the mention.
     pub command: String,
-    pub asked_by: String,
+    pub asker: Asker,
     pub short_commit: String,
-    /// Markdown of our own, on how the request was read.
-    pub note: Option<&'static str>,
+    pub notes: Vec<Note>,
+    pub credits: Option<Credits>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Asker {
+    Person(String),
+    Push,
+    MergeQueue,
+    /// The name of an API key.
+    Key(String),
+    Workflow(String),
+}
+
+/// What a reader should know of how the request was read, or of what it leaves open.
+#[derive(Clone, Debug)]
+pub enum Note {
+    UnmergedConfig,
+    ChosenBy {
+        model: String,
+    },
+    ProductionLeftOut {
+        name: String,
+    },
+    RequiredChanged(Vec<String>),
+    RequiredRemoved(Vec<String>),
+    /// Why the check is not green though this request is, and a command that would help.
+    CheckHeldBack {
+        reason: String,
+        command: Option<String>,
+    },
+    /// How many requests a check sums up.
+    Combined(usize),
+}
+
+/// In runner-minutes.
+#[derive(Clone, Copy, Debug)]
+pub struct Credits {
+    pub estimated: f64,
+    pub spent: f64,
 }
 
 #[derive(Clone, Debug)]
 pub struct Row {
     pub case: String,
     pub target: String,
+    /// Where a preview was found.
+    pub found_at: Option<String>,
     pub platforms: Vec<Platform>,
-    pub page_url: String,
+    pub page_url: Option<String>,
+    /// A link for each scenario, where they are not all on the one page.
+    pub scenario_urls: Vec<String>,
     pub progress: Progress,
 }
 
 #[derive(Clone, Debug)]
 pub enum Progress {
     Queued,
+    AwaitingPreview,
     Running,
     Finished(Box<RunResult>),
 }
@@ -63,6 +106,11 @@ impl Summary {
             (Stage::Finished(Status::of_all(statuses.iter().copied())), tally(statuses, rows.len()))
         } else if rows.iter().all(|row| matches!(row.progress, Progress::Queued)) {
             (Stage::Queued, format!("{} queued", counted(rows.len(), "run")))
+        } else if rows
+            .iter()
+            .all(|row| matches!(row.progress, Progress::Queued | Progress::AwaitingPreview))
+        {
+            (Stage::Queued, "Waiting for the preview".to_owned())
         } else {
             (Stage::Running, format!("Running: {}", tally(statuses, rows.len())))
         };
@@ -80,7 +128,7 @@ impl Summary {
         });
         let assurance = rows.iter().filter_map(|row| {
             Some(format!(
-                "\n{}: {}\n",
+                "\nAPI assurance, {}: {}\n",
                 text(&row.case),
                 text(&crate::assurance::summary(row.result()?.assurance.as_ref()?))
             ))
@@ -90,6 +138,17 @@ impl Summary {
         append_within(MAX_BYTES, &mut body, failures.into_iter(), |rest| {
             format!("\nAnd {rest} more on the runs' pages.\n")
         });
+        match (header.credits, stage) {
+            (Some(Credits { estimated, spent }), Stage::Finished(_)) => body.push_str(&format!(
+                "\nCredits: {} used, {} estimated\n",
+                credits(spent),
+                credits(estimated)
+            )),
+            (Some(Credits { estimated, .. }), _) => {
+                body.push_str(&format!("\nCredits: {} estimated\n", credits(estimated)))
+            }
+            (None, _) => {}
+        }
         Self { stage, title, body }
     }
 
@@ -114,31 +173,90 @@ impl Summary {
 
 impl Header {
     fn render(&self) -> String {
-        let login: String = self
-            .asked_by
-            .chars()
-            .filter(|character| character.is_ascii_alphanumeric() || "-_".contains(*character))
-            .collect();
-        let line = format!(
-            "{} · asked by @{login} · commit {}\n",
-            code(&self.command),
-            code(&self.short_commit)
-        );
-        self.note.map_or(line.clone(), |note| crate::reply::with_note(&line, note))
+        let asker = match &self.asker {
+            Asker::Person(login) => {
+                let is_plain = |character: &char| {
+                    character.is_ascii_alphanumeric() || "-_".contains(*character)
+                };
+                format!("asked by @{}", login.chars().filter(is_plain).collect::<String>())
+            }
+            other => text(&other.to_string()),
+        };
+        let line =
+            format!("{} · {asker} · commit {}\n", code(&self.command), code(&self.short_commit));
+        self.notes.iter().fold(line, |body, note| body + &note.render())
     }
 }
 
+impl std::fmt::Display for Asker {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Person(login) => write!(f, "asked by {login}"),
+            Self::Push => f.write_str("started by a push"),
+            Self::MergeQueue => f.write_str("started by the merge queue"),
+            Self::Key(name) => write!(f, "asked through the API with the key {name}"),
+            Self::Workflow(name) => write!(f, "started by the workflow {name}"),
+        }
+    }
+}
+
+impl Note {
+    pub fn render(&self) -> String {
+        let names = |names: &[String]| {
+            list(names.iter().map(|name| code(&proofrun_spec::shorten(name, 100))), "and")
+        };
+        let line = match self {
+            Self::UnmergedConfig => "The base branch has no `proofrun.yml` yet, so `tests` and `plans` come from this pull request, with no secrets. Its environments count once it is merged.".to_owned(),
+            Self::ChosenBy { model } => format!("A model ({}) chose what to run. The verdicts come from the runs alone.", code(model)),
+            Self::ProductionLeftOut { name } => format!("{} is production, and was left out. Name it in a command to rerun there.", code(name)),
+            Self::RequiredChanged(cases) => format!("⚠️ This pull request changes required cases: {}.", names(cases)),
+            Self::RequiredRemoved(cases) => format!("⚠️ This pull request removes required cases: {}.", names(cases)),
+            Self::CheckHeldBack { reason, command } => {
+                let cure = command.as_ref().map(|command| format!(" Comment {}.", code(command)));
+                format!("**The check is not green.** {}{}", text(reason), cure.unwrap_or_default())
+            }
+            Self::Combined(count) => format!("This is the latest result of each scenario, over {} on this commit.", counted(*count, "request")),
+        };
+        format!("\n> {line}\n")
+    }
+}
+
+/// What has cost anything is never shown as free.
+fn credits(amount: f64) -> String {
+    format!("{:.2}", (amount * 100.0).ceil().abs() / 100.0)
+}
+
+fn link(label: &str, url: Option<&String>) -> String {
+    url.map_or_else(|| label.to_owned(), |url| format!("[{label}]({url})"))
+}
+
 impl Row {
-    fn result(&self) -> Option<&RunResult> {
+    /// For a run that has no page.
+    pub fn of_result(result: &RunResult) -> Self {
+        let mut platforms: Vec<Platform> = result.scenarios.iter().map(|it| it.platform).collect();
+        platforms.sort();
+        platforms.dedup();
+        Self {
+            case: result.case.clone(),
+            target: result.target.clone(),
+            found_at: None,
+            platforms,
+            page_url: None,
+            scenario_urls: Vec::new(),
+            progress: Progress::Finished(Box::new(result.clone())),
+        }
+    }
+    pub fn result(&self) -> Option<&RunResult> {
         match &self.progress {
             Progress::Finished(result) => Some(&**result),
-            Progress::Queued | Progress::Running => None,
+            Progress::Queued | Progress::AwaitingPreview | Progress::Running => None,
         }
     }
 
     fn render(&self) -> String {
         let status = match &self.progress {
             Progress::Queued => "⏳ queued".to_owned(),
+            Progress::AwaitingPreview => "⏳ waiting for the preview to be built".to_owned(),
             Progress::Running => "🔄 running".to_owned(),
             Progress::Finished(result) => {
                 let RunResult { status, scenarios, .. } = &**result;
@@ -157,13 +275,11 @@ impl Row {
         } else {
             text(&self.target)
         };
+        let found_at =
+            self.found_at.as_ref().map(|url| format!(" {}", code_in_cell(url))).unwrap_or_default();
         let platforms: Vec<&str> = self.platforms.iter().map(|platform| platform.name()).collect();
-        format!(
-            "| [{}]({}) | {target} | {} | {status} |\n",
-            text(&self.case),
-            self.page_url,
-            platforms.join(", ")
-        )
+        let case = link(&text(&self.case), self.page_url.as_ref());
+        format!("| {case} | {target}{found_at} | {} | {status} |\n", platforms.join(", "))
     }
 
     /// One cause, such as a target that is down, is told once however many scenarios it stopped.
@@ -188,12 +304,11 @@ impl Row {
             let step = step
                 .map(|step| format!("{}\n\n", proofrun_spec::shorten(&step.text, 500)))
                 .unwrap_or_default();
+            let own = self.page_url.as_ref().map(|page| scenario_url(page, index));
+            let name = format!("{} › {}", text(&self.case), text(&scenario.name));
             format!(
-                "\n**[{} › {}]({}#{})**{others} {}{place}\n\n{}",
-                text(&self.case),
-                text(&scenario.name),
-                self.page_url,
-                crate::page::anchor(0, index),
+                "\n**{}**{others} {}{place}\n\n{}",
+                link(&name, self.scenario_urls.get(index).or(own.as_ref())),
                 scenario.status,
                 block(&format!("{step}{}", scenario.error.as_deref().unwrap_or_default())),
             )
@@ -203,6 +318,11 @@ impl Row {
             .map(render)
             .collect()
     }
+}
+
+/// Where the scenario with this place in a run's result is, on the run's page.
+pub fn scenario_url(page_url: &str, place: usize) -> String {
+    format!("{page_url}#{}", crate::page::anchor(0, place))
 }
 
 fn sign(status: Status) -> &'static str {

@@ -1,7 +1,7 @@
 //! What comes from users and from the app under test stays text, and stays within limits.
 
 use proofrun_report::page::{Origin, Page};
-use proofrun_report::request::{Header, Progress, Row, Stage, Summary};
+use proofrun_report::request::{Asker, Credits, Header, Note, Progress, Row, Stage, Summary};
 use proofrun_report::terminal;
 use proofrun_spec::results::{
     AssuranceResult, Platform, RunResult, ScenarioResult, Status, StepPlace, StepResult, Violation,
@@ -45,7 +45,9 @@ fn row(name: &str, progress: Progress) -> Row {
         case: name.to_owned(),
         target: name.replace("://", ""),
         platforms: vec![Platform::Web],
-        page_url: "https://qa.example/runs/1/".to_owned(),
+        page_url: Some("https://qa.example/runs/1/".to_owned()),
+        found_at: None,
+        scenario_urls: Vec::new(),
         progress,
     }
 }
@@ -57,9 +59,14 @@ fn finished(status: Status) -> Row {
 fn header(command: &str) -> Header {
     Header {
         command: command.to_owned(),
-        asked_by: "ada".to_owned(),
+        asker: Asker::Key(command.to_owned()),
         short_commit: "abc1234".to_owned(),
-        note: None,
+        notes: vec![
+            Note::ChosenBy { model: command.to_owned() },
+            Note::RequiredChanged(vec![command.to_owned(); 100]),
+            Note::CheckHeldBack { reason: command.to_owned(), command: Some(command.to_owned()) },
+        ],
+        credits: Some(Credits { estimated: 1.0, spent: 0.001 }),
     }
 }
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use proofrun_github::App;
+use proofrun_spec::command::Mention;
 use secrecy::SecretString;
 
 pub struct GitHub {
@@ -34,16 +35,16 @@ impl GitHub {
     }
 
     /// Each line of a comment that is addressed to us.
-    pub(crate) async fn commands_in(
+    pub(crate) async fn mentions_in(
         &self,
         comment: &str,
-    ) -> Result<Vec<String>, proofrun_github::Error> {
-        let found = proofrun_spec::command::find(comment, &self.handles);
-        if !found.is_empty() || !comment.contains('@') {
-            return Ok(found);
+    ) -> Result<Vec<Mention>, proofrun_github::Error> {
+        let mut handles = self.handles.clone();
+        if comment.contains('@') {
+            // The name is kept from start-up, so this calls GitHub only if it could not be reached then.
+            handles.push(self.app.identity().await?.slug);
         }
-        // The name is kept from start-up, so this calls GitHub only if it could not be reached then.
-        Ok(proofrun_spec::command::find(comment, &[self.app.identity().await?.slug]))
+        Ok(proofrun_spec::command::find(comment, &handles))
     }
 
     pub(crate) fn handle(&self) -> &str {

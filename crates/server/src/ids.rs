@@ -30,3 +30,4 @@ macro_rules! id {
 
 id!(RequestId, "req");
 id!(RunId, "run");
+id!(KeyId, "key");

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use futures::FutureExt;
+use proofrun_github::Sha;
 use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;
 use tokio::time::sleep;
@@ -16,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::ids::{RequestId, RunId};
 use crate::store::Lease;
-use crate::{Services, requests};
+use crate::{Services, events, requests};
 
 const RENEW_EVERY: Duration = Duration::from_secs(2);
 /// A commit wakes the loop at once. This finds the jobs that fall due, and other servers' jobs.
@@ -30,12 +31,14 @@ pub(crate) enum Job {
     Decide { delivery: String },
     Execute { run: RunId },
     Publish { request: RequestId },
+    FindPreview { request: RequestId },
+    Conclude { project: i64, commit: Sha },
 }
 
 /// Says that a job has not failed, and cannot go on yet.
 #[derive(Debug, thiserror::Error)]
-#[error("a write to GitHub may still land, so it is looked for again before it is repeated")]
-pub(crate) struct Unconfirmed(pub Duration);
+#[error("waiting for {0}")]
+pub(crate) struct Waiting(pub &'static str, pub Duration);
 
 /// Answers never queue behind browser runs.
 #[derive(Clone, Copy, Debug)]
@@ -47,8 +50,8 @@ pub(crate) enum Lane {
 impl Job {
     pub(crate) fn lane(&self) -> Lane {
         match self {
-            Self::Decide { .. } | Self::Publish { .. } => Lane::Conversation,
             Self::Execute { .. } => Lane::Browser,
+            _ => Lane::Conversation,
         }
     }
 
@@ -63,7 +66,11 @@ impl Job {
 
     async fn perform(&self, services: &Services, lease: &Lease) -> Result<()> {
         match self {
-            Self::Decide { delivery } => requests::decide(services, delivery).await,
+            Self::Decide { delivery } => events::decide(services, delivery).await,
+            Self::FindPreview { request } => requests::find_preview(services, request).await,
+            Self::Conclude { project, commit } => {
+                requests::conclude(services, *project, commit).await
+            }
             Self::Execute { run } => requests::execute(services, run, lease).await,
             Self::Publish { request } => requests::publish(services, request).await,
         }
@@ -72,9 +79,12 @@ impl Job {
     /// Leaves a true answer in place of the one that will never come.
     async fn abandon(&self, services: &Services, lease: &Lease, cause: &str) -> Result<()> {
         match self {
-            Self::Decide { delivery } => requests::leave_undecided(services, delivery, cause).await,
+            Self::Decide { delivery } => events::leave_undecided(services, delivery, cause).await,
             Self::Execute { run } => requests::leave_unexecuted(services, run, lease).await,
-            Self::Publish { .. } => Ok(()),
+            Self::FindPreview { request } => {
+                requests::leave_unfound(services, request, cause).await
+            }
+            Self::Publish { .. } | Self::Conclude { .. } => Ok(()),
         }
     }
 }
@@ -134,7 +144,7 @@ async fn hold(services: Arc<Services>, lease: Lease, stop: CancellationToken) {
             match wait_asked_by(&error) {
                 // Having to wait says nothing about the job, so it costs no attempt.
                 Some(wait) => {
-                    tracing::warn!(?job, "{error:#}");
+                    tracing::debug!(?job, "{error:#}");
                     store.hand_back(&lease, wait).await
                 }
                 None => {
@@ -157,7 +167,7 @@ async fn hold(services: Arc<Services>, lease: Lease, stop: CancellationToken) {
 
 fn wait_asked_by(error: &anyhow::Error) -> Option<Duration> {
     let of_github = error.downcast_ref().and_then(proofrun_github::Error::retry_after);
-    of_github.or(error.downcast_ref().map(|Unconfirmed(wait)| *wait))
+    of_github.or(error.downcast_ref().map(|Waiting(_, wait)| *wait))
 }
 
 /// Resolves only when the lease is lost.

@@ -1,5 +1,7 @@
 //! Turns GitHub's events into runs, and runs into one comment and one check.
 
+mod api;
+mod events;
 mod evidence;
 mod github;
 mod ids;
@@ -7,7 +9,7 @@ mod jobs;
 mod requests;
 mod settings;
 mod store;
-mod webhook;
+mod vault;
 
 use std::net::SocketAddr;
 use std::os::unix::fs::DirBuilderExt;
@@ -19,18 +21,20 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::routing::get;
 use proofrun_drivers::Chromium;
-use proofrun_guard::AddressRule;
+use proofrun_github::Repository;
+use proofrun_pipeline::Rules;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
 pub use github::GitHub;
-pub use settings::Settings;
+pub use settings::{Policy, Settings};
 
 use evidence::Evidence;
 use jobs::Lane;
-use store::Store;
+use store::{Project, Store, Workspace};
+use vault::Vault;
 
 /// A server that has its port and its database, and has not begun to serve.
 pub struct Server {
@@ -46,7 +50,10 @@ struct Services {
     github: Option<GitHub>,
     /// Ends in a slash.
     public_url: Url,
-    allowed_targets: AddressRule,
+    rules: Rules,
+    policy: Policy,
+    admin_key_hash: Option<String>,
+    vault: Vault,
     /// One permit for each scenario that may run at once.
     workers: Semaphore,
     worker_count: usize,
@@ -60,7 +67,10 @@ impl Server {
         let listener = TcpListener::bind(&settings.listen)
             .await
             .with_context(|| format!("cannot listen on {} (PROOFRUN_LISTEN)", settings.listen))?;
-        if settings.database_url.is_none() || settings.evidence_url.is_none() {
+        if settings.database_url.is_none()
+            || settings.evidence_url.is_none()
+            || settings.encryption_keys.is_none()
+        {
             // It holds what private repositories and their apps have shown.
             let created =
                 std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&settings.data);
@@ -77,7 +87,12 @@ impl Server {
             github: settings.github,
             public_url,
             evidence_level: settings.evidence_level,
-            allowed_targets: settings.allowed_targets,
+            rules: settings.rules,
+            policy: settings.policy,
+            admin_key_hash: settings
+                .admin_key
+                .map(|key| api::hash(secrecy::ExposeSecret::expose_secret(&key).trim())),
+            vault: Vault::open(settings.encryption_keys.as_ref(), &settings.data)?,
             workers: Semaphore::new(settings.workers.get()),
             worker_count: settings.workers.get(),
             chromium: settings.chromium,
@@ -101,14 +116,16 @@ impl Server {
         let Self { listener, services } = self;
         let routes = Router::new()
             .route("/healthz", get(health))
-            .merge(webhook::routes())
+            .merge(events::routes())
+            .merge(api::routes())
             .merge(requests::routes());
         let http = axum::serve(listener, routes.with_state(services.clone())).into_future();
-        let (served, (), ()) = tokio::join!(
+        let (served, ..) = tokio::join!(
             // A delivery is stored before it is answered, so one that is cut off was never acknowledged.
             stop.run_until_cancelled(http),
             jobs::work(services.clone(), Lane::Conversation, &stop),
             jobs::work(services.clone(), Lane::Browser, &stop),
+            stop.run_until_cancelled(events::keep_catching_up(&services)),
         );
         services.store.close().await;
         Ok(served.transpose().map(drop)?)
@@ -118,6 +135,22 @@ impl Server {
 impl Services {
     fn github(&self) -> Result<&GitHub> {
         self.github.as_ref().context("no GitHub App is set up (PROOFRUN_GITHUB_APP_ID)")
+    }
+
+    fn repository(&self, project: &Project) -> Result<Repository> {
+        Ok(self.github()?.app.repository(project.installation, project.repository.clone()))
+    }
+
+    /// Keeps the record of a repository that GitHub has just spoken of.
+    async fn admit(
+        &self,
+        repository: proofrun_github::RepositoryRef,
+        installation: u64,
+    ) -> Result<Project> {
+        let workspace = self.github()?.is_signed_in(&repository.owner).then(Workspace::first);
+        let project = Project { repository, installation, workspace, is_reachable: true };
+        self.store.save_project(&project).await?;
+        Ok(project)
     }
 
     fn browser(&self) -> Arc<Chromium> {

@@ -2,8 +2,9 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
-use proofrun_guard::AddressRule;
+use proofrun_pipeline::Rules;
 use proofrun_spec::evidence::Level;
 use secrecy::SecretString;
 use url::Url;
@@ -22,8 +23,34 @@ pub struct Settings {
     pub evidence_url: Option<Url>,
     pub evidence_level: Level,
     pub github: Option<GitHub>,
-    pub allowed_targets: AddressRule,
+    /// For commands.
+    pub rules: Rules,
+    pub policy: Policy,
+    /// An API key with every scope.
+    pub admin_key: Option<SecretString>,
+    /// With commas between them. By default, one that is kept in the data folder.
+    pub encryption_keys: Option<SecretString>,
     /// How many scenarios run at once.
     pub workers: NonZeroUsize,
     pub chromium: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Policy {
+    /// The most runs that a push, the merge queue or a button may start.
+    pub most_triggered_runs: usize,
+    /// The longest that a preview is waited for.
+    pub preview_wait: Duration,
+    /// Credits for a million tokens that the model reads, and for a million that it writes.
+    pub model_prices: (f64, f64),
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            most_triggered_runs: 100,
+            preview_wait: Duration::from_secs(20 * 60),
+            model_prices: (0.0, 0.0),
+        }
+    }
 }

@@ -32,6 +32,11 @@ impl Diagnostic {
         self.severity == Severity::Error
     }
 
+    /// The file, and the line. One about a whole file is at its first.
+    pub fn file_and_line(&self) -> (&str, usize) {
+        (&self.path, self.excerpt.as_ref().map_or(1, |excerpt| excerpt.line))
+    }
+
     /// The file, the line with a caret under the mistake, and the cure.
     pub fn render(&self, in_colour: bool) -> String {
         let level = if self.is_error() { Level::ERROR } else { Level::WARNING };

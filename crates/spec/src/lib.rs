@@ -7,6 +7,7 @@ pub mod command;
 mod config;
 mod diagnostic;
 pub mod evidence;
+mod origins;
 pub mod paths;
 pub mod results;
 mod source;
@@ -17,11 +18,13 @@ mod wording;
 mod yaml;
 
 pub use case::Assurance;
-pub use config::{CONFIG_FILE, Config};
+pub use config::{CONFIG_FILE, Config, Deployed, PREVIEW, PreviewSettings, is_production_name};
 pub use diagnostic::Diagnostic;
+pub use origins::Origins;
 pub use source::{MAX_FILE_BYTES, SourceFile};
 pub use suite::{
-    Choice, Instruction, MAX_FILES, Refusal, RunPlan, Script, Section, Selector, Suite, Target,
-    TargetChoice, is_case_file, is_passed_over,
+    Aim, Choice, Defaults, Instruction, MAX_FILES, Outline, Refusal, RequiredCase, Requirement,
+    Rule, RunPlan, Script, Section, Selector, Situation, Suite, Target, TargetChoice, is_case_file,
+    is_passed_over,
 };
-pub use wording::{counted, list, nearest, shorten};
+pub use wording::{counted, list, nearest, same_name, shorten};

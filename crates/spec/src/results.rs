@@ -42,7 +42,7 @@ impl fmt::Display for Status {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Platform {
     Web,
@@ -54,6 +54,20 @@ pub enum Platform {
 
 impl Platform {
     pub(crate) const ALL: [Self; 5] = [Self::Web, Self::Ios, Self::Android, Self::Linux, Self::Api];
+
+    /// What a word in a command means, given in lower case. Nothing, if it is no platform.
+    pub fn meant_by(word: &str) -> &'static [Self] {
+        match word {
+            "web" | "browser" | "browsers" | "chrome" | "chromium" | "firefox" | "safari"
+            | "desktop" => &[Self::Web],
+            "ios" | "iphone" | "ipad" => &[Self::Ios],
+            "android" => &[Self::Android],
+            "mobile" => &[Self::Ios, Self::Android],
+            "linux" => &[Self::Linux],
+            "api" => &[Self::Api],
+            _ => &[],
+        }
+    }
 
     pub fn name(self) -> &'static str {
         match self {

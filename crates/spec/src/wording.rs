@@ -71,7 +71,7 @@ pub(crate) fn suggest<'a>(
 }
 
 /// Names of cases, plans, flows and environments are the same in any letter case and spacing.
-pub(crate) fn same_name(a: &str, b: &str) -> bool {
+pub fn same_name(a: &str, b: &str) -> bool {
     name_key(a) == name_key(b)
 }
 

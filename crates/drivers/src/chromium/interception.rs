@@ -1,4 +1,4 @@
-//! Standing between a page and the network: to fail its requests, or to read their answers.
+//! Standing between a page and the network: to fail its requests, to add to them, or to read their answers.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use super::network::text;
 use super::scribe::body_of;
 use super::session::Context;
 use super::tabs::Watcher;
-use crate::{Error, Exchange};
+use crate::{Error, Escort, Exchange};
 
 /// A page that polls cannot make us hold more than this between two steps.
 const MAX_KEPT_BYTES: usize = 64 * 1024 * 1024;
@@ -24,13 +24,14 @@ pub(super) struct Interception {
     pub shows_blank_pages: bool,
     pub failures: Vec<(Rule, u16)>,
     pub keeps_exchanges: bool,
+    pub escort: Option<Arc<dyn Escort>>,
     exchanges: Vec<Exchange>,
     kept_bytes: usize,
 }
 
 impl Interception {
     pub(super) fn is_on(&self) -> bool {
-        self.answers_requests() || self.keeps_exchanges
+        self.holds_requests() || self.keeps_exchanges
     }
 
     pub(super) fn take_exchanges(&mut self) -> Vec<Exchange> {
@@ -38,8 +39,8 @@ impl Interception {
         std::mem::take(&mut self.exchanges)
     }
 
-    fn answers_requests(&self) -> bool {
-        self.shows_blank_pages || !self.failures.is_empty()
+    fn holds_requests(&self) -> bool {
+        self.shows_blank_pages || !self.failures.is_empty() || self.escort.is_some()
     }
 
     /// What each session must be told for this to hold.
@@ -47,7 +48,7 @@ impl Interception {
         let answers = ["XHR", "Fetch"]
             .map(|kind| json!({ "resourceType": kind, "requestStage": "Response" }));
         let mut patterns =
-            Vec::from_iter(self.answers_requests().then(|| json!({ "requestStage": "Request" })));
+            Vec::from_iter(self.holds_requests().then(|| json!({ "requestStage": "Request" })));
         patterns.extend(answers.into_iter().filter(|_| self.keeps_exchanges));
         let fetch = if self.is_on() {
             ("Fetch.enable", json!({ "patterns": patterns }))
@@ -89,11 +90,8 @@ impl Interception {
                 (*status, "application/json", r#"{"error": "The test made this request fail."}"#)
             }
             None => {
-                return connection.send(
-                    Some(session),
-                    "Fetch.continueRequest",
-                    json!({ "requestId": id }),
-                );
+                let (method, params) = self.send_on(paused, url.as_ref());
+                return connection.send(Some(session), method, params);
             }
         };
         let asked =
@@ -109,6 +107,31 @@ impl Interception {
         .map(|(name, value)| json!({ "name": name, "value": value }));
         let answer = json!({ "requestId": id, "responseCode": status, "responsePhrase": "Set by the test", "responseHeaders": headers, "body": BASE64_STANDARD.encode(body) });
         connection.send(Some(session), "Fetch.fulfillRequest", answer);
+    }
+
+    fn send_on(&self, paused: &Value, url: Option<&Url>) -> (&'static str, Value) {
+        let (mut params, request) =
+            (json!({ "requestId": paused["requestId"] }), &paused["request"]);
+        // An answer that failed on its way is paused too, and has no request left to change.
+        let is_request = paused.get("responseErrorReason").is_none();
+        if let Some((escort, url)) = self.escort.as_ref().zip(url).filter(|_| is_request) {
+            if !escort
+                .lets_go(url, &format!("{}\n{}", request["headers"], text(&request["postData"])))
+            {
+                params["errorReason"] = "BlockedByClient".into();
+                return ("Fetch.failRequest", params);
+            }
+            let mut added = escort.headers_for(url);
+            added.retain(|(name, _)| header(&request["headers"], name).is_none());
+            if !added.is_empty() {
+                let own = request["headers"].as_object().into_iter().flatten();
+                let own = own.map(|(name, value)| json!({ "name": name, "value": value }));
+                let added =
+                    added.iter().map(|(name, value)| json!({ "name": name, "value": value }));
+                params["headers"] = own.chain(added).collect();
+            }
+        }
+        ("Fetch.continueRequest", params)
     }
 }
 

@@ -169,7 +169,10 @@ fn spawn(program: &Path, is_headed: bool, log: &std::fs::File) -> io::Result<Bro
     }
     // Pages are not trusted, so their process holds none of our secrets.
     for (name, _) in std::env::vars_os() {
-        if ["PROOFRUN_", "AWS_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+        let text = name.to_string_lossy();
+        if ["PROOFRUN_", "AWS_"].iter().any(|prefix| text.starts_with(prefix))
+            || ["_API_KEY", "_TOKEN"].iter().any(|end| text.ends_with(end))
+        {
             command.env_remove(name);
         }
     }

@@ -51,6 +51,7 @@ impl Context {
             let mut state = context.watcher.state();
             (state.files.context, state.files.folder) = (context.id.clone(), folder);
             state.interception.keeps_exchanges = options.keeps_exchanges;
+            state.interception.escort.clone_from(&options.escort);
             state.scribe.keeps_transcripts = options.keeps_transcripts;
             state.recorder = options.user_events.clone().map(super::recorder::Recorder::new);
         }
@@ -227,6 +228,10 @@ impl Session for Context {
 
     async fn inspect(&self, element: Handle) -> Result<Details, Error> {
         self.run_on::<Option<Details>>(element, "inspect", Value::Null).await?.ok_or(Error::Stale)
+    }
+
+    async fn origin_of(&self, element: Handle) -> Result<String, Error> {
+        self.run_on(element, "ownOrigin", Value::Null).await
     }
 
     async fn place_of(&self, element: Handle, scrolls: bool) -> Result<Rect, Error> {

@@ -362,7 +362,10 @@ impl State {
                 } else {
                     text(&params["message"])
                 };
-                tab.page.dialog = Some(Dialog { message: message.to_owned() });
+                tab.page.dialog = Some(Dialog {
+                    message: message.to_owned(),
+                    opener: text(&params["url"]).to_owned(),
+                });
                 tab.default_answer = text(&params["defaultPrompt"]).to_owned();
             }
             "Page.javascriptDialogClosed" => {

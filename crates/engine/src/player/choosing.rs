@@ -202,8 +202,11 @@ impl Player {
         {
             return Ok(());
         }
+        let shown =
+            Some(super::examining::value_of(&view, dropdown)).filter(|value| !value.is_empty());
+        let shown = shown.map(|value| format!(" It shows {}.", quote(&value))).unwrap_or_default();
         Err(Stop::NotYet(format!(
-            "{} was clicked, and {} does not show it.",
+            "{} was clicked, and {} does not show it.{shown}",
             quote(label),
             list.name
         )))

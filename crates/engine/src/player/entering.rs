@@ -40,6 +40,7 @@ impl Player {
         field: usize,
         value: &str,
     ) -> Result<(), Stop> {
+        self.entrust(value, Some(view.node(field).handle)).await?;
         let before = self.enter_field(view, field, Selection::All).await?;
         let node = view.node(field);
         let value = &in_form_of(node, value);
@@ -149,6 +150,7 @@ impl Player {
     }
 
     pub(super) async fn type_keys(&mut self, text: &str) -> Result<(), Stop> {
+        self.entrust(text, None).await?;
         let keys: Vec<Chord> = text
             .chars()
             .map(|key| {

@@ -36,7 +36,9 @@ impl Player {
             let view = self.look(&locators_of(expectation)).await?;
             self.judge(expectation, &view).await?;
             self.recognised_document = Some(self.session.page()?.document);
-            self.last_acted_on = None;
+            // What a page shows before the server has answered says nothing of that answer.
+            let is_early = self.unrest().awaited.is_some();
+            self.last_acted_on = self.last_acted_on.take().filter(|_| is_early).map(|_| view);
             return Ok(());
         }
         self.expect_absence(expectation).await
@@ -186,7 +188,24 @@ fn absent(view: &View, locator: &Locator, purpose: Purpose) -> Result<(), Stop> 
     let found = view.every(locator, purpose).map_err(|why| {
         Stop::NotYet(format!("{why}\nAbsence is judged only in a place that is there."))
     })?;
-    require(found.is_empty(), || format!("The page shows {}.", view.describe(found[0])))
+    require(found.is_empty(), || format!("The page shows {}.", view.describe(found[0])))?;
+    // With a place, the words name an element, and an icon is known by nothing else.
+    let is_placed = locator.scope.is_some() || locator.beside.is_some();
+    let Some(name) =
+        locator.name().filter(|_| is_placed && purpose == Purpose::AbsentText).map(Wanted::name)
+    else {
+        return Ok(());
+    };
+    let is_icon = |&element: &usize| {
+        let node = view.node(element);
+        node.control
+            && node.entry.is_none()
+            && node.names.iter().any(|own| name.whole_fit(own).is_some())
+    };
+    let icon = view.every(locator, Purpose::Absent).unwrap_or_default().into_iter().find(is_icon);
+    icon.map_or(Ok(()), |icon| {
+        Err(Stop::NotYet(format!("The page shows {}.", view.describe(icon))))
+    })
 }
 
 fn exactly(view: &View, text: &str) -> Result<(), Stop> {
@@ -214,8 +233,11 @@ fn counted(view: &View, locator: &Locator, bound: Bound, count: usize) -> Result
             found.iter().map(|&element| view.name_of(element)).filter(|name| !name.is_empty());
         let names =
             proofrun_spec::list(names.map(|name| quote(&proofrun_spec::shorten(name, 40))), "and");
+        let has_twins = found.len() < count
+            && found.iter().any(|&element| view.node(element).address.is_some());
+        let twins = if has_twins { " Links with one name and one address count once." } else { "" };
         format!(
-            "Expected {words}{count}, and found {}{}{names}.",
+            "Expected {words}{count}, and found {}{}{names}.{twins}",
             found.len(),
             if names.is_empty() { "" } else { ": " }
         )
@@ -241,6 +263,6 @@ fn ordered(view: &View, first: &Locator, second: &Locator) -> Result<(), Stop> {
     };
     let (a, b) = (place(first)?, place(second)?);
     require(view.drawn_order(a.1, b.1).unwrap_or(a.0 < b.0), || {
-        format!("{} does not come before {second}.", capitalized(&first.to_string()))
+        format!("{} does not come before {second}, but after it.", capitalized(&first.to_string()))
     })
 }

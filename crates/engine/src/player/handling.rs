@@ -45,6 +45,7 @@ impl Player {
                 "{name} does not take the keyboard. Drag it instead."
             )));
         }
+        self.entrust(value, Some(node.handle)).await?;
         if node.entry == Some(Entry::Scale) {
             let session = self.session.clone();
             self.send(session.set_picker(node.handle, value)).await?;

@@ -128,6 +128,10 @@ impl Player {
         text: Option<&str>,
     ) -> Result<(), Stop> {
         self.open_dialog()?;
+        self.custody.allow(
+            text.unwrap_or_default(),
+            &self.session.page()?.dialog.map(|it| it.opener).unwrap_or_default(),
+        )?;
         let session = self.session.clone();
         self.send(session.answer_dialog(accept, text)).await
     }

@@ -29,6 +29,7 @@ use tries::Tries;
 use url::Url;
 use watching::Served;
 
+use crate::custody::Custody;
 use crate::evidence::Camera;
 use crate::notes::Notes;
 use crate::pictures::Comparison;
@@ -102,6 +103,7 @@ pub(crate) struct Player {
     pub session: Arc<dyn Session>,
     target: Url,
     proxy: Option<Arc<Proxy>>,
+    custody: Arc<Custody>,
     pub notes: Notes,
     clock: Clock,
     /// When input was being sent, for each action so far.
@@ -129,11 +131,17 @@ pub(crate) struct Player {
 }
 
 impl Player {
-    pub(crate) fn new(session: Box<dyn Session>, target: Url, proxy: Option<Arc<Proxy>>) -> Self {
+    pub(crate) fn new(
+        session: Box<dyn Session>,
+        target: Url,
+        proxy: Option<Arc<Proxy>>,
+        custody: Arc<Custody>,
+    ) -> Self {
         Self {
             session: session.into(),
             target,
             proxy,
+            custody,
             notes: Notes::default(),
             clock: Clock::start(None),
             actions: Vec::new(),
@@ -234,7 +242,9 @@ impl Player {
     async fn act(&mut self, action: &Action) -> Result<(), Stop> {
         match action {
             Action::GoTo(address) => {
-                self.navigate(Destination::Address(self.resolve(address)?)).await
+                let url = self.resolve(address)?;
+                self.custody.allow(url.as_str(), url.as_str())?;
+                self.navigate(Destination::Address(url)).await
             }
             Action::Reload => self.navigate(Destination::Reload).await,
             Action::GoBack => self.navigate(Destination::Back).await,
@@ -294,6 +304,31 @@ impl Player {
         let mut view = View::new(snapshot, selectors);
         (view.drafts, view.notes) = (self.drafts.clone(), self.notes.clone());
         Ok(view)
+    }
+
+    /// Stops text with a secret in it from going into a document that may not have it. With no
+    /// element, that is the one that has the focus.
+    async fn entrust(&mut self, text: &str, element: Option<Handle>) -> Result<(), Stop> {
+        if !self.custody.binds_secrets() {
+            return Ok(());
+        }
+        let mut elements = Vec::from_iter(element);
+        if element.is_none() {
+            let nodes = self.look(&[]).await?.snapshot.nodes;
+            let focused = nodes.iter().rposition(|node| node.focused);
+            // Keys sent to a frame in which nothing has the focus go to that frame's document.
+            let inside = focused.and_then(|at| nodes.iter().find(|node| node.parent == Some(at)));
+            elements.extend(
+                focused.map(|at| &nodes[at]).into_iter().chain(inside).map(|node| node.handle),
+            );
+        }
+        for element in &elements {
+            self.custody.allow(text, &self.session.origin_of(*element).await?)?;
+        }
+        match elements.is_empty() {
+            true => self.custody.allow(text, &self.session.page()?.url),
+            false => Ok(()),
+        }
     }
 
     async fn focus(&mut self, element: Handle, selection: Selection) -> Result<bool, Stop> {

@@ -137,8 +137,8 @@ impl Player {
 
         let fault = || {
             format!(
-                "{name} was clicked, and is not {}.",
-                if checked { "checked" } else { "unchecked" }
+                "{name} was clicked, and is {}. The page ignored the click, or undid it.",
+                if checked { "not checked" } else { "still checked" }
             )
         };
         let subject = Subject { locator, purpose: Purpose::Tick, view: &view, element };

@@ -115,6 +115,9 @@ impl Player {
                 "The page sent {} only as it was opened. If that one is meant, expect it before the next action.",
                 told(of_load[0])
             ))),
+            (None, false) if self.session.requests().iter().any(|request| is_meant(&request)) => Err(Stop::NotYet(
+                "The page sent no new request of that kind. An earlier one has been expected already, and counts only once.".to_owned(),
+            )),
             (None, false) => {
                 let calls = requests.iter().rev().filter(|request| {
                     !matches!(request.kind, RequestKind::Asset | RequestKind::Script)

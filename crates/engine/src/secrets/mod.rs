@@ -5,8 +5,10 @@ mod finder;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 pub(crate) use finder::Finder;
+use proofrun_spec::Origins;
 use secrecy::{ExposeSecret, SecretString};
 
 pub(crate) const MASK: &str = "••••";
@@ -15,6 +17,29 @@ pub struct Secrets {
     values: BTreeMap<String, SecretString>,
     finder: Finder,
     cure: fn(&str) -> String,
+    bindings: Vec<Arc<Binding>>,
+}
+
+/// Where one secret may go.
+pub(crate) struct Binding {
+    pub name: String,
+    pub origins: Origins,
+    pieces: Finder,
+    whole: Finder,
+}
+
+impl Binding {
+    pub(crate) fn is_for(&self, name: &str) -> bool {
+        self.name == name.to_uppercase()
+    }
+
+    pub(crate) fn has_piece_in(&self, text: &str) -> bool {
+        !self.pieces.spans(text).is_empty()
+    }
+
+    pub(crate) fn is_whole_in(&self, text: &str) -> bool {
+        !self.whole.spans(text).is_empty()
+    }
 }
 
 impl Secrets {
@@ -28,7 +53,22 @@ impl Secrets {
         let values: BTreeMap<_, _> =
             values.map(|(name, value)| (name.to_uppercase(), value)).collect();
         let finder = Finder::of_secrets(values.values().map(ExposeSecret::expose_secret));
-        Self { values, finder, cure }
+        Self { values, finder, cure, bindings: Vec::new() }
+    }
+
+    /// Lets the secret with this name go to these origins only.
+    pub fn bind(&mut self, name: &str, origins: Origins) {
+        /// A shorter one would be found by chance in the requests that a page makes to others.
+        const SHORTEST_WATCHED: usize = 8;
+        let name = name.to_uppercase();
+        let value = self.values.get(&name).map(ExposeSecret::expose_secret);
+        let pieces = Finder::of_secrets(value.into_iter());
+        let whole = Finder::of_tokens(value.filter(|it| it.len() >= SHORTEST_WATCHED).into_iter());
+        self.bindings.push(Arc::new(Binding { name, origins, pieces, whole }));
+    }
+
+    pub(crate) fn bindings(&self) -> &[Arc<Binding>] {
+        &self.bindings
     }
 
     /// Masks each secret, however it is escaped or encoded, and where it is cut short.

@@ -37,6 +37,17 @@ impl View {
                         self.snapshot.runs[words].iter().map(|run| run.rect).reduce(Rect::unite)
                     })
                     .unwrap_or(self.node(anchor).rect);
+                // In a tight form, the next line's field can be a pixel closer than this line's own.
+                let end = words.as_ref().map_or(self.node(anchor).runs.end, |words| words.end);
+                let is_next =
+                    |element: usize| follows(element) && self.node(element).runs.start == end;
+                let is_on_line = |element: usize| {
+                    self.node(element).rect.top < from.bottom
+                        && self.node(element).rect.bottom > from.top
+                };
+                if candidates.iter().any(|&element| is_next(element) && is_on_line(element)) {
+                    candidates.retain(|&element| is_next(element) || is_on_line(element));
+                }
                 let distances: Vec<f64> = candidates
                     .iter()
                     .map(|&element| self.distance(from, element, follows(element)))

@@ -183,7 +183,7 @@ impl View {
             .find(|&element| self.takes_text(element) && self.node(element).value.iter().any(is_in))
         {
             return Some(format!(
-                "It is the value of {}, and a value is not page text. Write: Expect … to have the value \"…\".",
+                "It is the value of {}, and a value is not page text. The app has shown it nowhere else. If the field is meant, write: Expect … to have the value \"…\".",
                 self.describe(field)
             ));
         }
@@ -243,7 +243,15 @@ impl View {
             } else {
                 format!("which is no {noun}")
             };
-            return Some(format!("There is {}, {problem}.", self.describe(other)));
+            let alike = self.all().filter(|&element| element != other && is_alike(element));
+            let alike: Vec<String> =
+                alike.take(MOST_LISTED).map(|element| self.describe(element)).collect();
+            let others = if alike.is_empty() {
+                String::new()
+            } else {
+                format!(" The page has {}.", list(alike, "and"))
+            };
+            return Some(format!("There is {}, {problem}.{others}", self.describe(other)));
         }
         let mut names: Vec<&str> = self
             .all()

@@ -19,10 +19,11 @@ impl View {
     ) -> Option<usize> {
         let words: String =
             self.snapshot.runs[label.runs.clone()].iter().map(|run| run.written.as_str()).collect();
-        let is_in_control = self.control_around(label.holder).is_some_and(|control| {
-            !matches!(self.node(control).role, Role::Generic | Role::Heading)
-        });
-        if is_in_control
+        let around = self.control_around(label.holder).map(|control| self.node(control).role);
+        let is_link = around == Some(Role::Link) && !any_control;
+        let is_in_control =
+            around.is_some_and(|role| !matches!(role, Role::Generic | Role::Heading));
+        if is_in_control && !is_link
             || wanted
                 .whole_fit(&normalize(&words))
                 .or(self.whole_fit(label.holder, wanted))
@@ -43,7 +44,9 @@ impl View {
             self.groups_around(label.holder).map(inputs_in).find(|inputs| !inputs.is_empty())?;
         let mut suitable: Vec<usize> =
             inputs.into_iter().filter(|input| eligible.contains(input)).collect();
-        if suitable.len() > 1 {
+        // A caption may link to its help. Such a link names only a nameless field right after it.
+        suitable.retain(|&input| !is_link || self.node(input).names.is_empty());
+        if suitable.len() > 1 || is_link {
             // A form with no groups has a tick box right before its words, and a field right after.
             suitable.retain(|&input| {
                 let at = self.node(input).runs.start;

@@ -67,11 +67,14 @@ impl Harness {
         );
         let target =
             TargetChoice::Url { url: url.to_owned(), environment: Some("local".to_owned()) };
-        let plans =
-            match suite.choose(&Choice { selectors: vec![Selector::All], targets: vec![target] }) {
-                Err(Refusal::Mistakes(mistakes)) => panic!("{}", mistakes[0]),
-                plans => plans.unwrap(),
-            };
+        let plans = match suite.choose(&Choice {
+            selectors: vec![Selector::All],
+            targets: vec![target],
+            ..Choice::default()
+        }) {
+            Err(Refusal::Mistakes(mistakes)) => panic!("{}", mistakes[0]),
+            plans => plans.unwrap(),
+        };
         let secrets = Secrets::new(
             [
                 ("PASSWORD".to_owned(), self.password.into()),

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::auth::{covers, named_repo};
 use super::reply::{Outcome, Reply};
 use super::request::Request;
-use crate::payloads::{self, EVENTS, api_root, merged, web_root};
+use crate::payloads::{self, merged};
 use crate::state::{Grant, Level, Repo, State, Token, now};
 
 const TOKEN_LIFE: Duration = Duration::from_secs(3600);
@@ -31,41 +31,18 @@ pub(super) fn get(state: &mut State, _: &Request) -> Outcome {
 }
 
 pub(super) fn get_installation(state: &mut State, request: &Request) -> Outcome {
-    let id = state.repo(named_repo(state, request)?).installation_id;
-    let installation = &state.installations[&id];
-    let owner = &installation.owner;
-    // The published schema wants the account to be a user and an enterprise at once.
-    let as_enterprise = json!({
-        "name": owner.login,
-        "slug": owner.login,
-        "created_at": state.created_at,
-        "updated_at": state.created_at,
-    });
-    Ok(Reply::ok(json!({
-        "id": id,
-        "app_id": state.app.credentials.id,
-        "app_slug": state.app.credentials.slug,
-        "account": merged(payloads::account(state, owner), as_enterprise),
-        "target_id": owner.id,
-        "target_type": owner.kind,
-        "repository_selection": "all",
-        "permissions": installation.grant,
-        "events": EVENTS,
-        "access_tokens_url": format!("{}/app/installations/{id}/access_tokens", api_root(state)),
-        "repositories_url": format!("{}/installation/repositories", api_root(state)),
-        "html_url": format!("{}/settings/installations/{id}", web_root(state)),
-        "single_file_name": null,
-        "created_at": state.created_at,
-        "updated_at": state.created_at,
-        "suspended_at": null,
-        "suspended_by": null,
-    })))
+    let repo = state.repo(named_repo(state, request)?);
+    let installed = repo.is_installed.then(|| payloads::installation(state, repo.installation_id));
+    installed.map(Reply::ok).ok_or_else(Reply::not_found)
 }
 
 pub(super) fn create_token(state: &mut State, request: &Request) -> Outcome {
     let installation_id = request.number("id")?;
     let installation = state.installations.get(&installation_id);
     let installation = installation.ok_or_else(Reply::not_found)?;
+    if installation.is_suspended {
+        return Err(Reply::error(403, "This installation has been suspended"));
+    }
     let narrowing: Narrowing = request.json()?;
     let repos = choose_repos(state, installation_id, &narrowing)?;
     let grant = narrow_grant(&installation.grant, narrowing.permissions)?;
@@ -85,6 +62,7 @@ pub(super) fn create_token(state: &mut State, request: &Request) -> Outcome {
         reply["repositories"] = described.collect();
     }
     let token = Token {
+        login: state.app.bot_login(),
         installation_id,
         repository_ids: (!repos.is_empty()).then(|| repos.iter().map(|repo| repo.id).collect()),
         grant,
@@ -107,7 +85,10 @@ fn choose_repos<'a>(
     if names.iter().any(|name| name.contains('/')) {
         return Err(Reply::invalid("repositories", "takes names without owners"));
     }
-    let installed = || (state.repos.iter()).filter(|repo| repo.installation_id == installation_id);
+    let installed = || {
+        (state.repos.iter())
+            .filter(|repo| repo.is_installed && repo.installation_id == installation_id)
+    };
     let by_name =
         names.iter().map(|name| installed().find(|repo| repo.name.eq_ignore_ascii_case(name)));
     let by_id = ids.iter().map(|id| installed().find(|repo| repo.id == *id));

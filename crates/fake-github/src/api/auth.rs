@@ -18,6 +18,10 @@ impl Access {
         self.token.installation_id
     }
 
+    pub(super) fn login(&self) -> &str {
+        &self.token.login
+    }
+
     pub(super) fn require_one_of(&self, state: &State, needs: &[Need]) -> Outcome<()> {
         let suffices = |grant| needs.iter().any(|(name, level)| covers(grant, name, *level));
         if suffices(&self.token.grant) {
@@ -28,7 +32,9 @@ impl Access {
         let refusal = Reply::error(403, "Resource not accessible by integration")
             .with_header("x-accepted-github-permissions", &accepted);
         // What an owner withholds is not the client's fault. What it left out of its token is.
-        if suffices(&state.installations[&self.installation_id()].grant) {
+        if self.login() == state.app.bot_login()
+            && suffices(&state.installations[&self.installation_id()].grant)
+        {
             return Err(refusal.with_violation(format!("the token was made without {accepted}")));
         }
         Err(refusal)
@@ -54,10 +60,15 @@ pub(super) fn authorize(state: &State, request: &Request, needs: &[Need]) -> Out
         return Err(Reply::error(401, "Bad credentials"));
     }
 
+    if state.installations[&token.installation_id].is_suspended {
+        return Err(Reply::error(403, "This installation has been suspended"));
+    }
+
     let key = named_repo(state, request)?;
     let repo = state.repo(key);
     let chosen = token.repository_ids.as_ref();
-    if repo.installation_id != token.installation_id
+    if !repo.is_installed
+        || repo.installation_id != token.installation_id
         || chosen.is_some_and(|ids| !ids.contains(&repo.id))
     {
         return Err(Reply::not_found());
@@ -69,8 +80,19 @@ pub(super) fn authorize(state: &State, request: &Request, needs: &[Need]) -> Out
 }
 
 pub(super) fn named_repo(state: &State, request: &Request) -> Outcome<RepoKey> {
-    let key = state.find_repo(request.parameter("owner"), request.parameter("repo"));
-    key.ok_or_else(Reply::not_found)
+    let (owner, name) = (request.parameter("owner"), request.parameter("repo"));
+    state.find_repo(owner, name).ok_or_else(|| {
+        let former = format!("{owner}/{name}");
+        let Some(repo) = state.repos.iter().find(|repo| repo.former_names.contains(&former)) else {
+            return Reply::not_found();
+        };
+        let query = url::form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(&request.query)
+            .finish();
+        let path = request.path.replacen(&former, &repo.full_name(), 1);
+        Reply::error(if request.method == "GET" { 301 } else { 307 }, "Moved Permanently")
+            .with_header("location", format!("{}{path}?{query}", crate::payloads::api_root(state)))
+    })
 }
 
 fn credential<'a>(request: &'a Request, schemes: &[&str]) -> Outcome<&'a str> {

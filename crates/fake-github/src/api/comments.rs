@@ -46,7 +46,7 @@ pub(super) fn get(state: &mut State, request: &Request, access: &Access) -> Outc
 pub(super) fn create(state: &mut State, request: &Request, access: &Access) -> Outcome {
     let key = named_issue(state, request, access)?;
     require_write(state, access, key)?;
-    let comment = state.add_comment(key, &state.app.bot_login(), &body(request)?);
+    let comment = state.add_comment(key, access.login(), &body(request)?);
     let webhook = webhooks::comment_created(state, key, &comment);
     Ok(Reply::created(payloads::comment(state, key, &comment)).with_webhook(webhook))
 }
@@ -59,7 +59,7 @@ pub(super) fn update(state: &mut State, request: &Request, access: &Access) -> O
     let editor = state.bot();
     let webhook = webhooks::comment_edited(state, key, &comment, &editor);
     let reply = Reply::ok(payloads::comment(state, key, &comment)).with_webhook(webhook);
-    if !comment.by_app {
+    if comment.author.login != access.login() {
         // GitHub allows this, so a client that trusts a copied marker would overwrite people.
         let author = &comment.author.login;
         return Ok(reply.with_violation(format!("the App edited a comment by {author}")));

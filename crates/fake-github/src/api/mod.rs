@@ -5,11 +5,13 @@ mod auth;
 mod checks;
 mod comments;
 mod contents;
+mod deliveries;
 mod faults;
 mod git_data;
 mod paging;
 mod rate_limit;
 mod reply;
+mod reports;
 mod repos;
 mod request;
 mod routes;
@@ -22,10 +24,12 @@ use axum::http::{HeaderMap, Method, Uri, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Router, routing};
 
+pub(crate) use checks::describe as check_run;
 pub(crate) use comments::comment_problem;
 pub use faults::Fault;
 pub(crate) use faults::Faults;
 pub(crate) use rate_limit::ContentLimit;
+pub(crate) use reports::deployment_event;
 
 use crate::hub::Hub;
 use crate::state::State;

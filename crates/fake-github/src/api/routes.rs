@@ -7,7 +7,7 @@ use percent_encoding::percent_decode_str;
 use super::auth::{Access, Need};
 use super::reply::{Outcome, Reply};
 use super::request::Request;
-use super::{PREFIX, apps, checks, comments, contents, git_data, repos};
+use super::{PREFIX, apps, checks, comments, contents, deliveries, git_data, reports, repos};
 use crate::state::Level::{Read, Write};
 use crate::state::State;
 
@@ -144,6 +144,48 @@ static ROUTES: &[Route] = &[
         pattern: "GET /repos/{owner}/{repo}/commits/{*ref}/check-runs",
         query: &["check_name", "app_id", "status", "filter", "page", "per_page"],
         handler: Handler::Repo(READ_CHECKS, checks::list),
+    },
+    Route {
+        operation: "repos/list-commit-statuses-for-ref",
+        pattern: "GET /repos/{owner}/{repo}/commits/{*ref}/statuses",
+        query: &["page", "per_page"],
+        handler: Handler::Repo(&[("statuses", Read)], reports::list_statuses),
+    },
+    Route {
+        operation: "repos/get-commit",
+        pattern: "GET /repos/{owner}/{repo}/commits/{*ref}",
+        query: &[],
+        handler: Handler::Repo(READ_CONTENTS, repos::get_commit),
+    },
+    Route {
+        operation: "repos/compare-commits",
+        pattern: "GET /repos/{owner}/{repo}/compare/{range}",
+        query: &["page", "per_page"],
+        handler: Handler::Repo(READ_CONTENTS, repos::compare),
+    },
+    Route {
+        operation: "repos/list-deployments",
+        pattern: "GET /repos/{owner}/{repo}/deployments",
+        query: &["sha", "page", "per_page"],
+        handler: Handler::Repo(&[("deployments", Read)], reports::list_deployments),
+    },
+    Route {
+        operation: "repos/list-deployment-statuses",
+        pattern: "GET /repos/{owner}/{repo}/deployments/{id}/statuses",
+        query: &["page", "per_page"],
+        handler: Handler::Repo(&[("deployments", Read)], reports::list_deployment_statuses),
+    },
+    Route {
+        operation: "apps/list-webhook-deliveries",
+        pattern: "GET /app/hook/deliveries",
+        query: &["cursor", "per_page"],
+        handler: Handler::App(deliveries::list),
+    },
+    Route {
+        operation: "apps/get-webhook-delivery",
+        pattern: "GET /app/hook/deliveries/{id}",
+        query: &[],
+        handler: Handler::App(deliveries::get),
     },
 ];
 

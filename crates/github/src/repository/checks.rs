@@ -12,6 +12,7 @@ use crate::sha::Sha;
 /// What a check run shows.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CheckRun {
+    pub name: String,
     /// The caller's own name for it, by which [`Repository::find_check_run`] finds it again.
     pub external_id: String,
     pub details_url: Option<String>,
@@ -19,6 +20,28 @@ pub struct CheckRun {
     pub title: String,
     /// Markdown, of at most 65,535 bytes.
     pub summary: String,
+    /// At most 50. Each update adds to those that are there.
+    pub annotations: Vec<Annotation>,
+    /// At most 3.
+    pub buttons: Vec<Button>,
+}
+
+/// Marks a line as failing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Annotation {
+    pub path: String,
+    pub line: usize,
+    /// At most 255 characters.
+    pub title: String,
+    pub message: String,
+}
+
+/// GitHub allows 20 characters for the label and the identifier, and 40 for the description.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Button {
+    pub label: &'static str,
+    pub description: &'static str,
+    pub identifier: &'static str,
 }
 
 /// A completed run does not go back: to start over, create another.
@@ -51,19 +74,25 @@ struct ListedCheckRun {
     id: u64,
     external_id: Option<String>,
     app: Option<WithId>,
+    conclusion: Option<String>,
+}
+
+/// A check run that exists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct FoundCheckRun {
+    pub id: u64,
+    pub is_completed: bool,
 }
 
 impl Repository {
-    /// The App's newest check run on a commit with this name and external id.
+    /// The App's newest check run on a commit with this external id.
     pub async fn find_check_run(
         &self,
         commit: &Sha,
-        name: &str,
         external_id: &str,
-    ) -> Result<Option<u64>, Error> {
-        let app_id = self.app.identity().await?.id;
+    ) -> Result<Option<FoundCheckRun>, Error> {
+        let app_id = self.identity().await?.map_or(0, |app| app.id);
         let request = Request::get(self.url(&["commits", commit.as_str(), "check-runs"])?)
-            .query("check_name", name)
             .query("app_id", &app_id.to_string())
             // By default GitHub lists only the latest run of each name.
             .query("filter", "all");
@@ -75,20 +104,18 @@ impl Repository {
                 run.external_id.as_deref() == Some(external_id)
                     && run.app.as_ref().is_some_and(|app| app.id == app_id)
             });
-            newest = newest.max(matching.map(|run| run.id).max());
+            newest = newest.max(
+                matching
+                    .map(|run| FoundCheckRun { id: run.id, is_completed: run.conclusion.is_some() })
+                    .max(),
+            );
         }
         Ok(newest)
     }
 
     /// After [`Error::Unavailable`] the run may exist: look for it before creating it again.
-    pub async fn create_check_run(
-        &self,
-        commit: &Sha,
-        name: &str,
-        check: &CheckRun,
-    ) -> Result<u64, Error> {
+    pub async fn create_check_run(&self, commit: &Sha, check: &CheckRun) -> Result<u64, Error> {
         let mut body = check.to_json();
-        body["name"] = json!(name);
         body["head_sha"] = json!(commit);
         let response = self.send(Request::post(self.url(&["check-runs"])?, body)).await?;
         Ok(response.json::<WithId>()?.id)
@@ -99,12 +126,18 @@ impl Repository {
         self.send(Request::patch(url, check.to_json())).await?;
         Ok(())
     }
+
+    pub async fn rename_check_run(&self, id: u64, name: &str) -> Result<(), Error> {
+        let url = self.url(&["check-runs", &id.to_string()])?;
+        self.send(Request::patch(url, json!({ "name": name }))).await.map(drop)
+    }
 }
 
 impl CheckRun {
     /// GitHub refuses `null`, so what is unset is left out.
     fn to_json(&self) -> Value {
         let mut body = json!({
+            "name": self.name,
             "external_id": self.external_id,
             "status": match self.state {
                 CheckState::Queued => "queued",
@@ -115,6 +148,18 @@ impl CheckRun {
         });
         if let CheckState::Completed(conclusion) = self.state {
             body["conclusion"] = json!(conclusion);
+        }
+        if !self.annotations.is_empty() {
+            let annotation = |Annotation { path, line, title, message }: &Annotation| {
+                json!({
+                    "path": path, "start_line": line, "end_line": line,
+                    "annotation_level": "failure", "title": title, "message": message,
+                })
+            };
+            body["output"]["annotations"] = self.annotations.iter().map(annotation).collect();
+        }
+        if !self.buttons.is_empty() {
+            body["actions"] = json!(self.buttons);
         }
         if let Some(details_url) = &self.details_url {
             body["details_url"] = json!(details_url);

@@ -71,6 +71,31 @@ impl Repository {
         Ok(self.get(&segments).await?.json::<Reference>()?.object.sha)
     }
 
+    /// The commit that a tag or an id stands for.
+    pub async fn commit_of(&self, name: &str) -> Result<Sha, Error> {
+        let segments: Vec<&str> = ["commits"].into_iter().chain(name.split('/')).collect();
+        match self.get(&segments).await {
+            Err(Error::Invalid { .. }) => Err(Error::NotFound),
+            // The name may have made the path another route's, such as `commits/main/status`.
+            found => found?.json::<Object>().map(|commit| commit.sha).map_err(|_| Error::NotFound),
+        }
+    }
+
+    /// The last commit that both have.
+    pub async fn merge_base(&self, one: &Sha, other: &Sha) -> Result<Sha, Error> {
+        #[derive(Deserialize)]
+        struct Comparison {
+            merge_base_commit: Object,
+        }
+        let request = Request::get(self.url(&["compare", &format!("{one}...{other}")])?);
+        Ok(self
+            .send(request.query("per_page", "1"))
+            .await?
+            .json::<Comparison>()?
+            .merge_base_commit
+            .sha)
+    }
+
     /// Every file under a folder, at any depth, outside submodules. `""` is the root.
     ///
     /// A missing folder is empty, but a missing commit is [`Error::NotFound`]. A folder that GitHub

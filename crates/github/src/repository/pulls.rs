@@ -1,5 +1,6 @@
 //! Pull requests.
 
+use chrono::{DateTime, Utc};
 use serde::Deserialize;
 
 use super::Repository;
@@ -16,10 +17,14 @@ pub struct PullRequest {
     pub base_branch: String,
     /// Whether the head is in another repository, even one that has been deleted.
     pub from_fork: bool,
+    /// A push moves it on, and so does much else.
+    pub updated_at: DateTime<Utc>,
 }
 
 #[derive(Deserialize)]
-struct Pull {
+pub(crate) struct Pull {
+    #[serde(default)]
+    updated_at: DateTime<Utc>,
     number: u64,
     state: String,
     head: Head,
@@ -43,13 +48,20 @@ struct Base {
 impl Repository {
     pub async fn pull_request(&self, number: u64) -> Result<PullRequest, Error> {
         let pull: Pull = self.get(&["pulls", &number.to_string()]).await?.json()?;
-        Ok(PullRequest {
-            number: pull.number,
-            open: pull.state == "open",
-            head_sha: pull.head.sha,
-            head_branch: pull.head.branch,
-            base_branch: pull.base.branch,
-            from_fork: pull.head.repo.is_none_or(|head| head.id != self.reference.id),
-        })
+        Ok(pull.in_repository(self.reference.id))
+    }
+}
+
+impl Pull {
+    pub(crate) fn in_repository(self, id: u64) -> PullRequest {
+        PullRequest {
+            number: self.number,
+            open: self.state == "open",
+            head_sha: self.head.sha,
+            head_branch: self.head.branch,
+            base_branch: self.base.branch,
+            from_fork: self.head.repo.is_none_or(|head| head.id != id),
+            updated_at: self.updated_at,
+        }
     }
 }

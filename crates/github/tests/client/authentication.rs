@@ -74,7 +74,7 @@ async fn remembers_its_identity_but_not_a_failure() {
 async fn finds_a_repositorys_installation() {
     let server = Server::start().await;
     server.on("GET /repos/acme/shop/installation", [ok(json!({ "id": 5 }))]);
-    assert_eq!(server.app().installation_of(&shop()).await, Ok(5));
+    assert_eq!(server.app().installation_of("acme", "shop").await, Ok(5));
 }
 
 #[tokio::test]

@@ -10,13 +10,13 @@ async fn calls_can_move_between_threads() {
     let server = Server::start().await;
     let (app, repository, commit) = (server.app(), server.repository(), sha('a'));
 
-    assert_send(app.installation_of(&shop()));
+    assert_send(app.installation_of("acme", "shop"));
     assert_send(repository.can_write("ada"));
     assert_send(repository.branch_head("main"));
     assert_send(repository.files_under(&commit, ""));
     assert_send(repository.file(&commit, ""));
     assert_send(repository.find_own_comment(1, ""));
-    assert_send(repository.find_check_run(&commit, "", ""));
+    assert_send(repository.find_check_run(&commit, ""));
 }
 
 #[tokio::test]
@@ -61,6 +61,7 @@ async fn reads_a_pull_request_and_knows_a_fork() {
             head_branch: "fix/cart".to_owned(),
             base_branch: "main".to_owned(),
             from_fork,
+            updated_at: Default::default(),
         };
         assert_eq!(server.repository().pull_request(3).await, Ok(expected));
     }
@@ -122,7 +123,7 @@ async fn finds_its_newest_check_run_on_any_page() {
     let first = json!({ "check_runs": [run(9, 78, "req_1"), run(8, APP_ID, "req_2"), run(2, APP_ID, "req_1")] });
     let second = json!({ "check_runs": [run(3, APP_ID, "req_1"), { "id": 4, "app": null, "external_id": null }] });
     let server = Server::start().await;
-    let query = "check_name=Q%26A+run&app_id=77&filter=all&per_page=100";
+    let query = "app_id=77&filter=all&per_page=100";
     server.on(
         &format!("GET /repos/acme/shop/commits/{}/check-runs?{query}", sha('a')),
         [ok(first).header("link", "</more>; rel=\"next\"")],
@@ -131,7 +132,10 @@ async fn finds_its_newest_check_run_on_any_page() {
     let repository = server.repository();
 
     for (external_id, found) in [("req_1", Some(3)), ("req_2", Some(8)), ("req_3", None)] {
-        assert_eq!(repository.find_check_run(&sha('a'), "Q&A run", external_id).await, Ok(found));
+        assert_eq!(
+            repository.find_check_run(&sha('a'), external_id).await.unwrap().map(|run| run.id),
+            found
+        );
     }
 }
 
@@ -144,6 +148,9 @@ async fn writes_check_runs_without_nulls() {
     server.on(update, [ok(json!({ "id": 4 }))]);
     let repository = server.repository();
     let mut check = CheckRun {
+        name: "QA".to_owned(),
+        annotations: Vec::new(),
+        buttons: Vec::new(),
         external_id: "req_1".to_owned(),
         details_url: None,
         state: CheckState::Queued,
@@ -151,7 +158,7 @@ async fn writes_check_runs_without_nulls() {
         summary: "Summary".to_owned(),
     };
 
-    assert_eq!(repository.create_check_run(&sha('a'), "QA", &check).await, Ok(4));
+    assert_eq!(repository.create_check_run(&sha('a'), &check).await, Ok(4));
     check.state = CheckState::InProgress;
     repository.update_check_run(4, &check).await.unwrap();
     check.state = CheckState::Completed(Conclusion::TimedOut);
@@ -166,11 +173,12 @@ async fn writes_check_runs_without_nulls() {
     );
     assert_eq!(
         updates[0].body,
-        json!({ "external_id": "req_1", "status": "in_progress", "output": output })
+        json!({ "name": "QA", "external_id": "req_1", "status": "in_progress", "output": output })
     );
     assert_eq!(
         updates[1].body,
         json!({
+            "name": "QA",
             "external_id": "req_1",
             "details_url": "https://qa.example/1",
             "status": "completed",

@@ -1,5 +1,7 @@
 use aws_lc_rs::hmac;
-use proofrun_github::webhook::{Author, Comment, Event, json_of, signature_is_valid};
+use proofrun_github::webhook::{
+    Author, Comment, Event, Happening, Source, json_of, signature_is_valid,
+};
 use serde_json::{Value, json};
 
 use crate::server::shop;
@@ -15,10 +17,10 @@ fn payload() -> Value {
     })
 }
 
-fn comment_in(payload: &Value) -> Comment {
+fn comment_in(payload: &Value) -> (Source, Comment) {
     match Event::parse("issue_comment", &payload.to_string()).unwrap() {
-        Event::CommentCreated(comment) => comment,
-        Event::Other => panic!("no comment in {payload}"),
+        Event::InRepository(source, Happening::Commented(comment)) => (source, comment),
+        _ => panic!("no comment in {payload}"),
     }
 }
 
@@ -68,10 +70,10 @@ fn reads_a_comment_on_a_pull_request() {
         author: Author::Person { login: "ada".to_owned() },
         number: 3,
         on_pull_request: true,
-        repository: shop(),
-        installation: Some(5),
+        created_at: None,
     };
-    assert_eq!(comment_in(&payload()), expected);
+    let (source, comment) = comment_in(&payload());
+    assert_eq!((source.repository, source.installation, comment), (shop(), Some(5), expected));
 }
 
 #[test]
@@ -81,9 +83,9 @@ fn does_without_optional_fields() {
     payload["comment"]["body"] = Value::Null;
     payload.as_object_mut().unwrap().remove("installation");
 
-    let comment = comment_in(&payload);
+    let (source, comment) = comment_in(&payload);
     assert_eq!(
-        (comment.on_pull_request, comment.body.as_str(), comment.installation),
+        (comment.on_pull_request, comment.body.as_str(), source.installation),
         (false, "", None)
     );
 }
@@ -98,7 +100,7 @@ fn bots_and_deleted_users_are_not_people() {
     ] {
         let mut payload = payload();
         payload["comment"]["user"] = user;
-        assert_eq!(comment_in(&payload).author, author);
+        assert_eq!(comment_in(&payload).1.author, author);
     }
 }
 

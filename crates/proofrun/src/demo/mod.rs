@@ -7,7 +7,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use proofrun_fake_github::{FakeGitHub, Options, Permission, Repository, Thread};
 use proofrun_github::App;
-use proofrun_server::{GitHub, Server, Settings};
+use proofrun_pipeline::Rules;
+use proofrun_server::{GitHub, Policy, Server, Settings};
 use proofrun_spec::evidence::Level;
 use tokio_util::sync::CancellationToken;
 
@@ -112,7 +113,10 @@ fn settings(
             accounts: vec![OWNER.to_owned()],
             handles: vec!["proofrun".to_owned()],
         }),
-        allowed_targets: hosts.join(",").parse()?,
+        rules: Rules { addresses: hosts.join(",").parse()?, ..Rules::default() },
+        policy: Policy::default(),
+        admin_key: None,
+        encryption_keys: None,
         workers: arguments.browser.workers(),
         chromium: arguments.browser.program(),
     })

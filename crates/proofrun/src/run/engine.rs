@@ -14,7 +14,7 @@ use crate::project::Assets;
 
 #[derive(clap::Args)]
 #[group(id = "engine")]
-pub(super) struct Arguments {
+pub(crate) struct Arguments {
     #[command(flatten)]
     browser: crate::browser::Arguments,
     /// Try a scenario that did not pass this many more times; a pass is then reported as flaky

@@ -1,14 +1,14 @@
 //! `proofrun run`.
 
 mod durations;
-mod engine;
+pub(crate) mod engine;
 mod failures;
 mod progress;
 mod selection;
 mod shard;
 mod watch;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::Context;
@@ -20,7 +20,7 @@ use proofrun_report::json::Document;
 use proofrun_report::terminal;
 use proofrun_spec::results::{RunResult, Status};
 use proofrun_spec::{RunPlan, counted, list};
-use selection::Selection;
+pub(crate) use selection::{Selection, explain};
 use tokio_util::sync::CancellationToken;
 
 use crate::exit::{Exit, Problem};
@@ -66,9 +66,10 @@ impl Arguments {
         cancel: &CancellationToken,
     ) -> Result<Vec<RunResult>, Problem> {
         let outcome = match selection {
-            Ok(selection) => {
-                self.run_selection(&selection, cancel).await.map(|runs| (runs, selection.share))
-            }
+            Ok(selection) => selection
+                .run(&self.engine, self.out.as_deref(), cancel)
+                .await
+                .map(|runs| (runs, selection.share)),
             Err(problem) => Err(problem),
         };
         match &outcome {
@@ -77,14 +78,17 @@ impl Arguments {
         }
         outcome.map(|(runs, _)| runs)
     }
+}
 
-    async fn run_selection(
+impl Selection {
+    pub(crate) async fn run(
         &self,
-        selection: &Selection,
+        engine: &engine::Arguments,
+        out: Option<&Path>,
         cancel: &CancellationToken,
     ) -> Result<Vec<RunResult>, Problem> {
-        let Selection { project, plans, .. } = selection;
-        let folder = Folder::prepare(self.out.as_deref(), &project.root).map_err(other_folder)?;
+        let Self { project, plans, .. } = self;
+        let folder = Folder::prepare(out, &project.root).map_err(other_folder)?;
         let secrets = crate::secrets::for_engine();
         show_warnings(project, plans, &secrets);
 
@@ -92,18 +96,18 @@ impl Arguments {
 
         let durations = Durations::read(&project.root);
         let progress = Progress::start(
-            &announcement(selection, &secrets),
+            &announcement(self, &secrets),
             plans.iter().map(|plan| plan.scenarios.len() * plan.platforms.len()).sum(),
             &folder,
             &durations,
         );
-        let record = failures::Record::begin(&project.root, plans, selection.is_rerun, &secrets);
-        let runs = self.engine.run(plans, &project.root, &secrets, &progress, cancel.clone()).await;
+        let record = failures::Record::begin(&project.root, plans, self.is_rerun, &secrets);
+        let runs = engine.run(plans, &project.root, &secrets, &progress, cancel.clone()).await;
         let left_over = record.finish(&runs);
 
         durations.write(&project.root, &runs);
         let page = folder.write_results(
-            &Document::of_runs(&runs, selection.share.clone()),
+            &Document::of_runs(&runs, self.share.clone()),
             "run on the command line",
         )?;
         let elapsed = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);

@@ -42,7 +42,7 @@ pub(super) struct Arguments {
     shard: Option<String>,
 }
 
-pub(super) struct Selection {
+pub(crate) struct Selection {
     pub project: Project,
     pub plans: Vec<RunPlan>,
     /// Why these were chosen, for the announcement.
@@ -203,11 +203,11 @@ fn choose(
     selectors: Vec<Selector>,
     target: Option<TargetChoice>,
 ) -> Result<Vec<RunPlan>, Problem> {
-    let choice = Choice { selectors, targets: target.into_iter().collect() };
+    let choice = Choice { selectors, targets: target.into_iter().collect(), ..Choice::default() };
     project.suite.choose(&choice).map_err(|refusal| explain(refusal, project))
 }
 
-fn explain(refusal: Refusal, project: &Project) -> Problem {
+pub(crate) fn explain(refusal: Refusal, project: &Project) -> Problem {
     Problem::BadInput(match refusal {
         Refusal::Mistakes(diagnostics) => return Problem::Mistakes(diagnostics),
         Refusal::NothingSelected(reason) | Refusal::BadRequest(reason) => reason,

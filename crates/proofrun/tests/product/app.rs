@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use axum::extract::State;
-use axum::http::Uri;
+use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use tokio::sync::watch;
 
@@ -15,13 +15,18 @@ pub(crate) struct App {
 
 struct Shared {
     visits: Mutex<Vec<String>>,
+    /// Each request's address, headers and body.
+    heard: Mutex<Vec<String>>,
     released: watch::Sender<bool>,
 }
 
 impl App {
     pub(crate) async fn start() -> Self {
-        let state =
-            Arc::new(Shared { visits: Mutex::default(), released: watch::Sender::new(false) });
+        let state = Arc::new(Shared {
+            visits: Mutex::default(),
+            heard: Mutex::default(),
+            released: watch::Sender::new(false),
+        });
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let host = listener.local_addr().unwrap().to_string();
         tokio::spawn(
@@ -33,6 +38,18 @@ impl App {
 
     pub(crate) fn visits(&self, path: &str) -> usize {
         self.state.visits.lock().unwrap().iter().filter(|visit| visit.starts_with(path)).count()
+    }
+
+    /// The requests that held this text anywhere.
+    pub(crate) fn heard(&self, text: &str) -> Vec<String> {
+        self.state
+            .heard
+            .lock()
+            .unwrap()
+            .iter()
+            .filter(|request| request.contains(text))
+            .cloned()
+            .collect()
     }
 
     pub(crate) async fn wait_for_visit(&self, path: &str, count: usize) {
@@ -47,7 +64,13 @@ impl App {
     }
 }
 
-async fn page(State(app): State<Arc<Shared>>, uri: Uri) -> Response {
+async fn page(
+    State(app): State<Arc<Shared>>,
+    uri: Uri,
+    headers: HeaderMap,
+    body: String,
+) -> Response {
+    app.heard.lock().unwrap().push(format!("{uri} {headers:?} {body}"));
     app.visits.lock().unwrap().push(uri.path().to_owned());
     let query = uri.query().unwrap_or_default();
     let extra = match uri.path() {
@@ -61,6 +84,13 @@ async fn page(State(app): State<Arc<Shared>>, uri: Uri) -> Response {
         "/open" => "<script>fetch('/opened')</script>".to_owned(),
         "/form" => "<input type=password aria-label=Password autofocus onfocus=fetch('/focused')><script>onkeyup = (event) => fetch(`/key/${event.key}`)</script>".to_owned(),
         "/loud" => "<script>console.error('</pre><img src=x onerror=alert(1)>'); fetch('/pay')</script>".to_owned(),
+        "/mended" if *app.released.borrow() => "Mended".to_owned(),
+        "/frame" => format!("<iframe src='{query}'></iframe>"),
+        "/popup" => format!("<a target=_blank href='{query}'>Open</a>"),
+        "/tell" => format!("<input aria-label=Word oninput=\"fetch('{query}', {{ method: 'POST', mode: 'no-cors', body: value }}).catch(() => document.body.append('Held back'))\">"),
+        "/walled" if !headers.contains_key("x-vercel-protection-bypass") => {
+            return (StatusCode::UNAUTHORIZED, Html("<h1>Welcome</h1>Log in to Vercel")).into_response();
+        }
         "/redirect" => return Redirect::to(query).into_response(),
         "/fetch" => format!(
             "<script>fetch('{query}', {{ mode: 'no-cors' }}).then(() => 'Reached', () => 'Kept out').then((said) => document.body.append(said))</script>"

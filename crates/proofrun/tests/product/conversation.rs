@@ -5,6 +5,7 @@ use std::process::Stdio;
 use proofrun_fake_github::{
     CheckRun, Comment, Delivery, FakeGitHub, Options, Permission, Repository, Thread,
 };
+use serde_json::Value;
 use sqlx::{AnyConnection, AssertSqlSafe, Connection, Executor};
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -14,6 +15,7 @@ use crate::app::App;
 use crate::{PATIENCE, eventually, proofrun};
 
 pub(crate) const WRITER: &str = "ada";
+pub(crate) const ADMIN_KEY: &str = "admin-key";
 pub(crate) const PUBLIC_URL: &str = "https://qa.example/proofrun";
 
 const CASES: [(&str, &str); 3] = [
@@ -40,7 +42,7 @@ pub(crate) struct Conversation {
     /// The server's variables, as of its next start.
     pub settings: Vec<(&'static str, String)>,
     database_url: String,
-    folder: TempDir,
+    pub folder: TempDir,
     answers_read: usize,
 }
 
@@ -75,6 +77,7 @@ impl Conversation {
             ("PROOFRUN_LISTEN", "127.0.0.1:0".to_owned()),
             ("PROOFRUN_PUBLIC_URL", PUBLIC_URL.to_owned()),
             ("PROOFRUN_DATA", "data".to_owned()),
+            ("PROOFRUN_ADMIN_KEY", ADMIN_KEY.to_owned()),
             ("PROOFRUN_ALLOW_TARGETS", app.host.clone()),
             ("PROOFRUN_GITHUB_APP_ID", credentials.id.to_string()),
             ("PROOFRUN_GITHUB_PRIVATE_KEY_FILE", "key.pem".to_owned()),
@@ -101,6 +104,29 @@ impl Conversation {
             folder,
             answers_read: 0,
         }
+    }
+
+    pub(crate) async fn start_with(settings: &[(&'static str, &str)]) -> Self {
+        let mut conversation = Self::prepare(Database::Sqlite).await;
+        conversation
+            .settings
+            .extend(settings.iter().map(|(name, value)| (*name, (*value).to_owned())));
+        conversation.start_server().await;
+        conversation
+    }
+
+    /// Puts `proofrun.yml` on `main`. `more` goes on from the environments, and `APP` is the app's address.
+    pub(crate) async fn configure(&self, more: &str) {
+        let config = format!(
+            "plans:\n  Smoke: [Signup, Checkout]\n  Quick: [Signup]\nenvironments:\n  staging:\n    url: APP\n{more}"
+        );
+        self.push("main", "proofrun.yml", Some(&config.replace("APP", &self.app.url))).await;
+    }
+
+    /// Goes on in another pull request.
+    pub(crate) fn move_to(&mut self, thread: Thread) {
+        assert_eq!(self.answers().len(), self.answers_read, "{:#?}", self.answers());
+        (self.thread, self.answers_read) = (thread, 0);
     }
 
     pub(crate) fn config(staging_url: &str) -> String {
@@ -151,11 +177,54 @@ impl Conversation {
 
     /// The one new comment of ours, once all the work is done.
     pub(crate) async fn answer(&mut self) -> Comment {
+        let [answer] = self.new_answers().await;
+        answer
+    }
+
+    pub(crate) async fn new_answers<const COUNT: usize>(&mut self) -> [Comment; COUNT] {
         self.wait_until_idle().await;
-        let mut unread = self.answers().split_off(self.answers_read);
-        assert_eq!(unread.len(), 1, "{unread:#?}");
-        self.answers_read += 1;
-        unread.remove(0)
+        let unread = self.answers().split_off(self.answers_read);
+        self.answers_read += COUNT;
+        unread.try_into().unwrap_or_else(|unread| panic!("expected {COUNT} answers: {unread:#?}"))
+    }
+
+    /// The check run that branch protection would heed, on whichever commit was checked last.
+    pub(crate) fn gate(&self) -> CheckRun {
+        self.gates().pop().expect("there is no check")
+    }
+
+    pub(crate) fn gates(&self) -> Vec<CheckRun> {
+        self.repository
+            .check_runs()
+            .into_iter()
+            .filter(|check| check.name.starts_with("Proofrun QA"))
+            .collect()
+    }
+
+    pub(crate) fn conclusion(&self) -> String {
+        self.gate().conclusion.unwrap_or_default()
+    }
+
+    /// `line` is a method and a path under `/api/v1`. A null body is none.
+    pub(crate) fn call(&self, key: &str, line: &str, body: Value) -> reqwest::RequestBuilder {
+        let (method, path) = line.split_once(' ').unwrap();
+        let client = reqwest::Client::builder().no_proxy().build().unwrap();
+        let request =
+            client.request(method.parse().unwrap(), format!("{}/api/v1{path}", self.server_url));
+        let request = if key.is_empty() { request } else { request.bearer_auth(key) };
+        if body.is_null() { request } else { request.json(&body) }
+    }
+
+    pub(crate) async fn api(&self, key: &str, line: &str, body: Value) -> (u16, Value) {
+        let response = self.call(key, line, body).send().await.unwrap();
+        (response.status().as_u16(), response.json().await.unwrap_or_default())
+    }
+
+    /// A call with the operator's key, which must succeed.
+    pub(crate) async fn admin(&self, line: &str, body: Value) -> Value {
+        let (status, answer) = self.api(ADMIN_KEY, line, body).await;
+        assert!(status < 300, "{line}: {answer}");
+        answer
     }
 
     pub(crate) fn answers(&self) -> Vec<Comment> {
@@ -245,3 +314,12 @@ macro_rules! on_both_databases {
     )*};
 }
 pub(crate) use on_both_databases;
+
+/// Fails unless the text has each of the parts.
+macro_rules! assert_says {
+    ($text:expr, $($part:expr),+) => {{
+        let text: &str = &$text;
+        $(assert!(text.contains($part), "no {:?} in:\n{text}", $part);)+
+    }};
+}
+pub(crate) use assert_says;

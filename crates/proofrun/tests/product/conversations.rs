@@ -4,7 +4,9 @@ use proofrun_fake_github::{Delivery, Permission};
 use sqlx::Executor;
 
 use crate::app::App;
-use crate::conversation::{Conversation, Database, PUBLIC_URL, WRITER, on_both_databases};
+use crate::conversation::{
+    Conversation, Database, PUBLIC_URL, WRITER, assert_says, on_both_databases,
+};
 
 on_both_databases!(
     a_command_gets_one_comment_and_one_check,
@@ -14,10 +16,22 @@ on_both_databases!(
 macro_rules! assert_comment {
     ($name:literal, $body:expr) => {
         let body = &$body;
-        insta::with_settings!({ filters => vec![("[0-9a-f]{32}", "TOKEN"), ("req_[0-9a-f]+", "ID"), ("commit `[0-9a-f]{7}`", "commit `SHA`")], omit_expression => true }, {
+        insta::with_settings!({ filters => vec![("[0-9a-f]{32}", "TOKEN"), ("req_[0-9a-f]+", "ID"), ("commit `[0-9a-f]{7}`", "commit `SHA`"), (r"[\d.]+ used", "N used")], omit_expression => true }, {
             insta::assert_snapshot!($name, body);
         })
     };
+}
+
+fn calls_about_repositories(talk: &Conversation) -> usize {
+    talk.github.calls().iter().filter(|call| !call.path.starts_with("/app/hook")).count()
+}
+
+/// Each check run as its name and its conclusion.
+fn checks(talk: &Conversation) -> Vec<String> {
+    let checks = talk.repository.check_runs().into_iter();
+    checks
+        .map(|check| format!("{}: {}", check.name, check.conclusion.unwrap_or_default()))
+        .collect()
 }
 
 fn links(body: &str) -> Vec<&str> {
@@ -37,6 +51,11 @@ async fn a_command_gets_one_comment_and_one_check(database: Database) {
     assert_eq!(
         (check.conclusion.unwrap(), check.title.unwrap()),
         ("failure".into(), "1 passed, 1 failed of 2".into())
+    );
+
+    assert_eq!(
+        check.annotations,
+        [("qa/checkout.md".into(), 5, "Could not find \"Paid\".".into())]
     );
 
     let link = links(&answer.body)[1];
@@ -106,10 +125,10 @@ async fn a_comment_is_answered_once_however_it_is_delivered(database: Database) 
     assert_eq!((again.unwrap().status, renamed.unwrap().status), (Some(200), Some(202)));
     talk.answer().await;
 
-    let calls = talk.github.calls().len();
+    let calls = calls_about_repositories(&talk);
     talk.github.deliver_under_new_id(&delivery).await.unwrap();
     talk.wait_until_idle().await;
-    assert_eq!((talk.github.calls().len(), talk.app.visits("/signup")), (calls, 1));
+    assert_eq!((calls_about_repositories(&talk), talk.app.visits("/signup")), (calls, 1));
     assert_eq!(talk.check().conclusion.unwrap(), "success");
     talk.end().await;
 }
@@ -134,7 +153,7 @@ async fn a_delivery_that_is_not_signed_is_refused_and_not_stored() {
 async fn what_is_no_command_costs_no_call_to_github() {
     let talk = Conversation::start().await;
     talk.repository.add_collaborator("helper[bot]", Permission::Admin);
-    let calls = talk.github.calls().len();
+    let calls = calls_about_repositories(&talk);
     talk.say(WRITER, "Looks good, @grace. Thanks, @proofrun!").await;
     talk.thread
         .edit_comment(talk.thread.comments()[0].id, "@proofrun test Smoke on staging")
@@ -145,7 +164,7 @@ async fn what_is_no_command_costs_no_call_to_github() {
     talk.say("ghost", "@proofrun test Smoke on staging").await;
     assert_eq!(talk.github.ping().await.unwrap().status, Some(202));
     talk.wait_until_idle().await;
-    assert_eq!(talk.github.calls().len(), calls);
+    assert_eq!(calls_about_repositories(&talk), calls);
     let decided: Vec<String> = sqlx::query_scalar("SELECT decision FROM deliveries")
         .fetch_all(&mut talk.database().await)
         .await
@@ -170,7 +189,15 @@ async fn only_a_writer_starts_a_run_and_a_stranger_gets_few_answers() {
     .await;
     talk.wait_until_idle().await;
     assert_eq!(pestered.comments().iter().filter(|comment| comment.by_app).count(), 3);
-    assert!(talk.repository.check_runs().is_empty() && talk.app.visits("/") == 0);
+    for _ in 0..4 {
+        talk.say("triager", "@proofrun thanks, and why?").await;
+        talk.say("triager", "@proofrun cancel").await;
+    }
+    talk.new_answers::<2>().await;
+    assert_eq!(
+        (checks(&talk), talk.app.visits("/")),
+        (vec!["Proofrun command: neutral".to_owned(); 3], 0)
+    );
     talk.end().await;
 }
 
@@ -260,6 +287,7 @@ async fn mistakes_in_the_files_are_all_shown_and_fail_the_check() {
         talk.ask("@proofrun test Held on staging").await.body.contains("1 passed of 1"),
         "they block nothing else"
     );
+    assert_eq!(talk.conclusion(), "failure", "and nothing else clears them");
     talk.push("main", "proofrun.yml", Some("plans:\n  Smoke: [Held\nenvironments: {}")).await;
     assert!(
         talk.ask("@proofrun test Smoke on staging").await.body.contains("this is not valid YAML")
@@ -268,22 +296,23 @@ async fn mistakes_in_the_files_are_all_shown_and_fail_the_check() {
 }
 
 #[tokio::test]
-async fn a_slip_in_the_command_gets_a_reply_and_no_check() {
+async fn a_rejected_command_gets_a_reply_and_a_neutral_check_of_another_name() {
     let mut talk = Conversation::start().await;
     assert_comment!("slip", talk.ask("@proofrun test Smoek on staging").await.body);
     for (command, words) in [
         ("@proofrun test Smoke", "has no target"),
         ("@proofrun test on staging", "names no case or plan"),
-        ("@proofrun what now?", "no command that I know"),
-        ("@proofrun help", "Plans: `Smoke`"),
+        ("@proofrun rerun failed", "nothing to rerun"),
     ] {
         assert!(talk.ask(command).await.body.contains(words), "{command}");
     }
+    assert_comment!("help", talk.ask("@proofrun help").await.body);
+    talk.say(WRITER, "@proofrun what now?").await;
     let issue = talk.repository.open_issue(WRITER, "A question").await.unwrap();
     issue.comment(WRITER, "@proofrun test Smoke on staging").await.unwrap();
     talk.wait_until_idle().await;
     assert!(issue.comments()[1].body.contains("ask on a pull request"));
-    assert!(talk.repository.check_runs().is_empty());
+    assert_eq!(checks(&talk), ["Proofrun command: neutral"; 4]);
     talk.end().await;
 }
 
@@ -297,7 +326,7 @@ async fn the_browser_reaches_only_what_is_allowed() {
             .body
             .contains("PROOFRUN_ALLOW_TARGETS")
     );
-    assert!(talk.repository.check_runs().is_empty());
+    assert!(talk.gates().is_empty());
 
     let case = format!(
         "# Roam\n## Fetch\n- Go to /fetch?{0}\n- Expect 'Kept out'\n## Direct\n- Go to {0}\n## Redirected\n- Go to /redirect?{0}",
@@ -309,7 +338,7 @@ async fn the_browser_reaches_only_what_is_allowed() {
         body.contains("errored (2 of 3 scenarios)") && body.contains("PROOFRUN_ALLOW_TARGETS"),
         "{body}"
     );
-    assert_eq!((talk.check().conclusion.unwrap().as_str(), private.visits("/")), ("failure", 0));
+    assert_eq!((talk.conclusion().as_str(), private.visits("/")), ("failure", 0));
     talk.end().await;
 }
 
@@ -341,4 +370,67 @@ async fn the_files_that_a_case_names_come_from_the_commit_under_test() {
     assert!(answer.body.contains("GET /orders → 200"), "{}", answer.body);
     assert_eq!(talk.check().conclusion.unwrap(), "failure");
     talk.end().await;
+}
+
+#[tokio::test]
+async fn a_command_past_the_limit_is_rejected_whole_and_a_trigger_may_do_more() {
+    let mut talk = Conversation::start_with(&[("PROOFRUN_MAX_RUNS", "1")]).await;
+    assert_says!(
+        talk.ask("@proofrun test Smoke on staging").await.body,
+        "2 runs",
+        "the limit is 1"
+    );
+    assert_eq!(talk.app.visits("/"), 0);
+    talk.configure("on: { pull_request: { run: Smoke, target: staging } }").await;
+    talk.push("change", "app.txt", Some("again")).await;
+    assert_says!(talk.answer().await.body, "1 passed, 1 failed of 2");
+    talk.end().await;
+}
+
+#[tokio::test]
+async fn a_platform_that_no_worker_offers_is_errored() {
+    let mut talk = Conversation::start().await;
+    let body = talk.ask("@proofrun test Signup on staging in chrome and on iPhone").await.body;
+    assert_says!(body, "| web, ios |", "errored (1 of 2 scenarios)", "No worker offers ios");
+    assert_eq!(talk.conclusion(), "failure");
+    talk.end().await;
+}
+
+#[tokio::test]
+async fn the_head_branch_picks_its_environment() {
+    let mut talk = Conversation::start().await;
+    talk.configure(
+        "  beta: { url: APP/beta, branches: ['cha*'] }\ndefault: { environment: staging }",
+    )
+    .await;
+    assert_says!(talk.ask("@proofrun test Signup").await.body, "| beta |");
+    talk.end().await;
+}
+
+#[tokio::test]
+async fn progress_is_merged_and_a_burst_of_commands_keeps_within_githubs_limits() {
+    let mut talk = Conversation::start().await;
+    for number in 0..8 {
+        let case = format!(
+            "---\ntags: [api]\n---\n# Call {number}\n- Send GET /\n- Expect the status to be 200"
+        );
+        talk.push("change", &format!("qa/call-{number}.md"), Some(&case)).await;
+    }
+    let answer = talk.ask("/proofrun tag:api env:staging").await;
+    assert!(answer.body.contains("8 passed of 8") && answer.versions.len() < 8, "{answer:#?}");
+
+    for _ in 0..80 {
+        talk.say(WRITER, "@proofrun help").await;
+    }
+    let mut database = talk.database().await;
+    crate::eventually("the budget to hold a write back", async || {
+        let later = format!(
+            "SELECT job FROM jobs WHERE due_at > {}",
+            std::time::UNIX_EPOCH.elapsed().unwrap().as_millis() + 11_000
+        );
+        let is_held = database.fetch_optional(sqlx::AssertSqlSafe(later)).await.unwrap().is_some();
+        (is_held || talk.answers().len() == 81).then_some(())
+    })
+    .await;
+    assert!(talk.answers().len() > 50 && talk.github.calls().iter().all(|call| call.status != 403));
 }

@@ -15,7 +15,9 @@ const GOOD: &[&str] = &[
     "environments: { s: { url: 'http://a.test', mailpit: 'http://a.test:8025', branches: ['r/*'] } }",
     "environments: { preview: { match: Shop, hosts: ['*.a.test'], headers: { x-key: k } } }",
     "app: { dir: web, env: { A: b }, install: i, services: [s], setup: s, start: s, ready: /ok }",
-    "on: { pull_request: { review: true, run: all, target: preview }, issues: false }\nrequired: S",
+    "on: { pull_request: { review: true, run: all, target: preview }, issues: false }\nrequired: a",
+    "forks: { secrets: true }\ncheck: { summary_in_name: false }",
+    "environments: { preview: { url: 'https://pr-{{pr}}.a.test' } }",
 ];
 
 const BAD: &[&str] = &[
@@ -36,6 +38,9 @@ const BAD: &[&str] = &[
     "plans: { Smoke: }",
     "plans: { Smoke: { a: b } }",
     "default: a",
+    "forks: { secret: true }",
+    "on: { push: true }",
+    "on: { pull_request: { plan: a } }",
     "default: { env: s }",
     "plans: { Smoke: [a] }\ndefault: { plan: Smoke, case: a }",
 ];

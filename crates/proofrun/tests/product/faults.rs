@@ -133,6 +133,46 @@ async fn errors_rate_limits_and_ended_tokens_are_waited_out() {
 }
 
 #[tokio::test]
+async fn a_conclusion_whose_answer_is_lost_does_not_double_the_annotations() {
+    let mut talk = Conversation::start().await;
+    talk.push(
+        "change",
+        "qa/held.md",
+        Some("# Held\n- Go to /held within 2 minutes\n- Expect 'No' within 100 ms"),
+    )
+    .await;
+    talk.say(WRITER, "@proofrun test Held on staging").await;
+    talk.wait_until_in_progress().await;
+    talk.github.fail_next(
+        "PATCH",
+        &format!("/check-runs/{}", talk.check().id),
+        Fault::StatusAfterWrite(502),
+    );
+    talk.app.release();
+    talk.answer().await;
+    assert_eq!(talk.check().annotations.len(), 1);
+    talk.end().await;
+}
+
+#[tokio::test]
+async fn what_was_missed_while_the_server_was_down_is_caught_up_on_once() {
+    let mut talk = Conversation::start().await;
+    talk.ask("@proofrun help").await;
+    talk.kill_server().await;
+    assert_eq!(
+        talk.thread.comment(WRITER, "@proofrun test Signup on staging").await.unwrap().status,
+        None
+    );
+    for _ in 0..110 {
+        talk.github.ping().await.unwrap();
+    }
+    talk.start_server().await;
+    talk.app.wait_for_visit("/signup", 1).await;
+    assert!(talk.answer().await.body.contains("1 passed of 1"));
+    talk.end().await;
+}
+
+#[tokio::test]
 async fn a_deleted_comment_is_posted_again() {
     let mut talk = start_held_run(Database::Sqlite).await;
     talk.thread.delete_comment(talk.answers()[0].id);

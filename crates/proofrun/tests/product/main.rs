@@ -1,5 +1,7 @@
 //! The `proofrun` program, as people and GitHub use it.
 
+mod action;
+mod api;
 mod app;
 mod command_line;
 mod conversation;
@@ -8,13 +10,19 @@ mod demo;
 mod doctor;
 mod editors;
 mod evidence;
+mod explain;
 mod faults;
+mod gate;
 mod init;
 mod junit;
+mod model;
 mod pasted_text;
+mod previews;
 mod processes;
 mod report;
+mod secrets;
 mod selection;
+mod triggers;
 mod watch;
 mod windows;
 

@@ -18,11 +18,7 @@ pub(super) struct Assets<'a> {
 impl Assets<'_> {
     async fn fetch(&self, path: &str) -> Result<Option<Vec<u8>>> {
         let (store, project) = (&self.services.store, self.project);
-        let repository = self
-            .services
-            .github()?
-            .app
-            .repository(project.installation, project.repository.clone());
+        let repository = self.services.repository(project)?;
         let Some(file) = repository.file(self.commit, path).await? else { return Ok(None) };
         ensure!(!file.is_link, "it is a symbolic link, which a server does not follow");
         ensure!(file.size <= MAX_ASSET_BYTES, "it is larger than 20 MiB");

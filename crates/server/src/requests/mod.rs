@@ -1,14 +1,26 @@
-//! The way of one comment: decide what it asks for, execute the runs, publish the answer.
+//! The way of one request: draft it, find its preview, execute its runs, publish its comment, and
+//! conclude its commit's check.
 
 mod assets;
-mod decide;
+mod cancel;
+mod conclude;
+pub(crate) mod credits;
+mod desk;
+mod draft;
 mod execute;
-mod pages;
+mod history;
+pub(crate) mod pages;
+mod previews;
 mod publish;
+mod secrets;
 mod sources;
 
-pub(crate) use decide::{decide, leave_undecided};
+pub(crate) use cancel::Cancellation;
+pub(crate) use conclude::{RERUN_ALL, RERUN_FAILED, conclude};
+pub(crate) use desk::{Desk, is_lasting};
+pub(crate) use draft::Draft;
 pub(crate) use execute::{execute, leave_unexecuted};
 pub(crate) use pages::routes;
+pub(crate) use previews::{find_preview, leave_unfound};
 pub(crate) use publish::publish;
 pub(crate) use sources::Sources;

@@ -10,7 +10,7 @@ use axum::routing::get;
 use proofrun_report::page::{self, Origin, Page};
 use proofrun_spec::evidence::FOLDER;
 
-use crate::store::{Content, Run};
+use crate::store::Run;
 use crate::{Services, Unavailable};
 
 pub(crate) fn routes() -> Router<Arc<Services>> {
@@ -22,7 +22,7 @@ pub(crate) fn routes() -> Router<Arc<Services>> {
 }
 
 /// It ends in a slash, so that the page's files lie under it.
-pub(super) fn address(services: &Services, run: &Run) -> String {
+pub(crate) fn address(services: &Services, run: &Run) -> String {
     format!("{}runs/{}/", services.public_url, run.page_token)
 }
 
@@ -51,22 +51,21 @@ async fn render(
 ) -> Result<Response, Unavailable> {
     let Some(run) = services.store.run_with_page(token).await? else { return Ok(not_found()) };
     let request = services.store.request(&run.request).await?;
-    let Content::Tests(commission) = &request.content else { return Ok(not_found()) };
-    let (repository, number) = (&request.project.repository, request.thread);
-    let name = format!("{}/{}", repository.owner, repository.name);
+    let Some(commission) = request.commission() else { return Ok(not_found()) };
+    let (name, commit) = (&request.project.repository, &commission.revision.commit);
+    let (number, path) = match request.thread {
+        Some(number) => (format!("#{number}"), format!("pull/{number}")),
+        None => (String::new(), format!("commit/{commit}")),
+    };
     let origin = Origin {
-        text: format!(
-            "{name}#{number} · commit {} · asked by {}",
-            commission.commit.short(),
-            request.asked_by
-        ),
+        text: format!("{name}{number} · commit {} · {}", commit.short(), request.asker),
         url: services.github.as_ref().map(|github| {
-            format!("{}/{name}/pull/{number}", github.web_url.as_str().trim_end_matches('/'))
+            format!("{}/{name}/{path}", github.web_url.as_str().trim_end_matches('/'))
         }),
     };
     let page = match (run.result.as_slice(), inner) {
         (runs, Some(name)) => Page::of_scenario(runs, &origin, name),
-        ([], None) => Some(Page::unfinished(&run.subject.case, run.has_started, &origin)),
+        ([], None) => Some(Page::unfinished(&run.subject.outline.case, run.has_started, &origin)),
         (runs, None) => Some(Page::of_runs(runs, &origin)),
     };
     let Some(mut page) = page else { return Ok(not_found()) };

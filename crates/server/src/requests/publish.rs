@@ -1,98 +1,146 @@
-//! Makes a request's comment and check say what the database says.
+//! Makes a request's comment say what the database says.
 //!
-//! This is the only code that writes to GitHub, and the queue gives one worker at a time a
-//! request. So it can stop anywhere, and the next try still ends with one comment and one check.
+//! The queue gives one worker at a time a request. So this can stop anywhere, and the next try
+//! still ends with one comment.
 
 use std::time::Duration;
 
 use anyhow::Result;
-use chrono::{TimeDelta, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use proofrun_github::{CheckRun, CheckState, Conclusion, Error, Repository, Sha};
-use proofrun_report::reply;
-use proofrun_report::request::{CHECK_NAME, Header, Progress, Row, Stage, Summary};
+use proofrun_report::reply::REJECTION_CHECK_NAME;
+use proofrun_report::request::{Header, Note, Row, Stage, Summary};
 use proofrun_spec::results::Status;
 
-use super::pages;
+use super::credits;
+use super::history::{History, row};
 use crate::Services;
 use crate::ids::RequestId;
-use crate::jobs::{Job, Unconfirmed};
-use crate::store::{Commission, Content, Posting, Published, Request, Run, Store};
+use crate::jobs::{Job, Waiting};
+use crate::store::{Commission, Content, Posting, Request, Store};
 
 pub(crate) async fn publish(services: &Services, id: &RequestId) -> Result<()> {
     let store = &services.store;
-    let request = store.request(id).await?;
-    let repository = services
-        .github()?
-        .app
-        .repository(request.project.installation, request.project.repository.clone());
-    let commission = match &request.content {
-        Content::Tests(commission) => commission,
-        Content::Refusal { body } | Content::Reply { body } => {
-            let body = body.clone();
-            return Publisher { store, repository, request }.comment(&body).await;
+    let mut request = store.request(id).await?;
+    if request.published.is_behind == request.project.is_reachable {
+        request.published.is_behind = !request.project.is_reachable;
+        store.save_published(id, &request.published).await?;
+    }
+    if !request.project.is_reachable {
+        return Ok(());
+    }
+    let repository = services.repository(&request.project)?;
+    let (body, neutral) = match &request.content {
+        Content::Reply { body } => (Some(body.clone()), None),
+        Content::Rejection { body, commit, .. } => {
+            (Some(body.clone()), commit.clone().map(|it| (it, body.clone())))
+        }
+        Content::Tests(commission) => {
+            let summary = summarize(services, &request, commission).await?;
+            let is_only_progress =
+                summary.stage == Stage::Running && request.published.comment.id.is_some();
+            (
+                (!is_only_progress || repository.has_writes_to_spare()).then(|| summary.comment()),
+                None,
+            )
         }
     };
-
-    let runs = store.runs_of(id).await?;
-    let rows: Vec<Row> = runs.iter().map(|run| row(services, run)).collect();
-    let summary = summarize(&request, commission, &rows);
-    let has_failed = |row: &&Row| matches!(&row.progress, Progress::Finished(result) if result.status != Status::Passed);
-    let details_url = rows.iter().find(has_failed).or(rows.first()).map(|row| row.page_url.clone());
-    let commit = commission.commit.clone();
+    let conclude = request
+        .checked_commit()
+        .map(|commit| Job::Conclude { project: request.project.id(), commit: commit.clone() });
 
     // Neither waits on the other's fault: a locked thread must not leave the check unfinished.
-    let mut publisher = Publisher { store, repository, request };
-    let commented = publisher.comment(&summary.comment()).await;
-    let checked = publisher.check(&commit, &summary, details_url).await;
-    if summary.stage == Stage::Queued && checked.is_ok() {
+    let (thread, mut publisher) = (request.thread, Publisher { store, repository, request });
+    let commented = match thread.zip(body) {
+        Some((thread, body)) => publisher.comment(thread, &body).await,
+        None => Ok(()),
+    };
+    if let Some(conclude) = conclude {
         let mut change = store.begin().await?;
-        for run in runs {
-            change.hasten(&Job::Execute { run: run.id }).await?;
-        }
+        change.enqueue(&conclude).await?;
         change.commit().await?;
     }
-    commented.and(checked)
-}
-
-fn row(services: &Services, run: &Run) -> Row {
-    let progress = match &run.result {
-        Some(result) => Progress::Finished(Box::new(result.clone())),
-        None if run.has_started => Progress::Running,
-        None => Progress::Queued,
-    };
-    let subject = &run.subject;
-    Row {
-        case: subject.case.clone(),
-        target: subject.target_label.clone(),
-        platforms: subject.platforms.clone(),
-        page_url: pages::address(services, run),
-        progress,
+    if let Some((commit, body)) = neutral {
+        publisher.neutral_check(&commit, body).await?;
     }
+    commented
 }
 
-fn summarize(request: &Request, commission: &Commission, rows: &[Row]) -> Summary {
-    let header = Header {
-        command: commission.command.clone(),
-        asked_by: request.asked_by.clone(),
-        short_commit: commission.commit.short().to_owned(),
-        note: commission.sources.config_is_unmerged.then_some(reply::UNMERGED_CONFIG),
-    };
-    if commission.mistakes.is_empty() {
-        Summary::of_runs(&header, rows)
-    } else {
-        Summary::of_mistakes(&header, &commission.mistakes)
+async fn summarize(
+    services: &Services,
+    request: &Request,
+    commission: &Commission,
+) -> Result<Summary> {
+    let runs = services.store.runs_of(&request.id).await?;
+    let mut header = header(services, request, commission);
+    if !commission.mistakes.is_empty() {
+        return Ok(Summary::of_mistakes(&header, &commission.mistakes));
+    }
+    header.credits = Some(credits::of_request(commission, &runs));
+    let has_passed =
+        runs.iter().all(|run| run.result.as_ref().is_some_and(|it| it.status == Status::Passed));
+    // A green comment over a red check would be a riddle.
+    if let Some(commit) = request.checked_commit().filter(|_| has_passed) {
+        let history = History::of(&services.store, &request.project, commit).await?;
+        header
+            .notes
+            .extend(history.verdict(services.github()?.handle()).and_then(|verdict| verdict.note));
+    }
+    let rows: Vec<Row> = runs.iter().map(|run| row(services, run)).collect();
+    Ok(Summary::of_runs(&header, &rows))
+}
+
+pub(super) fn header(services: &Services, request: &Request, commission: &Commission) -> Header {
+    let handle = services.github.as_ref().map_or("proofrun", |github| github.handle());
+    let requirement =
+        commission.gate.as_ref().and_then(|gate| gate.requirement.clone()).unwrap_or_default();
+    let notes = [
+        commission.sources.config_is_unmerged.then_some(Note::UnmergedConfig),
+        commission.model.clone().map(|model| Note::ChosenBy { model }),
+        commission.left_out.clone().map(|name| Note::ProductionLeftOut { name }),
+        (!requirement.changed.is_empty()).then_some(Note::RequiredChanged(requirement.changed)),
+        (!requirement.removed.is_empty()).then_some(Note::RequiredRemoved(requirement.removed)),
+    ];
+    Header {
+        command: format!("@{handle} {}", commission.command),
+        asker: request.asker.clone(),
+        short_commit: commission.revision.commit.short().to_owned(),
+        notes: notes.into_iter().flatten().collect(),
+        credits: None,
     }
 }
 
 /// Not finding what was sent proves that it did not land only once GitHub has given up on it.
-fn require_certainty(posting: &Posting) -> Result<(), Unconfirmed> {
+pub(super) fn require_certainty(tried_at: Option<DateTime<Utc>>) -> Result<(), Waiting> {
     const GITHUB_GIVES_UP_AFTER: TimeDelta = TimeDelta::seconds(11);
-    let in_doubt = posting.tried_at.filter(|_| posting.id.is_none());
-    match in_doubt
+    match tried_at
         .and_then(|tried_at| (tried_at + GITHUB_GIVES_UP_AFTER - Utc::now()).to_std().ok())
     {
-        Some(wait) => Err(Unconfirmed(wait.min(Duration::from_secs(3)))),
+        Some(wait) => {
+            Err(Waiting("a write to GitHub that may still land", wait.min(Duration::from_secs(3))))
+        }
         None => Ok(()),
+    }
+}
+
+/// A write that GitHub has refused in so many words will not land later.
+pub(super) fn may_yet_land<T>(outcome: &Result<T, Error>) -> bool {
+    matches!(outcome, Err(Error::Unavailable { .. } | Error::Malformed { .. }))
+}
+
+impl Posting {
+    pub(super) fn is_in_doubt(&self) -> bool {
+        self.id.is_none() && self.tried_at.is_some()
+    }
+
+    pub(super) fn resolve_doubt(&mut self, found: Option<u64>) -> Result<(), Waiting> {
+        self.id = found;
+        require_certainty(self.tried_at.filter(|_| found.is_none()))
+    }
+
+    pub(super) fn note_creation(&mut self, created: &Result<u64, Error>) {
+        self.id = created.as_ref().ok().copied();
+        self.tried_at = self.tried_at.filter(|_| may_yet_land(created));
     }
 }
 
@@ -103,16 +151,15 @@ struct Publisher<'a> {
 }
 
 impl Publisher<'_> {
-    async fn comment(&mut self, text: &str) -> Result<()> {
+    async fn comment(&mut self, thread: u64, text: &str) -> Result<()> {
         let marker = format!("<!-- proofrun:{} -->", self.request.id);
         let body = format!("{marker}\n{text}");
-        let (thread, posting) = (self.request.thread, &mut self.request.published.comment);
+        let posting = &mut self.request.published.comment;
         if posting.shown == body {
             return Ok(());
         }
-        if posting.id.is_none() && posting.tried_at.is_some() {
-            posting.id = self.repository.find_own_comment(thread, &marker).await?;
-            require_certainty(posting)?;
+        if posting.is_in_doubt() {
+            posting.resolve_doubt(self.repository.find_own_comment(thread, &marker).await?)?;
         }
         if let Some(id) = posting.id {
             match self.repository.update_comment(id, &body).await {
@@ -123,84 +170,46 @@ impl Publisher<'_> {
         }
         if posting.id.is_none() {
             posting.tried_at = Some(Utc::now());
-            self.store.save_published(&self.request).await?;
+            self.save().await?;
             let created = self.repository.create_comment(thread, &body).await;
-            self.request.published.comment.id =
-                Some(self.note_refusal(created, |published| &mut published.comment).await?);
+            self.request.published.comment.note_creation(&created);
+            self.save().await?;
+            created?;
         }
         self.request.published.comment.shown = body;
-        self.store.save_published(&self.request).await
+        self.save().await
     }
 
-    /// A write that GitHub has refused in so many words will not land later.
-    async fn note_refusal(
-        &mut self,
-        created: Result<u64, Error>,
-        posting: fn(&mut Published) -> &mut Posting,
-    ) -> Result<u64> {
-        if created.as_ref().is_err_and(|error| {
-            !matches!(error, Error::Unavailable { .. } | Error::Malformed { .. })
-        }) {
-            posting(&mut self.request.published).tried_at = None;
-            self.store.save_published(&self.request).await?;
+    async fn neutral_check(&mut self, commit: &Sha, summary: String) -> Result<()> {
+        let (external_id, posting) =
+            (self.request.id.to_string(), &mut self.request.published.check);
+        if posting.is_in_doubt() {
+            posting.resolve_doubt(
+                self.repository.find_check_run(commit, &external_id).await?.map(|it| it.id),
+            )?;
         }
-        Ok(created?)
+        if posting.id.is_some() {
+            return self.save().await;
+        }
+        posting.tried_at = Some(Utc::now());
+        self.save().await?;
+        let check = CheckRun {
+            name: REJECTION_CHECK_NAME.to_owned(),
+            external_id,
+            details_url: None,
+            state: CheckState::Completed(Conclusion::Neutral),
+            title: "The command was rejected".to_owned(),
+            summary,
+            annotations: Vec::new(),
+            buttons: Vec::new(),
+        };
+        let created = self.repository.create_check_run(commit, &check).await;
+        self.request.published.check.note_creation(&created);
+        self.save().await?;
+        Ok(created.map(drop)?)
     }
 
-    /// A check goes through each of its states in turn, however quick its runs were.
-    async fn check(
-        &mut self,
-        commit: &Sha,
-        summary: &Summary,
-        details_url: Option<String>,
-    ) -> Result<()> {
-        let external_id = self.request.id.to_string();
-        let in_state = |state| CheckRun {
-            external_id: external_id.clone(),
-            details_url: details_url.clone(),
-            state,
-            title: summary.title.clone(),
-            summary: summary.body.clone(),
-        };
-        let shown = summary.comment();
-        let posting = &mut self.request.published.check;
-        if posting.shown == shown {
-            return Ok(());
-        }
-        if posting.id.is_none() && posting.tried_at.is_some() {
-            posting.id = self.repository.find_check_run(commit, CHECK_NAME, &external_id).await?;
-            require_certainty(posting)?;
-        }
-        let id = match posting.id {
-            Some(id) => id,
-            None => {
-                posting.tried_at = Some(Utc::now());
-                self.store.save_published(&self.request).await?;
-                let created = self
-                    .repository
-                    .create_check_run(commit, CHECK_NAME, &in_state(CheckState::Queued))
-                    .await;
-                self.note_refusal(created, |published| &mut published.check).await?
-            }
-        };
-        self.request.published.check.id = Some(id);
-
-        let is_due_to_start =
-            summary.stage != Stage::Queued && !self.request.published.check_has_started;
-        if is_due_to_start || summary.stage == Stage::Running {
-            self.repository.update_check_run(id, &in_state(CheckState::InProgress)).await?;
-            // A completed check cannot be reopened, so a second try must not pass this way again.
-            self.request.published.check_has_started = true;
-            self.store.save_published(&self.request).await?;
-        }
-        if let Stage::Finished(status) = summary.stage {
-            let conclusion =
-                if status == Status::Passed { Conclusion::Success } else { Conclusion::Failure };
-            self.repository
-                .update_check_run(id, &in_state(CheckState::Completed(conclusion)))
-                .await?;
-        }
-        self.request.published.check.shown = shown;
-        self.store.save_published(&self.request).await
+    async fn save(&self) -> Result<()> {
+        self.store.save_published(&self.request.id, &self.request.published).await
     }
 }

@@ -2,19 +2,20 @@
 
 use anyhow::{Context, Result};
 use futures::{StreamExt, TryStreamExt};
-use proofrun_github::{PullRequest, Repository, Sha, TreeFile};
+use proofrun_github::{Repository, Sha, TreeFile};
 use proofrun_spec::{
     CONFIG_FILE, Config, MAX_FILE_BYTES, MAX_FILES, SourceFile, Suite, is_case_file,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::store::{Project, Store};
+use crate::Services;
+use crate::store::{Project, Revision, Store};
 
 const MAX_TOTAL_BYTES: u64 = 32 * 1024 * 1024;
 const FETCHES_AT_ONCE: usize = 8;
 
 /// This is a stored format. The contents are in the store, so a run needs nothing of GitHub.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Sources {
     config: Option<File>,
     /// The base branch has no `proofrun.yml`, and the pull request's own serves in part.
@@ -39,30 +40,52 @@ pub(super) struct TooMany(String);
 impl Sources {
     /// Cases come from the head, so that a change can bring its tests. Settings come from the
     /// base, so that it cannot send them somewhere else.
-    pub(super) async fn fetch(
-        store: &Store,
+    pub(super) async fn of(
+        services: &Services,
         project: &Project,
-        repository: &Repository,
-        pull_request: &PullRequest,
+        revision: &Revision,
     ) -> Result<Self> {
-        let base = repository.branch_head(&pull_request.base_branch).await?;
-        let merged = repository.file(&base, CONFIG_FILE).await?;
-        let unmerged = if merged.is_none() {
-            repository.file(&pull_request.head_sha, CONFIG_FILE).await?
-        } else {
-            None
+        let head = &revision.commit;
+        let base = match &revision.base_branch {
+            Some(branch) => services.repository(project)?.branch_head(branch).await?,
+            None => head.clone(),
         };
-        let mut sources = Self {
-            config_is_unmerged: unmerged.is_some(),
-            config: merged.or(unmerged).map(File::from),
-            cases: Vec::new(),
-        };
-        if let Some(config) = sources.config.clone() {
-            config.fetch(store, project, repository).await?;
+        let mut sources = Self::settings_at(services, project, &base).await?;
+        if sources.config.is_none() && base != *head {
+            sources = Self::settings_at(services, project, head).await?;
+            sources.config_is_unmerged = sources.config.is_some();
         }
+        sources.with_cases_at(services, project, head).await
+    }
 
+    /// A commit's `proofrun.yml`, and no cases.
+    pub(crate) async fn settings_at(
+        services: &Services,
+        project: &Project,
+        commit: &Sha,
+    ) -> Result<Self> {
+        let repository = services.repository(project)?;
+        let config = repository.file(commit, CONFIG_FILE).await?.map(File::from);
+        if let Some(config) = config.clone() {
+            config.fetch(&services.store, project, &repository).await?;
+        }
+        Ok(Self { config, config_is_unmerged: false, cases: Vec::new() })
+    }
+
+    pub(super) fn has_settings_of(&self, other: &Self) -> bool {
+        self.config.as_ref().map(|file| &file.blob) == other.config.as_ref().map(|file| &file.blob)
+    }
+
+    pub(super) async fn with_cases_at(
+        self,
+        services: &Services,
+        project: &Project,
+        commit: &Sha,
+    ) -> Result<Self> {
+        let (mut sources, store, repository) =
+            (self, &services.store, &services.repository(project)?);
         let folder = sources.config(store, project).await?.tests_folder().to_owned();
-        let files = repository.files_under(&pull_request.head_sha, &folder).await?.into_iter();
+        let files = repository.files_under(commit, &folder).await?.into_iter();
         let is_wanted = |file: &TreeFile| {
             let path = file.path.strip_prefix(&folder).unwrap_or(&file.path);
             // A link with no file's ending may be a folder of cases, which must not go missing in silence.
@@ -98,7 +121,7 @@ impl Sources {
         Ok(tokio::task::spawn_blocking(|| Suite::new(config, files)).await?)
     }
 
-    async fn config(&self, store: &Store, project: &Project) -> Result<Config> {
+    pub(crate) async fn config(&self, store: &Store, project: &Project) -> Result<Config> {
         let Some(file) = &self.config else { return Ok(Config::default()) };
         let config = Config::parse(file.read(store, project).await?);
         Ok(if self.config_is_unmerged { config.without_targets() } else { config })

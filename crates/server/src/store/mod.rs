@@ -1,10 +1,13 @@
 //! The database. One set of queries and migrations serves SQLite and PostgreSQL.
 
+mod checks;
 mod deliveries;
+mod keys;
 mod projects;
 mod queue;
 mod requests;
 mod runs;
+mod secrets;
 #[cfg(test)]
 mod tests;
 
@@ -13,11 +16,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-pub(crate) use projects::Project;
+pub(crate) use checks::PublishedCheck;
+pub(crate) use deliveries::{Delivery, topic_of};
+pub(crate) use keys::ApiKey;
+pub(crate) use projects::{Project, Workspace};
 pub(crate) use queue::Lease;
-pub(crate) use requests::{Commission, Content, Posting, Published, Request};
+pub(crate) use requests::{Commission, Content, Gate, Listing, Posting, Request, Revision};
 pub(crate) use runs::{Run, Subject};
 use secrecy::{ExposeSecret, SecretString};
+pub(crate) use secrets::{SecretPlace, StoredSecret};
 use sqlx::any::AnyPoolOptions;
 use sqlx::migrate::MigrateError;
 use sqlx::{Any, AnyPool, Executor, Transaction};
@@ -107,6 +114,10 @@ impl Change {
 
 fn now() -> i64 {
     chrono::Utc::now().timestamp_millis()
+}
+
+fn time_of(milliseconds: i64) -> chrono::DateTime<chrono::Utc> {
+    chrono::DateTime::from_timestamp_millis(milliseconds).unwrap_or_default()
 }
 
 fn after(wait: Duration) -> i64 {

@@ -1,14 +1,17 @@
-//! What comments have asked for. The JSON types here are a stored format: a field may be added,
-//! with a default, and never changed.
+//! What has been asked for. The JSON types here are a stored format: a field may be added, with a
+//! default, and never changed.
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use chrono::{DateTime, Utc};
-use proofrun_github::{RepositoryRef, Sha};
+use proofrun_github::{PullRequest, Sha};
+use proofrun_report::request::Asker;
+use proofrun_spec::{Choice, Requirement};
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Project, Store, now};
+use super::projects::ProjectRow;
+use super::{Change, Project, Store, Workspace, now, storable, time_of};
 use crate::ids::RequestId;
 use crate::requests::Sources;
 
@@ -16,44 +19,76 @@ use crate::requests::Sources;
 pub(crate) struct Request {
     pub id: RequestId,
     pub project: Project,
-    /// The number of the pull request or issue.
-    pub thread: u64,
-    pub asked_by: String,
+    /// The number of the pull request or issue that gets a comment.
+    pub thread: Option<u64>,
+    pub asker: Asker,
     pub content: Content,
     pub published: Published,
+    pub created_at: DateTime<Utc>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub(crate) enum Content {
-    /// The sender may not ask for runs.
-    Refusal {
-        body: String,
-    },
-    /// Help, or why the command could not be followed.
+    /// Help, or word that something is done.
     Reply {
         body: String,
     },
-    Tests(Commission),
+    Rejection {
+        body: String,
+        /// The one that gets a neutral check.
+        commit: Option<Sha>,
+        /// Whether the sender had no right to ask.
+        is_refusal: bool,
+    },
+    Tests(Box<Commission>),
 }
 
 /// A command that was understood, and the commit that it is about.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Commission {
+    /// Its words, with no mention.
     pub command: String,
-    pub commit: Sha,
+    pub choice: Choice,
+    pub revision: Revision,
     pub sources: Sources,
     /// What is wrong with the files, ready to be shown. With any, there are no runs.
     pub mistakes: Vec<String>,
+    /// `None` where it counts towards no check.
+    pub gate: Option<Gate>,
+    pub gets_secrets: bool,
+    /// The model that chose the cases.
+    pub model: Option<String>,
+    pub model_credits: f64,
+    pub estimated_credits: f64,
+    /// The production environment that a rerun has left out.
+    pub left_out: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Revision {
+    pub commit: Sha,
+    pub branch: Option<String>,
+    /// Where it is to be merged. With none, its own `proofrun.yml` counts, and it has no check.
+    pub base_branch: Option<String>,
+    pub is_from_fork: bool,
+}
+
+/// What the default branch said about the check.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Gate {
+    pub requirement: Option<Requirement>,
+    pub puts_summary_in_name: bool,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Published {
     pub comment: Posting,
+    /// A rejection's own.
     pub check: Posting,
-    /// Whether the check has been shown as in progress.
-    pub check_has_started: bool,
+    /// Set when it was due while the App had no access.
+    pub is_behind: bool,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -66,100 +101,233 @@ pub(crate) struct Posting {
     pub shown: String,
 }
 
-impl Store {
-    pub(crate) async fn request(&self, id: &RequestId) -> Result<Request> {
-        let (project, owner, name, installation, thread, asked_by, content, published): (
-            i64,
-            String,
-            String,
-            i64,
-            i64,
-            String,
-            String,
-            String,
-        ) = sqlx::query_as(
-            "SELECT projects.id, owner, name, installation_id, thread, asked_by, content, published
-             FROM requests JOIN projects ON projects.id = project_id WHERE requests.id = $1",
-        )
-        .bind(&id.0)
-        .fetch_one(&self.pool)
-        .await?;
-        Ok(Request {
-            id: id.clone(),
-            project: Project {
-                repository: RepositoryRef { id: project.cast_unsigned(), owner, name },
-                installation: installation.cast_unsigned(),
-            },
-            thread: thread.cast_unsigned(),
-            asked_by,
-            content: serde_json::from_str(&content)?,
-            published: serde_json::from_str(&published)?,
-        })
+/// A page of a workspace's requests, newest first.
+pub(crate) struct Listing<'a> {
+    pub workspace: &'a Workspace,
+    pub project: Option<i64>,
+    pub thread: Option<u64>,
+    pub before: Option<&'a Request>,
+    pub limit: u16,
+}
+
+impl Request {
+    pub(crate) fn new(
+        project: &Project,
+        thread: Option<u64>,
+        asker: Asker,
+        content: Content,
+    ) -> Self {
+        let (id, project) = (RequestId::new(), project.clone());
+        Self {
+            id,
+            project,
+            thread,
+            asker,
+            content,
+            published: Published::default(),
+            created_at: time_of(now()),
+        }
     }
 
-    pub(crate) async fn has_request_from(
+    pub(crate) fn commission(&self) -> Option<&Commission> {
+        match &self.content {
+            Content::Tests(commission) => Some(commission),
+            Content::Reply { .. } | Content::Rejection { .. } => None,
+        }
+    }
+
+    pub(crate) fn checked_commit(&self) -> Option<&Sha> {
+        self.commission().filter(|it| it.gate.is_some()).map(|it| &it.revision.commit)
+    }
+
+    /// No login has a colon.
+    pub(crate) fn asked_by(&self) -> String {
+        match &self.asker {
+            Asker::Person(login) => login.clone(),
+            Asker::Push => "event:push".to_owned(),
+            Asker::MergeQueue => "event:merge_queue".to_owned(),
+            Asker::Key(name) | Asker::Workflow(name) => format!("key:{name}"),
+        }
+    }
+}
+
+impl From<&PullRequest> for Revision {
+    fn from(pull_request: &PullRequest) -> Self {
+        Self {
+            commit: pull_request.head_sha.clone(),
+            branch: Some(pull_request.head_branch.clone()),
+            base_branch: Some(pull_request.base_branch.clone()),
+            is_from_fork: pull_request.from_fork,
+        }
+    }
+}
+
+#[derive(sqlx::FromRow)]
+struct Row {
+    id: String,
+    #[sqlx(flatten)]
+    project: ProjectRow,
+    thread: i64,
+    asked_by: String,
+    content: String,
+    published: String,
+    created_at: i64,
+}
+
+impl Row {
+    fn into_request(self) -> Result<Request> {
+        Ok(Request {
+            id: RequestId(self.id),
+            project: self.project.into(),
+            thread: (self.thread != 0).then_some(self.thread.cast_unsigned()),
+            asker: match self.asked_by.split_once(':') {
+                Some(("event", "push")) => Asker::Push,
+                Some(("event", _)) => Asker::MergeQueue,
+                Some((_, name)) => Asker::Key(name.to_owned()),
+                None => Asker::Person(self.asked_by),
+            },
+            content: serde_json::from_str(&self.content)?,
+            published: serde_json::from_str(&self.published)?,
+            created_at: time_of(self.created_at),
+        })
+    }
+}
+
+macro_rules! requests_where {
+    ($condition:literal) => {
+        sqlx::query_as::<_, Row>(concat!(
+            "SELECT requests.id, project_id, workspace_id, owner, name, installation_id, is_reachable, thread, asked_by, content, published, created_at
+             FROM requests JOIN projects ON projects.id = project_id WHERE ",
+            $condition
+        ))
+    };
+}
+
+fn requests_of(rows: Vec<Row>) -> Result<Vec<Request>> {
+    rows.into_iter().map(Row::into_request).collect()
+}
+
+impl Store {
+    pub(crate) async fn request(&self, id: &RequestId) -> Result<Request> {
+        self.find_request(&id.0).await?.with_context(|| format!("the store has lost {id}"))
+    }
+
+    pub(crate) async fn find_request(&self, id: &str) -> Result<Option<Request>> {
+        let row = requests_where!("requests.id = $1")
+            .bind(storable(id))
+            .fetch_optional(&self.pool)
+            .await?;
+        row.map(Row::into_request).transpose()
+    }
+
+    /// Those that count towards a commit's check, oldest first.
+    pub(crate) async fn requests_on(
         &self,
-        repository: &RepositoryRef,
-        origin: &str,
-    ) -> Result<bool> {
+        project: &Project,
+        commit: &Sha,
+    ) -> Result<Vec<Request>> {
+        let select = requests_where!(
+            "project_id = $1 AND checked_commit = $2 ORDER BY created_at, requests.id"
+        );
+        requests_of(select.bind(project.id()).bind(commit.as_str()).fetch_all(&self.pool).await?)
+    }
+
+    pub(crate) async fn unfinished_requests(&self, project: i64) -> Result<Vec<Request>> {
+        let select = requests_where!(
+            "project_id = $1 AND requests.id IN (SELECT request_id FROM runs WHERE result IS NULL)"
+        );
+        requests_of(select.bind(project).fetch_all(&self.pool).await?)
+    }
+
+    pub(crate) async fn list_requests(&self, listing: &Listing<'_>) -> Result<Vec<Request>> {
+        let select = requests_where!(
+            "workspace_id = $1 AND ($2 = 0 OR project_id = $2) AND ($3 = 0 OR thread = $3)
+             AND (created_at < $4 OR created_at = $4 AND requests.id < $5) ORDER BY created_at DESC, requests.id DESC LIMIT $6"
+        );
+        let rows = select
+            .bind(&listing.workspace.0)
+            .bind(listing.project.unwrap_or(0))
+            .bind(listing.thread.unwrap_or(0).cast_signed())
+            .bind(listing.before.map_or(i64::MAX, |it| it.created_at.timestamp_millis()))
+            .bind(listing.before.map_or("", |it| &it.id.0))
+            .bind(i64::from(listing.limit));
+        requests_of(rows.fetch_all(&self.pool).await?)
+    }
+
+    /// The commit on which a thread's last run has finished.
+    pub(crate) async fn last_tested_commit(
+        &self,
+        project: &Project,
+        thread: u64,
+    ) -> Result<Option<Sha>> {
+        let select = sqlx::query_scalar(
+            "SELECT checked_commit FROM requests JOIN runs ON request_id = requests.id
+             WHERE project_id = $1 AND thread = $2 AND result IS NOT NULL ORDER BY created_at DESC LIMIT 1",
+        );
+        let commit: Option<String> =
+            select.bind(project.id()).bind(thread.cast_signed()).fetch_optional(&self.pool).await?;
+        Ok(commit.and_then(|commit| commit.parse().ok()))
+    }
+
+    pub(crate) async fn has_request_from(&self, repository: u64, origin: &str) -> Result<bool> {
         let select = sqlx::query("SELECT id FROM requests WHERE project_id = $1 AND origin = $2");
         Ok(select
-            .bind(repository.id.cast_signed())
+            .bind(repository.cast_signed())
             .bind(origin)
             .fetch_optional(&self.pool)
             .await?
             .is_some())
     }
 
-    pub(crate) async fn save_published(&self, request: &Request) -> Result<()> {
+    pub(crate) async fn save_published(&self, id: &RequestId, published: &Published) -> Result<()> {
         let update = sqlx::query("UPDATE requests SET published = $2 WHERE id = $1");
-        update
-            .bind(&request.id.0)
-            .bind(serde_json::to_string(&request.published)?)
+        Ok(update
+            .bind(&id.0)
+            .bind(serde_json::to_string(published)?)
             .execute(&self.pool)
-            .await?;
-        Ok(())
+            .await
+            .map(drop)?)
     }
 }
 
 impl Change {
-    /// The count holds until the change ends, since other changes to the project wait for this one.
+    /// How many refusals this asker has drawn lately, and how many all askers have. The counts hold
+    /// until the change ends, since other changes to the project wait for this one.
     pub(crate) async fn recent_refusals(
         &mut self,
-        request: &Request,
+        project: &Project,
+        asked_by: &str,
         period: Duration,
-    ) -> Result<i64> {
-        let project = request.project.id();
+    ) -> Result<(usize, usize)> {
         sqlx::query("UPDATE projects SET name = name WHERE id = $1")
-            .bind(project)
+            .bind(project.id())
             .execute(&mut *self.transaction)
             .await?;
-        let count = sqlx::query_scalar(
-            "SELECT COUNT(*) FROM requests WHERE project_id = $1 AND asked_by = $2 AND created_at > $3 AND is_refusal = 1",
+        let select = sqlx::query_scalar(
+            "SELECT asked_by FROM requests WHERE project_id = $1 AND created_at > $2 AND is_refusal = 1",
         );
-        Ok(count
-            .bind(project)
-            .bind(&request.asked_by)
-            .bind(now() - i64::try_from(period.as_millis())?)
-            .fetch_one(&mut *self.transaction)
-            .await?)
+        let since = now() - i64::try_from(period.as_millis())?;
+        let askers: Vec<String> =
+            select.bind(project.id()).bind(since).fetch_all(&mut *self.transaction).await?;
+        Ok((askers.iter().filter(|asker| *asker == asked_by).count(), askers.len()))
     }
 
     /// False if `origin` has asked before.
     pub(crate) async fn add_request(&mut self, request: &Request, origin: &str) -> Result<bool> {
         let done = sqlx::query(
-            "INSERT INTO requests (id, project_id, origin, thread, asked_by, is_refusal, content, published, created_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT (project_id, origin) DO NOTHING",
+            "INSERT INTO requests (id, project_id, origin, thread, checked_commit, asked_by, is_refusal, content, published, created_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (project_id, origin) DO NOTHING",
         )
         .bind(&request.id.0)
         .bind(request.project.id())
         .bind(origin)
-        .bind(request.thread.cast_signed())
-        .bind(&request.asked_by)
-        .bind(i64::from(matches!(request.content, Content::Refusal { .. })))
+        .bind(request.thread.unwrap_or(0).cast_signed())
+        .bind(request.checked_commit().map_or("", Sha::as_str))
+        .bind(storable(&request.asked_by()))
+        .bind(i64::from(matches!(request.content, Content::Rejection { is_refusal: true, .. })))
         .bind(serde_json::to_string(&request.content)?)
         .bind(serde_json::to_string(&request.published)?)
-        .bind(now())
+        .bind(request.created_at.timestamp_millis())
         .execute(&mut *self.transaction)
         .await?;
         Ok(done.rows_affected() == 1)

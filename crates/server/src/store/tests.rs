@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use proofrun_github::RepositoryRef;
-use proofrun_spec::TargetChoice;
-use proofrun_spec::results::{RunResult, Status};
+use proofrun_report::request::Asker;
+use proofrun_spec::results::Status;
+use proofrun_spec::{Aim, Outline, Rule, TargetChoice};
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
 
 use super::*;
-use crate::ids::{self, RequestId};
+use crate::ids;
 use crate::jobs::{Job, Lane};
 
 async fn fresh_postgres() -> SecretString {
@@ -56,11 +57,19 @@ const LATER: Duration = Duration::from_secs(3600);
 async fn a_change_that_is_not_committed_leaves_neither_delivery_nor_job() {
     on_both(async |store| {
         let mut change = store.begin().await.unwrap();
-        assert!(change.add_delivery("d", "ping", "{}").await.unwrap());
-        assert!(!change.add_delivery("d", "ping", "{}").await.unwrap());
+        let delivery = Delivery {
+            id: "d".into(),
+            event: "ping".into(),
+            payload: "{}".into(),
+            topic: String::new(),
+            received_at: 1,
+            decision: None,
+        };
+        assert!(change.add_delivery(&delivery).await.unwrap());
+        assert!(!change.add_delivery(&delivery).await.unwrap());
         change.enqueue(&job("d")).await.unwrap();
         drop(change);
-        assert!(store.delivery("d").await.is_err());
+        assert!(store.delivery("d").await.unwrap().is_none());
         assert!(claim(&store).await.is_none());
     })
     .await;
@@ -149,23 +158,28 @@ async fn an_origin_asks_once_and_a_run_has_one_result() {
         let project = Project {
             repository: RepositoryRef { id: 5_000_000_000, owner: "o".into(), name: "n".into() },
             installation: 7,
+            workspace: Some(Workspace::first()),
+            is_reachable: true,
         };
-        store.save_project(&project, true).await.unwrap();
-        let request = || Request {
-            id: RequestId::new(),
-            project: project.clone(),
-            thread: 1,
-            asked_by: "ada".into(),
-            content: Content::Reply { body: "'); DROP TABLE runs; \0".into() },
-            published: Published::default(),
+        store.save_project(&project).await.unwrap();
+        let reply = || Content::Reply { body: "'); DROP TABLE runs; \0".into() };
+        let request = || Request::new(&project, Some(1), Asker::Person("ada".into()), reply());
+        let aim = Aim {
+            choice: TargetChoice::Environment("e".into()),
+            label: "e".into(),
+            url: None,
+            rule: Rule::Environment,
+            is_production: false,
         };
-        let subject = Subject {
+        let outline = Outline {
             case: "A".into(),
             file: "a.md".into(),
-            target: TargetChoice::Environment("e".into()),
-            target_label: "e".into(),
+            aim,
             platforms: vec![],
+            scenarios: vec![],
+            usual_steps: 1,
         };
+        let subject = Subject { outline, is_configured: true };
         let first = request();
         let mut change = store.begin().await.unwrap();
         assert!(change.add_request(&first, "comment:1").await.unwrap());
@@ -176,17 +190,7 @@ async fn an_origin_asks_once_and_a_run_has_one_result() {
         assert_eq!(format!("{:?}", store.request(&first.id).await.unwrap()), format!("{first:?}"));
 
         let runs = store.runs_of(&first.id).await.unwrap();
-        let result = |status| RunResult {
-            environment: None,
-            case: "A".into(),
-            file: "a.md".into(),
-            target: "e".into(),
-            url: "u".into(),
-            status,
-            duration_ms: 1,
-            scenarios: vec![],
-            assurance: None,
-        };
+        let result = |status| subject.outline.untested(status, "");
         let mut change = store.begin().await.unwrap();
         assert!(!change.finish_run(&runs[0], &result(Status::Failed)).await.unwrap());
         change.finish_run(&runs[0], &result(Status::Passed)).await.unwrap();

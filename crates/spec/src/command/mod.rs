@@ -1,258 +1,229 @@
 //! What a comment on a pull request asks for.
 
 mod mention;
+mod reading;
+mod vocabulary;
 mod words;
 
-pub use mention::find;
-use words::{Piece, Word};
+pub use mention::{Mention, find};
+use reading::{Reading, Unknown};
+use vocabulary::{HEDGES, Name, Noun, PLEASE, names_of};
 
-use crate::suite::{Choice, RunPlan, Selector, Suite, TargetChoice};
-use crate::wording::{list, nearest};
+use crate::results::Platform;
+use crate::suite::{Choice, Selector, Suite, TargetChoice};
+use crate::wording::{list, nearest, shorten};
 
 /// The longest command that is read, in bytes.
 const MAX_COMMAND_BYTES: usize = 2_000;
 
-const VERBS: &[&str] = &["test", "run", "rerun", "qa", "check"];
-const PREPOSITIONS: &[&str] =
-    &["on", "in", "against", "using", "env", "envs", "environment", "environments", "url", "urls"];
-const FILLER: &[&str] = &[
-    "the", "this", "and", "please", "pr", "pull", "request", "flow", "tests", "suite", "again",
-    "can", "could", "you", "re", "for", "me",
-];
-
 #[derive(Clone, Debug, PartialEq)]
 pub enum Intent {
     Run(Choice),
+    /// The choice narrows it, where it names something.
+    RerunFailed(Choice),
+    Cancel(Choice),
     Help,
-    /// It mentions us, and asks for no run.
+    /// It mentions us, and asks for nothing.
     Talk,
-    /// It asks for a run, and it is not clear of what. The text says why.
-    Unclear(String),
+    /// It asks for a run, in words that only a model could make sense of.
+    Unsure(Box<Doubt>),
+    /// It asks for something that does not exist.
+    Slip(Slip),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Slip {
+    pub reason: String,
+    /// The words of a command that would work, and may be what was meant.
+    pub suggestion: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Doubt {
+    pub command: String,
+    /// The answer, if no model can choose.
+    pub slip: Slip,
+    /// What was recognised.
+    pub known: Choice,
+    /// Whether it has a word like `not` or `except`, so that a name in it may be what is not wanted.
+    pub is_hedged: bool,
+    /// The environments that stood right after a word like `on`.
+    pub plain_environments: Vec<String>,
 }
 
 /// Reads what [`find`] found, knowing the project's names. Talk beside a command is passed over.
-pub fn understand(commands: &[String], suite: &Suite) -> Intent {
-    let mut intents: Vec<Intent> = commands
+pub fn understand(mentions: &[Mention], suite: &Suite) -> Intent {
+    let names = names_of(suite);
+    let mut intents: Vec<Intent> = mentions
         .iter()
-        .map(|command| understand_one(command, suite))
+        .map(|mention| understand_one(mention, &names))
         .filter(|intent| *intent != Intent::Talk)
         .collect();
     intents.dedup();
     if intents.len() > 1 {
-        return Intent::Unclear(
-            "this comment has several commands; write them as one, or as a comment each".to_owned(),
-        );
+        return slip("this comment has several commands; write them as one, or as a comment each");
     }
     intents.pop().unwrap_or(Intent::Talk)
 }
 
 /// Every word must be accounted for. A word that is not understood might have narrowed or
-/// negated the request, so nothing runs.
-fn understand_one(command: &str, suite: &Suite) -> Intent {
-    if command.len() > MAX_COMMAND_BYTES {
-        return Intent::Unclear(format!("the command is longer than {MAX_COMMAND_BYTES} bytes"));
+/// negated the request, so the grammar alone runs nothing then.
+fn understand_one(mention: &Mention, names: &[Name<'_>]) -> Intent {
+    if mention.is_alone {
+        return Intent::Run(Choice::default());
     }
-    let pieces = words::split(command);
-    if matches!(pieces.as_slice(), [Piece::Word(word)] if word.text == "help" && !word.quoted) {
-        return Intent::Help;
+    let words = words::split(&mention.text[..mention.text.floor_char_boundary(MAX_COMMAND_BYTES)]);
+    let mut telling = words.iter().map(words::Word::keyword).filter(|word| !PLEASE.contains(word));
+    match (telling.next(), telling.next(), telling.next()) {
+        (Some("help" | "usage" | "commands"), None | Some("me"), None) => return Intent::Help,
+        (Some("cancel"), None, _) => return Intent::Cancel(Choice::default()),
+        _ => {}
     }
-    let names = names_of(suite);
-    let mut reading = Reading::default();
-    let mut rest = pieces.as_slice();
-    while !rest.is_empty() {
-        rest = &rest[reading.take(rest, &names)..];
-    }
-    // Signs and filler alone, as in `@proofrun ?` or `cc @proofrun for this`, ask for nothing.
-    let names_something = !(reading.selectors.is_empty()
-        && reading.environments.is_empty()
-        && reading.urls.is_empty());
-    if !(command.is_empty() || reading.has_verb || names_something) {
+    let reading = Reading::of(&words, names);
+    let is_whole = reading.unknown.is_empty();
+    let is_request = reading.is_order
+        || reading.has_key
+        || reading.is_cancel && (is_whole || words[0].text == "cancel");
+    let is_terse_request = is_whole
+        && !reading.is_chatty
+        && (reading.names_something() || reading.wants_failed || reading.has_please);
+    if !(is_request || is_terse_request) {
         return Intent::Talk;
     }
-    reading.intent(&names)
-}
-
-/// A command that asks for the same again, with the defaults that applied spelt out.
-pub fn restate(choice: &Choice, plans: &[RunPlan], suite: &Suite) -> String {
-    let default = suite.default_selector().filter(|_| choice.selectors.is_empty());
-    let what = choice.selectors.iter().chain(&default).map(|selector| match selector {
-        Selector::All => "all".to_owned(),
-        Selector::Plan(name) => format!("plan \"{name}\""),
-        Selector::Case(name) | Selector::Path(name) => format!("case \"{name}\""),
-    });
-    let mut places = Vec::new();
-    for plan in plans {
-        push_new(&mut places, plan.target.label.as_str());
+    if mention.text.len() > MAX_COMMAND_BYTES {
+        return slip(&format!("the command is longer than {MAX_COMMAND_BYTES} bytes"));
     }
-    if plans.is_empty() {
-        places.extend(choice.targets.iter().filter_map(|target| match target {
-            TargetChoice::Environment(name) => Some(name.as_str()),
-            TargetChoice::Url { .. } => None,
-        }));
+    if let Some((one, other)) = &reading.twins {
+        return slip(&format!("\"{one}\" and \"{other}\" differ only in punctuation; rename one"));
     }
-    let on = if places.is_empty() { "" } else { " on " };
-    format!("test {}{on}{}", list(what, "and"), list(places, "and")).trim_end().to_owned()
+    let choice = reading.choice();
+    let Some(first) = reading.unknown.iter().find(|it| it.is_slip).or(reading.unknown.first())
+    else {
+        return match (reading.is_cancel, reading.wants_failed) {
+            (true, _) => Intent::Cancel(choice),
+            (_, true) => Intent::RerunFailed(choice),
+            _ => Intent::Run(choice),
+        };
+    };
+    let is_hedged = words.iter().any(|word| HEDGES.contains(&word.keyword()));
+    let is_run = !(reading.is_cancel || reading.wants_failed);
+    let suggestion = (is_run && !is_hedged).then(|| corrected(&reading, names)).flatten();
+    let slip = Slip { reason: not_found(first, names), suggestion };
+    if first.is_slip || !is_run || !reading.is_order {
+        return Intent::Slip(slip);
+    }
+    Intent::Unsure(Box::new(Doubt {
+        command: mention.text.clone(),
+        slip,
+        known: choice,
+        is_hedged,
+        plain_environments: reading.plain_environments,
+    }))
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Noun {
-    Plan,
-    Case,
-    Environment,
+fn slip(reason: &str) -> Intent {
+    Intent::Slip(Slip { reason: reason.to_owned(), suggestion: None })
 }
 
-struct Name<'a> {
-    noun: Noun,
-    text: &'a str,
-    words: Vec<String>,
+/// The words of a command that asks for this.
+pub fn restate(choice: &Choice) -> String {
+    let quoted = |name: &str| match name.chars().all(char::is_alphanumeric) {
+        true => name.to_owned(),
+        false => format!("\"{name}\""),
+    };
+    let place = |target: &TargetChoice| match target {
+        TargetChoice::Environment(name) => quoted(name),
+        TargetChoice::Url { url, .. } => url.clone(),
+    };
+    let joined = |items: Vec<String>| match items.split_last() {
+        Some((last, others @ [_, ..])) => format!("{} and {last}", others.join(", ")),
+        _ => items.concat(),
+    };
+    let parts = [
+        ("", joined(choice.selectors.iter().map(Selector::to_string).collect())),
+        ("tag:", choice.tags.iter().map(|tag| quoted(tag)).collect::<Vec<_>>().join(",")),
+        ("on ", joined(choice.targets.iter().map(place).collect())),
+        ("platform:", choice.platforms.iter().map(|it| it.name()).collect::<Vec<_>>().join(",")),
+    ];
+    let parts = parts.iter().filter(|(_, text)| !text.is_empty());
+    parts.fold("test".to_owned(), |command, (key, text)| format!("{command} {key}{text}"))
 }
 
-fn names_of(suite: &Suite) -> Vec<Name<'_>> {
-    [
-        (Noun::Plan, suite.plan_names()),
-        (Noun::Case, suite.case_names()),
-        (Noun::Environment, suite.environment_names()),
-    ]
-    .into_iter()
-    .flat_map(|(noun, texts)| texts.into_iter().map(move |text| (noun, text)))
-    .map(|(noun, text)| {
-        let words = words::split(text).into_iter().map(|piece| match piece {
-            Piece::Word(Word { text, .. }) | Piece::Url(text) => text,
-        });
-        Name { noun, text, words: words.collect() }
+/// The words of a command that would work in this project.
+pub fn example(suite: &Suite) -> String {
+    let (plans, cases) = (suite.plan_names(), suite.case_names());
+    let first = plans.first().or(cases.first()).and_then(|name| suite.selector_named(name));
+    let places = suite
+        .environment_names()
+        .into_iter()
+        .map(|name| TargetChoice::Environment(name.to_owned()));
+    let mut places = places.filter(|place| suite.production_at(place).is_none());
+    restate(&Choice {
+        selectors: vec![suite.default_selector().or(first).unwrap_or(Selector::All)],
+        targets: vec![
+            places.next().unwrap_or(TargetChoice::Environment(crate::PREVIEW.to_owned())),
+        ],
+        ..Choice::default()
     })
-    .collect()
 }
 
-impl Name<'_> {
-    fn starts(&self, pieces: &[Piece]) -> bool {
-        let is_same = |(word, piece): (&String, &Piece)| matches!(piece, Piece::Word(typed) if typed.text == *word);
-        !self.words.is_empty()
-            && self.words.len() <= pieces.len()
-            && self.words.iter().zip(pieces).all(is_same)
-    }
+/// The names that an unknown phrase could be a slip for, the likeliest first.
+fn near<'a>(unknown: &Unknown, names: &'a [Name<'a>]) -> Vec<&'a Name<'a>> {
+    let is_choice = |name: &&Name<'_>| {
+        unknown.expected.map_or(name.noun != Noun::Environment, |it| it.finds(name.noun))
+    };
+    let choices = || names.iter().filter(is_choice);
+    let texts = nearest(&unknown.phrase, choices().map(|name| name.text));
+    texts.into_iter().filter_map(|text| choices().find(|name| name.text == text)).collect()
 }
 
-#[derive(Default)]
-struct Reading {
-    has_verb: bool,
-    /// What the last keyword leads one to expect.
-    expecting: Option<Noun>,
-    selectors: Vec<Selector>,
-    environments: Vec<String>,
-    urls: Vec<String>,
-    /// Runs of words that mean nothing here, each with what was expected.
-    unknown: Vec<(String, Option<Noun>)>,
-    in_unknown: bool,
-    ambiguity: Option<String>,
-}
-
-impl Reading {
-    /// Takes what `pieces` starts with, and says how many that was.
-    fn take(&mut self, pieces: &[Piece], names: &[Name<'_>]) -> usize {
-        let continues_unknown = std::mem::take(&mut self.in_unknown);
-        let word = match &pieces[0] {
-            Piece::Word(word) => word,
-            Piece::Url(url) => {
-                push_new(&mut self.urls, url.clone());
-                return 1;
-            }
-        };
-        let keyword = if word.quoted { "" } else { word.text.as_str() };
-        let mut found: Vec<&Name<'_>> = names.iter().filter(|name| name.starts(pieces)).collect();
-        let length = found.iter().map(|name| name.words.len()).max().unwrap_or(0);
-        found.retain(|name| name.words.len() == length);
-        // An environment may be called `test` or `qa`, but the first such word is the verb.
-        let is_first_verb = VERBS.contains(&keyword) && !self.has_verb && self.expecting.is_none();
-        if length > 1 || (length == 1 && !is_first_verb) {
-            self.take_name(&found);
-            return length;
-        }
-        match keyword {
-            "plan" | "plans" => self.expecting = Some(Noun::Plan),
-            "case" | "cases" => self.expecting = Some(Noun::Case),
-            // In `all Checkout tests`, the name says what all is.
-            "all"
-                if names
-                    .iter()
-                    .any(|name| name.noun != Noun::Environment && name.starts(&pieces[1..])) => {}
-            "all" | "everything" => push_new(&mut self.selectors, Selector::All),
-            _ if VERBS.contains(&keyword) => self.has_verb = true,
-            _ if PREPOSITIONS.contains(&keyword) => self.expecting = Some(Noun::Environment),
-            _ if FILLER.contains(&keyword) => {}
-            _ => {
-                match self.unknown.last_mut().filter(|_| continues_unknown) {
-                    Some((phrase, _)) => *phrase = format!("{phrase} {}", word.as_typed),
-                    None => self.unknown.push((word.as_typed.clone(), self.expecting)),
-                }
-                self.in_unknown = true;
-            }
-        }
-        1
-    }
-
-    fn take_name(&mut self, found: &[&Name<'_>]) {
-        let expected = found.iter().find(|name| Some(name.noun) == self.expecting);
-        let name = expected.unwrap_or(&found[0]);
-        if let Some(twin) =
-            found.iter().find(|other| other.noun == name.noun && other.text != name.text)
-        {
-            self.ambiguity = Some(format!(
-                "\"{}\" and \"{}\" differ only in punctuation; rename one",
-                name.text, twin.text
-            ));
-        }
+/// The command with each unknown phrase replaced by its nearest name, if each has one.
+fn corrected(reading: &Reading, names: &[Name<'_>]) -> Option<String> {
+    let mut choice = reading.choice();
+    for unknown in &reading.unknown {
+        let name = *near(unknown, names).first()?;
+        let text = name.text.to_owned();
         match name.noun {
-            Noun::Plan => push_new(&mut self.selectors, Selector::Plan(name.text.to_owned())),
-            Noun::Case => push_new(&mut self.selectors, Selector::Case(name.text.to_owned())),
-            Noun::Environment => push_new(&mut self.environments, name.text.to_owned()),
+            Noun::Plan => choice.selectors.push(Selector::Plan(text)),
+            Noun::Case => choice.selectors.push(Selector::Case(text)),
+            Noun::Tag => choice.tags.push(text),
+            _ => choice.targets.push(TargetChoice::Environment(text)),
         }
     }
-
-    fn intent(self, names: &[Name<'_>]) -> Intent {
-        if let Some((phrase, expected)) = self.unknown.first() {
-            return if self.has_verb {
-                Intent::Unclear(not_found(phrase, *expected, names))
-            } else {
-                Intent::Talk
-            };
-        }
-        if let Some(ambiguity) = self.ambiguity {
-            return Intent::Unclear(ambiguity);
-        }
-
-        let targets = if self.urls.is_empty() {
-            self.environments.into_iter().map(TargetChoice::Environment).collect()
-        } else {
-            let environment = self.environments.first();
-            self.urls
-                .into_iter()
-                .map(|url| TargetChoice::Url { url, environment: environment.cloned() })
-                .collect()
-        };
-        Intent::Run(Choice { selectors: self.selectors, targets })
-    }
+    choice.selectors.dedup();
+    Some(restate(&choice))
 }
 
-fn push_new<T: PartialEq>(items: &mut Vec<T>, item: T) {
-    if !items.contains(&item) {
-        items.push(item);
+fn not_found(unknown: &Unknown, names: &[Name<'_>]) -> String {
+    let phrase = shorten(&unknown.phrase, 100);
+    let noun = match unknown.expected {
+        _ if phrase.is_empty() => {
+            return "the command breaks off before its last value; write it on one line".to_owned();
+        }
+        _ if phrase.ends_with(':') => {
+            return format!(
+                "\"{phrase}\" is no key; the keys are plan:, case:, tag:, env:, url: and platform:"
+            );
+        }
+        Some(Noun::Url) => {
+            return format!("\"{phrase}\" is not a web address; it must start with https://");
+        }
+        Some(Noun::Platform) => {
+            let advice =
+                crate::wording::suggest(&phrase, "platform", Platform::ALL.map(Platform::name));
+            return format!("no platform is named \"{phrase}\"; {advice}");
+        }
+        Some(Noun::Environment) => "environment",
+        Some(Noun::Tag) => "tag",
+        Some(Noun::Plan | Noun::Case) | None => "case or plan",
+    };
+    let problem = format!("no {noun} is named \"{phrase}\"");
+    let shown = |name: &&Name<'_>| match name.noun {
+        Noun::Tag => format!("the tag \"{}\"", name.text),
+        _ => format!("\"{}\"", name.text),
+    };
+    match near(unknown, names).as_slice() {
+        [] => problem,
+        near => format!("{problem}; did you mean {}?", list(near.iter().take(3).map(shown), "or")),
     }
-}
-
-fn not_found(phrase: &str, expected: Option<Noun>, names: &[Name<'_>]) -> String {
-    let wants_environment = expected == Some(Noun::Environment);
-    let choices = names.iter().filter(|name| (name.noun == Noun::Environment) == wants_environment);
-    let near = nearest(phrase, choices.map(|name| name.text));
-    let problem = format!(
-        "no {} is named \"{phrase}\"",
-        if wants_environment { "environment" } else { "case or plan" }
-    );
-    if near.is_empty() {
-        return problem;
-    }
-    format!(
-        "{problem}; did you mean {}?",
-        list(near.iter().take(3).map(|name| format!("\"{name}\"")), "or")
-    )
 }

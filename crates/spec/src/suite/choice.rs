@@ -1,24 +1,32 @@
 //! From what someone asks for to the runs that it means: which cases, on which targets.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use url::Url;
 
-use super::{Script, Suite, is_under, script};
+use super::script::Compiled;
+use super::survey::secrets_in;
+use super::{Aim, Rule, Script, Situation, Suite, Target, TargetChoice, is_under, script};
 use crate::case::{Assurance, Case};
-use crate::config::{Environment, web_address};
 use crate::diagnostic::Diagnostic;
-use crate::results::Platform;
-use crate::wording::{name_key, suggest};
+use crate::results::{Platform, RunResult, ScenarioResult, Status};
+use crate::wording::{list, name_key, same_name, suggest};
 
+/// This is a stored format.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Choice {
-    /// With none, the project's default.
+    /// With none, the default, or every case if there are tags.
     pub selectors: Vec<Selector>,
-    /// With none, the project's default environment, or else each case's own target.
+    /// Keeps the cases that have any of these.
+    pub tags: Vec<String>,
+    /// With none, the first [`Rule`] that applies.
     pub targets: Vec<TargetChoice>,
+    /// With none, each case's own.
+    pub platforms: Vec<Platform>,
+    /// The host whose preview is meant, if several have one.
+    pub preview_host: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,15 +39,15 @@ pub enum Selector {
     Path(String),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum TargetChoice {
-    Environment(String),
-    /// An address. An environment named beside it lends only its variables.
-    Url {
-        url: String,
-        environment: Option<String>,
-    },
+/// As a command says it.
+impl std::fmt::Display for Selector {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::All => f.write_str("all"),
+            Self::Plan(name) => write!(f, "plan \"{}\"", name.replace('"', "'")),
+            Self::Case(name) | Self::Path(name) => write!(f, "case \"{}\"", name.replace('"', "'")),
+        }
+    }
 }
 
 /// Why nothing will run.
@@ -74,20 +82,51 @@ pub struct RunPlan {
     pub scenarios: Vec<Script>,
 }
 
-#[derive(Clone, Debug)]
-pub struct Target {
-    /// The environment's name, or the URL as it was given, without credentials.
-    pub label: String,
-    pub url: Url,
-    pub environment: Option<String>,
-    pub variables: BTreeMap<String, String>,
-    /// The server that receives the mail of the app there.
-    pub mailpit: Option<Url>,
-    /// Asks for this target again.
-    pub choice: TargetChoice,
+/// One case on one target, without its steps. This is a stored format.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Outline {
+    pub case: String,
+    pub file: String,
+    pub aim: Aim,
+    pub platforms: Vec<Platform>,
+    /// Those that are to run, which may be fewer than the case has.
+    pub scenarios: Vec<String>,
+    /// How many steps a scenario has, on average.
+    pub usual_steps: usize,
+}
+
+impl Outline {
+    /// The result of a run that never began, with the same status and cause for each scenario.
+    pub fn untested(&self, status: Status, cause: &str) -> RunResult {
+        let on = |&platform| {
+            let scenarios = self.scenarios.iter();
+            scenarios.map(move |name| ScenarioResult {
+                status,
+                ..ScenarioResult::untested(name, platform, cause)
+            })
+        };
+        RunResult {
+            case: self.case.clone(),
+            file: self.file.clone(),
+            target: self.aim.label.clone(),
+            url: self.aim.url.clone().unwrap_or_default(),
+            environment: self.aim.environment().map(str::to_owned),
+            status,
+            duration_ms: 0,
+            scenarios: self.platforms.iter().flat_map(on).collect(),
+            assurance: None,
+        }
+    }
 }
 
 impl RunPlan {
+    /// The names, in capitals, of the secrets that it may need.
+    pub fn secrets(&self) -> BTreeSet<String> {
+        let scripts = self.login.iter().chain(&self.scenarios);
+        let texts: Vec<String> = scripts.flat_map(Script::texts).collect();
+        let Target { variables, headers, .. } = &self.target;
+        secrets_in(texts.iter().chain(variables.values()).chain(headers.values()))
+    }
     /// Keeps the scenarios with these names. A heading stands for every row of its table, and a name
     /// that is exactly some scenario's stands for that alone.
     pub fn only_scenarios(mut plans: Vec<Self>, names: &[String]) -> Result<Vec<Self>, Refusal> {
@@ -120,32 +159,103 @@ impl RunPlan {
     }
 }
 
-impl Target {
-    /// The URL, fit to be shown.
-    pub fn public_url(&self) -> String {
-        let mut url = self.url.clone();
-        // These fail only for URLs with no host, and a target has one.
-        let _ = (url.set_username(""), url.set_password(None));
-        url.into()
-    }
-}
-
 impl Suite {
     /// Mistakes in files that the runs do not use are no obstacle.
     pub fn choose(&self, choice: &Choice) -> Result<Vec<RunPlan>, Refusal> {
+        self.choose_in(choice, &Situation::default())
+    }
+
+    pub fn choose_in(
+        &self,
+        choice: &Choice,
+        situation: &Situation,
+    ) -> Result<Vec<RunPlan>, Refusal> {
+        let runs = self.runs(choice, situation)?.into_iter();
+        runs.map(|(case, aim, compiled)| Ok(run_plan(case, self.target(&aim)?, choice, compiled)))
+            .collect()
+    }
+
+    /// The runs of a command, which may be on a preview that has yet to be found.
+    pub fn outline(&self, choice: &Choice, situation: &Situation) -> Result<Vec<Outline>, Refusal> {
+        for target in &choice.targets {
+            if let (TargetChoice::Url { environment, .. }, Some(name)) =
+                (target, self.production_at(target))
+                && !environment.as_ref().is_some_and(|named| same_name(named, name))
+            {
+                return Err(Refusal::BadRequest(format!(
+                    "that address is production's; to test there, ask for \"{name}\" by name"
+                )));
+            }
+        }
+        let outline = |(case, aim, compiled): (&Case, Aim, Compiled)| {
+            let steps: usize = compiled.scenarios.iter().map(|it| it.instructions.len()).sum();
+            Outline {
+                case: case.name.value.clone(),
+                file: case.file.path().to_owned(),
+                aim,
+                platforms: platforms_of(case, choice, &compiled),
+                usual_steps: steps.div_ceil(compiled.scenarios.len().max(1)),
+                scenarios: compiled.scenarios.into_iter().map(|script| script.name).collect(),
+            }
+        };
+        Ok(self.runs(choice, situation)?.into_iter().map(outline).collect())
+    }
+
+    /// The run that an outline stands for, once its address is known.
+    pub fn plan(&self, outline: &Outline) -> Result<RunPlan, Refusal> {
+        let case = self.select_one(&Selector::Path(outline.file.clone()))?[0];
+        let environment = self.environment_of(&outline.aim.choice)?;
+        let mut compiled = script::compile(case, &self.flows, Some(environment.as_slice()));
+        self.refuse_if(std::mem::take(&mut compiled.diagnostics))?;
+        compiled.scenarios.retain(|script| outline.scenarios.contains(&script.name));
+        let mut target = self.target(&outline.aim)?;
+        if outline.aim.rule == Rule::Url {
+            target.headers.clear();
+        }
+        let choice = Choice { platforms: outline.platforms.clone(), ..Choice::default() };
+        Ok(run_plan(case, target, &choice, compiled))
+    }
+
+    /// A test of whether an earlier run is among what `choice` names. What it leaves unsaid, any run fits.
+    pub fn filter(&self, choice: &Choice) -> Result<impl Fn(&Outline) -> bool + use<>, Refusal> {
+        let mut files = Vec::new();
+        if !(choice.selectors.is_empty() && choice.tags.is_empty()) {
+            let cases = self.select(choice, &Situation::default())?;
+            files.extend(cases.iter().map(|case| case.file.path().to_owned()));
+        }
+        let keys = choice.targets.iter().map(|target| Ok(self.named_aim(target)?.key()));
+        let (keys, platforms) = (keys.collect::<Result<Vec<_>, _>>()?, choice.platforms.clone());
+        Ok(move |run: &Outline| {
+            (files.is_empty() || files.contains(&run.file))
+                && (keys.is_empty() || keys.contains(&run.aim.key()))
+                && (platforms.is_empty() || platforms.iter().any(|it| run.platforms.contains(it)))
+        })
+    }
+
+    fn runs(
+        &self,
+        choice: &Choice,
+        situation: &Situation,
+    ) -> Result<Vec<(&Case, Aim, Compiled)>, Refusal> {
         self.refuse_if(self.config.mistakes.clone())?;
-        let cases = self.select(&choice.selectors)?;
-        let mut plans = Vec::new();
+        let mut runs = Vec::new();
         let mut diagnostics = Vec::new();
         let mut first_refusal = None;
-        for case in cases {
-            match self.targets_of(case, &choice.targets) {
-                Ok(targets) => {
-                    for (target, environment) in targets {
-                        let compiled =
+        for case in self.select(choice, situation)? {
+            match self.aims_of(case, &choice.targets, situation) {
+                Ok(aims) => {
+                    for aim in aims {
+                        let environment = self.environment_of(&aim.choice)?;
+                        let mut compiled =
                             script::compile(case, &self.flows, Some(environment.as_slice()));
-                        diagnostics.extend(compiled.diagnostics);
-                        plans.push(run_plan(case, target, compiled.login, compiled.scenarios));
+                        diagnostics.append(&mut compiled.diagnostics);
+                        if choice.platforms.contains(&Platform::Api) && compiled.needs_browser() {
+                            first_refusal.get_or_insert(Refusal::BadRequest(format!(
+                                "\"{}\" has steps that need a browser, so it cannot run on `api`",
+                                case.name.value
+                            )));
+                        }
+                        runs.push((case, aim, compiled));
                     }
                 }
                 Err(refusal) => {
@@ -155,7 +265,7 @@ impl Suite {
             }
         }
         self.refuse_if(diagnostics)?;
-        first_refusal.map_or(Ok(plans), Err)
+        first_refusal.map_or(Ok(runs), Err)
     }
 
     /// Every mistake, if `proofrun.yml` has one that keeps anything from running.
@@ -166,7 +276,10 @@ impl Suite {
         }
     }
 
-    fn refuse_if(&self, in_the_way: impl IntoIterator<Item = Diagnostic>) -> Result<(), Refusal> {
+    pub(super) fn refuse_if(
+        &self,
+        in_the_way: impl IntoIterator<Item = Diagnostic>,
+    ) -> Result<(), Refusal> {
         let mut errors: Vec<Diagnostic> =
             in_the_way.into_iter().filter(Diagnostic::is_error).collect();
         if errors.is_empty() {
@@ -176,17 +289,41 @@ impl Suite {
         Err(Refusal::Mistakes(Diagnostic::tidy(errors)))
     }
 
-    fn select(&self, selectors: &[Selector]) -> Result<Vec<&Case>, Refusal> {
-        if selectors.is_empty() {
+    /// What runs when nothing is named: the file's default, or else the first of the server's that exists here.
+    pub fn default_in(&self, situation: &Situation) -> Option<Selector> {
+        let mut of_server =
+            [&situation.repository, &situation.workspace].into_iter().flat_map(|it| &it.selector);
+        let exists = |selector: &&Selector| {
+            !matches!(self.select_one(selector), Err(Refusal::BadRequest(_)))
+        };
+        self.default_selector().or_else(|| of_server.find(exists).cloned())
+    }
+
+    fn select(&self, choice: &Choice, situation: &Situation) -> Result<Vec<&Case>, Refusal> {
+        let mut selectors = choice.selectors.clone();
+        if selectors.is_empty() && choice.tags.is_empty() {
             self.refuse_if(self.check_default_selection())?;
-            return self.select(&[self.default_selector().ok_or(Refusal::NoDefault)?]);
+            selectors.push(self.default_in(situation).ok_or(Refusal::NoDefault)?);
+        } else if selectors.is_empty() {
+            selectors.push(Selector::All);
         }
         let mut cases = Vec::new();
-        for selector in selectors {
+        for selector in &selectors {
             cases.extend(self.select_one(selector)?);
         }
         let mut seen = HashSet::new();
         cases.retain(|case| seen.insert(case.file.path()));
+        if !choice.tags.is_empty() {
+            let tagged =
+                self.files_tagged(&choice.tags.iter().map(String::as_str).collect::<Vec<_>>())?;
+            cases.retain(|case| tagged.contains(case.file.path()));
+            if cases.is_empty() {
+                return Err(Refusal::BadRequest(format!(
+                    "none of the cases that were asked for has the tag {}",
+                    list(choice.tags.iter().map(|tag| format!("\"{tag}\"")), "or")
+                )));
+            }
+        }
         Ok(cases)
     }
 
@@ -221,119 +358,33 @@ impl Suite {
         }
         Ok(cases)
     }
-
-    fn targets_of(
-        &self,
-        case: &Case,
-        asked: &[TargetChoice],
-    ) -> Result<Vec<(Target, Option<&Environment>)>, Refusal> {
-        if !asked.is_empty() {
-            return asked.iter().map(|choice| self.target(choice)).collect();
-        }
-        let fallback = match (&self.config.default_environment, &case.settings.target) {
-            (Some(name), _) => {
-                self.refuse_if(self.check_default_environment())?;
-                TargetChoice::Environment(name.value.clone())
-            }
-            (None, Some(own)) if web_address(&own.value).is_some() => {
-                TargetChoice::Url { url: own.value.clone(), environment: None }
-            }
-            (None, Some(own)) => {
-                self.refuse_if(self.check_target(case))?;
-                TargetChoice::Environment(own.value.clone())
-            }
-            (None, None) => return Err(Refusal::NoTarget { case: case.name.value.clone() }),
-        };
-        let (target, environment) = self.target(&fallback)?;
-        let is_at_target =
-            |environment: &&Environment| environment.url.as_ref() == Some(&target.url);
-        let meant = environment.or_else(|| self.config.environments.iter().find(is_at_target));
-        if let Some(production) = meant.filter(|environment| environment.is_production) {
-            let name = &production.name;
-            return Err(Refusal::BadRequest(format!(
-                "\"{name}\" is production, which no default or case can pick; ask for it by name"
-            )));
-        }
-        Ok(vec![(target, environment)])
-    }
-
-    fn target(&self, choice: &TargetChoice) -> Result<(Target, Option<&Environment>), Refusal> {
-        let find = |name: &str| {
-            self.config
-                .environment(name)
-                .ok_or_else(|| no_such("environment", name, self.environment_names()))
-        };
-        let (label, url, environment) = match choice {
-            TargetChoice::Environment(name) => {
-                let environment = find(name)?;
-                let no_url = || {
-                    Refusal::BadRequest(format!(
-                        "the environment \"{}\" has no `url`; add one, or give an address",
-                        environment.name
-                    ))
-                };
-                (
-                    environment.name.clone(),
-                    environment.url.clone().ok_or_else(no_url)?,
-                    Some(environment),
-                )
-            }
-            TargetChoice::Url { url: text, environment } => {
-                let malformed = || {
-                    Refusal::BadRequest(format!(
-                        "\"{text}\" is not an address; it must start with https:// or http://"
-                    ))
-                };
-                (
-                    text.clone(),
-                    web_address(text).ok_or_else(malformed)?,
-                    environment.as_deref().map(find).transpose()?,
-                )
-            }
-        };
-        let variables =
-            environment.map(|environment| environment.variables.clone()).unwrap_or_default();
-        let mut target = Target {
-            label,
-            url,
-            environment: environment.map(|environment| environment.name.clone()),
-            variables,
-            mailpit: environment.and_then(|environment| environment.mailpit.clone()),
-            choice: choice.clone(),
-        };
-        if matches!(choice, TargetChoice::Url { .. }) && target.public_url() != target.url.as_str()
-        {
-            target.label = target.public_url();
-        }
-        Ok((target, environment))
-    }
 }
 
-fn no_such(noun: &str, name: &str, known: Vec<&str>) -> Refusal {
+pub(super) fn no_such(noun: &str, name: &str, known: Vec<&str>) -> Refusal {
     Refusal::BadRequest(format!("no {noun} is named \"{name}\"; {}", suggest(name, noun, known)))
 }
 
-fn run_plan(case: &Case, target: Target, login: Option<Script>, scenarios: Vec<Script>) -> RunPlan {
+pub(super) fn platforms_of(case: &Case, choice: &Choice, compiled: &Compiled) -> Vec<Platform> {
+    match (choice.platforms.as_slice(), case.settings.platforms.as_slice()) {
+        ([], []) if compiled.needs_browser() => vec![Platform::Web],
+        ([], []) => vec![Platform::Api],
+        ([], own) => own.iter().map(|platform| platform.value).collect(),
+        (asked, _) => asked.to_vec(),
+    }
+}
+
+fn run_plan(case: &Case, target: Target, choice: &Choice, compiled: Compiled) -> RunPlan {
     let settings = &case.settings;
-    let natural = if login.iter().chain(&scenarios).any(Script::needs_browser) {
-        Platform::Web
-    } else {
-        Platform::Api
-    };
     RunPlan {
         case: case.name.value.clone(),
         file: case.file.path().to_owned(),
         target,
-        platforms: if settings.platforms.is_empty() {
-            vec![natural]
-        } else {
-            settings.platforms.iter().map(|platform| platform.value).collect()
-        },
+        platforms: platforms_of(case, choice, &compiled),
         assurance: settings.assurance.as_ref().map(|assurance| assurance.value.clone()),
         tags: settings.tags.clone(),
         serial: settings.serial,
         timeout: settings.timeout,
-        login,
-        scenarios,
+        login: compiled.login,
+        scenarios: compiled.scenarios,
     }
 }

@@ -1,13 +1,17 @@
 //! A project's cases, flows and settings, checked against each other.
 
 mod choice;
+mod requirement;
 mod script;
 mod survey;
+mod targets;
 
 use std::collections::BTreeMap;
 
-pub use choice::{Choice, Refusal, RunPlan, Selector, Target, TargetChoice};
+pub use choice::{Choice, Outline, Refusal, RunPlan, Selector};
+pub use requirement::{RequiredCase, Requirement};
 pub use script::{Instruction, Script, Section};
+pub use targets::{Aim, Defaults, Rule, Situation, Target, TargetChoice};
 
 use crate::case::Case;
 use crate::config::{CONFIG_FILE, Config, DefaultSelection, Environment, Plan, web_address};
@@ -129,6 +133,10 @@ impl Suite {
         }
     }
 
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
     pub fn case_names(&self) -> Vec<&str> {
         self.cases.names().collect()
     }
@@ -167,6 +175,7 @@ impl Suite {
         found.extend(self.config.plans.iter().flat_map(|plan| self.check_plan(plan)));
         found.extend(self.check_default_selection());
         found.extend(self.check_default_environment());
+        found.extend(self.check_policy());
         for case in self.cases.all.iter().filter(is_asked_for) {
             found.extend(self.check_target(case).filter(|_| self.config.is_legible));
             found.extend(
@@ -257,9 +266,8 @@ impl Suite {
     }
 
     fn check_environment(&self, file: &SourceFile, name: &Located<String>) -> Option<Diagnostic> {
-        self.config
-            .environment(&name.value)
-            .is_none()
+        self.environment_of(&TargetChoice::Environment(name.value.clone()))
+            .is_err()
             .then(|| unknown(file, name, "environment", self.environment_names()))
     }
 }

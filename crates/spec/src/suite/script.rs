@@ -32,6 +32,12 @@ impl Script {
     pub fn needs_browser(&self) -> bool {
         self.instructions.iter().any(|instruction| instruction.step.needs_browser())
     }
+
+    /// Every text in it that may hold a variable.
+    pub(super) fn texts(&self) -> impl Iterator<Item = String> {
+        let cells = self.row.iter().map(|(_, cell)| cell.clone());
+        cells.chain(self.instructions.iter().flat_map(|instruction| instruction.step.texts()))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -54,6 +60,16 @@ pub(super) struct Compiled {
     pub login: Option<Script>,
     pub scenarios: Vec<Script>,
     pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Compiled {
+    pub(super) fn scripts(&self) -> impl Iterator<Item = &Script> {
+        self.login.iter().chain(&self.scenarios)
+    }
+
+    pub(super) fn needs_browser(&self) -> bool {
+        self.scripts().any(Script::needs_browser)
+    }
 }
 
 /// A variable counts as defined when any of `environments` has it, or when they are not known.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use url::Url;
 
-use super::{Choice, Refusal, Selector, Suite, TargetChoice, is_under, script};
+use super::{Choice, Refusal, Script, Selector, Suite, is_under, script};
 use crate::case::Case;
 use crate::config::web_address;
 use crate::diagnostic::Diagnostic;
@@ -19,7 +19,7 @@ pub struct EnvironmentSummary<'a> {
     pub mailpit: Option<&'a Url>,
     pub is_production: bool,
     pub is_default: bool,
-    /// The secrets in those of its variables that cases use, in capitals.
+    /// The secrets in its headers, and in those of its variables that cases use, in capitals.
     pub secrets: BTreeSet<String>,
 }
 
@@ -31,6 +31,12 @@ impl Suite {
     /// The file and the name of every case.
     pub fn case_files(&self) -> impl Iterator<Item = (&str, &str)> {
         self.cases.all.iter().map(|case| (case.file.path(), case.name.value.as_str()))
+    }
+
+    /// The headings of a case's scenarios.
+    pub fn headings_of(&self, case: &str) -> impl Iterator<Item = &str> {
+        let scenarios = self.cases.find(case).into_iter().flat_map(|case| &case.scenarios);
+        scenarios.map(|scenario| scenario.name.value.as_str())
     }
 
     /// The files of the cases that `selectors` mean, whether or not they have targets.
@@ -53,7 +59,7 @@ impl Suite {
                 None => {
                     drop(self.choose(&Choice {
                         selectors: vec![selector.clone()],
-                        targets: Vec::new(),
+                        ..Choice::default()
                     })?)
                 }
             }
@@ -61,13 +67,18 @@ impl Suite {
         Ok(files)
     }
 
+    pub fn tag_names(&self) -> Vec<&str> {
+        let mut known: Vec<&str> = self.cases.all.iter().flat_map(tags_of).collect();
+        known.sort_by_key(|tag| name_key(tag));
+        known.dedup_by_key(|tag| name_key(tag));
+        known
+    }
+
     /// The files of the cases with any of these tags. A case whose tags cannot be read is among
     /// them, so that its mistake is shown and it is not left out in silence.
     pub fn files_tagged(&self, tags: &[&str]) -> Result<BTreeSet<&str>, Refusal> {
         let cases = || self.cases.all.iter();
-        let mut known: Vec<&str> = cases().flat_map(tags_of).collect();
-        known.sort_by_key(|tag| name_key(tag));
-        known.dedup_by_key(|tag| name_key(tag));
+        let known = self.tag_names();
         let is_known = |tag: &str| known.iter().any(|known| same_name(known, tag));
         if let Some(unknown) = tags.iter().find(|tag| !is_known(tag)) {
             if cases().any(has_illegible_tags) {
@@ -106,7 +117,7 @@ impl Suite {
                     is_production: environment.is_production,
                     is_default: default
                         .is_some_and(|name| same_name(&name.value, &environment.name)),
-                    secrets: secrets_in(used.map(|(_, value)| value)),
+                    secrets: secrets_in(used.chain(&environment.headers).map(|(_, value)| value)),
                 }
             })
             .collect()
@@ -140,28 +151,13 @@ impl Suite {
             .ok_or_else(|| format!("the environment \"{name}\" has no `url`; give one with --url"))
     }
 
-    /// The name of the production environment that `target` names, or whose address it is.
-    pub fn production_at(&self, target: &TargetChoice) -> Option<&str> {
-        let mut productions =
-            self.config.environments.iter().filter(|environment| environment.is_production);
-        let found = productions.find(|production| match target {
-            TargetChoice::Environment(name) => same_name(name, &production.name),
-            TargetChoice::Url { url, .. } => web_address(url) == production.url,
-        });
-        found.map(|production| production.name.as_str())
-    }
-
     /// Every text with a variable in the cases and in the flows that they run.
     fn texts(&self) -> BTreeSet<String> {
         let mut texts = BTreeSet::new();
         for case in &self.cases.all {
             let compiled = script::compile(case, &self.flows, None);
-            for script in compiled.login.iter().chain(&compiled.scenarios) {
-                let cells = script.row.iter().map(|(_, cell)| cell.clone());
-                let steps =
-                    script.instructions.iter().flat_map(|instruction| instruction.step.texts());
-                texts.extend(cells.chain(steps).filter(|text| variables(text).next().is_some()));
-            }
+            let all = compiled.scripts().flat_map(Script::texts);
+            texts.extend(all.filter(|text| variables(text).next().is_some()));
         }
         texts
     }
@@ -181,7 +177,7 @@ fn has_illegible_tags(case: &Case) -> bool {
             && lines.any(|line| name_key(line).starts_with("tag"))
 }
 
-fn secrets_in<'a>(texts: impl Iterator<Item = &'a String>) -> BTreeSet<String> {
+pub(super) fn secrets_in<'a>(texts: impl Iterator<Item = &'a String>) -> BTreeSet<String> {
     let name = |variable| match variable {
         Variable::Secret(name) | Variable::Totp(name) => Some(name.to_uppercase()),
         _ => None,

@@ -39,6 +39,7 @@ fn case(name: &str, environments: &[&str]) -> Choice {
             .iter()
             .map(|name| TargetChoice::Environment(name.to_string()))
             .collect(),
+        ..Choice::default()
     }
 }
 

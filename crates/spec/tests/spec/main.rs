@@ -5,6 +5,7 @@ mod choices;
 mod commands;
 mod manual;
 mod mistakes;
+mod origins;
 mod steps;
 
 use proofrun_spec::{Choice, Config, RunPlan, Selector, SourceFile, Suite, TargetChoice};
@@ -24,6 +25,7 @@ fn on_some_url(selector: Selector) -> Choice {
             url: "https://app.example".to_owned(),
             environment: None,
         }],
+        ..Choice::default()
     }
 }
 

@@ -39,3 +39,21 @@ fn the_examples_make_a_project_with_no_mistakes() {
         assert_eq!(rendered(&suite(config, &files)), "");
     }
 }
+
+#[test]
+fn every_comment_in_the_manual_is_understood() {
+    use proofrun_spec::command::{Intent, find, understand};
+    let config = block(include_str!("../../../../docs/settings.md"), "yaml");
+    let project = suite(config, &[("qa/checkout.md", "# Checkout\n- Expect 'A'")]);
+    let rows = include_str!("../../../../docs/commands.md")
+        .lines()
+        .filter_map(|line| line.strip_prefix("| `"));
+    let comments = rows.map(|row| find(row.split('`').next().unwrap(), &["proofrun".to_owned()]));
+    let intents: Vec<Intent> =
+        comments.filter(|it| !it.is_empty()).map(|it| understand(&it, &project)).collect();
+    assert!(intents.len() > 8);
+    assert!(
+        !intents.iter().any(|it| matches!(it, Intent::Talk | Intent::Slip(_) | Intent::Unsure(_))),
+        "{intents:#?}"
+    );
+}

@@ -31,7 +31,7 @@ pub(super) struct Fields {
     pub(super) completed_at: Option<DateTime<Utc>>,
     pub(super) output: Option<Output>,
     #[serde(default)]
-    actions: Vec<Button>,
+    pub(super) actions: Vec<Button>,
 }
 
 #[derive(Deserialize)]
@@ -47,13 +47,13 @@ pub(super) struct Output {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Annotation {
-    path: String,
-    start_line: u32,
+    pub(super) path: String,
+    pub(super) start_line: u32,
     end_line: u32,
     start_column: Option<u32>,
     end_column: Option<u32>,
     annotation_level: String,
-    message: String,
+    pub(super) message: String,
     #[serde(default)]
     title: String,
     #[serde(default)]
@@ -62,10 +62,10 @@ pub(super) struct Annotation {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Button {
-    label: String,
+pub(super) struct Button {
+    pub(super) label: String,
     description: String,
-    identifier: String,
+    pub(super) identifier: String,
 }
 
 impl Fields {

@@ -9,7 +9,7 @@ use super::paging::Page;
 use super::reply::{Outcome, Reply};
 use super::request::Request;
 use crate::CheckRun;
-use crate::git::{DEFAULT_BRANCH, is_full_sha};
+use crate::git::is_full_sha;
 use crate::payloads::{self, node_id, repo_api_url, repo_web_url};
 use crate::state::{Repo, State, StoredCheckRun, now};
 use fields::{COMPLETED, Fields, QUEUED, STATUSES, one_of};
@@ -32,7 +32,6 @@ pub(super) fn create(state: &mut State, request: &Request, access: &Access) -> O
             ..CheckRun::default()
         },
         text: None,
-        annotations: 0,
         started_at: now(),
         completed_at: None,
     };
@@ -84,11 +83,13 @@ pub(super) fn list(state: &mut State, request: &Request, access: &Access) -> Out
             && app_id.is_none_or(|id| id == state.app.credentials.id)
     });
 
-    let total = runs.len();
-    let page = Page::of(state, request, runs)?;
-    let items = page.items.iter();
-    let items: Value = items.map(|stored| describe(state, repo, stored)).collect();
-    Ok(page.reply(json!({ "total_count": total, "check_runs": items })))
+    let mut items: Vec<Value> = runs.iter().map(|stored| describe(state, repo, stored)).collect();
+    if app_id.is_none() && query("check_name").is_none() {
+        items.extend(super::reports::check_runs_of_others(state, repo, &commit.sha));
+    }
+    let total = items.len();
+    let page = Page::of(state, request, items)?;
+    Ok(page.reply(json!({ "total_count": total, "check_runs": page.items })))
 }
 
 fn no_commit(name: &str) -> String {
@@ -122,11 +123,15 @@ fn apply(stored: &mut StoredCheckRun, fields: Fields) {
         run.summary = Some(output.summary);
         stored.text = output.text.or(stored.text.take());
         // Each update appends, so a repeated one leaves duplicates.
-        stored.annotations += output.annotations.len();
+        run.annotations
+            .extend(output.annotations.into_iter().map(|it| (it.path, it.start_line, it.message)));
+    }
+    if !fields.actions.is_empty() {
+        run.buttons = fields.actions.into_iter().map(|it| (it.label, it.identifier)).collect();
     }
 }
 
-fn describe(state: &State, repo: &Repo, stored: &StoredCheckRun) -> Value {
+pub(crate) fn describe(state: &State, repo: &Repo, stored: &StoredCheckRun) -> Value {
     let run = &stored.run;
     let url = format!("{}/check-runs/{}", repo_api_url(state, repo), run.id);
     // An App has one suite on a commit, which borrows the id of its first run here.
@@ -149,7 +154,7 @@ fn describe(state: &State, repo: &Repo, stored: &StoredCheckRun) -> Value {
             "title": run.title,
             "summary": run.summary,
             "text": stored.text,
-            "annotations_count": stored.annotations,
+            "annotations_count": run.annotations.len(),
             "annotations_url": format!("{url}/annotations"),
         },
         "check_suite": { "id": suite_id },
@@ -165,13 +170,13 @@ fn pull_requests_at(state: &State, repo: &Repo, sha: &str) -> Value {
         json!({ "ref": branch, "sha": sha, "repo": repo })
     };
     let pulls = repo.issues.iter().filter_map(|issue| {
-        let pull = issue.pull.as_ref().filter(|pull| pull.head_sha == sha)?;
+        let pull = issue.pull.as_ref().filter(|pull| pull.head_sha == sha && !pull.is_from_fork)?;
         Some(json!({
             "id": pull.id,
             "number": issue.number,
             "url": format!("{url}/pulls/{}", issue.number),
             "head": side(&pull.branch, &pull.head_sha),
-            "base": side(DEFAULT_BRANCH, &pull.base_sha),
+            "base": side(&pull.base_branch, &pull.base_sha),
         }))
     });
     pulls.collect()

@@ -1,7 +1,13 @@
 //! `proofrun.yml`.
 
-use std::collections::BTreeMap;
+mod environment;
+mod policy;
+mod preview;
 
+pub(crate) use environment::Environment;
+pub use environment::is_production_name;
+use policy::{Policy, read_switch};
+pub use preview::{Deployed, PREVIEW, PreviewSettings};
 use url::Url;
 
 use crate::diagnostic::Diagnostic;
@@ -11,9 +17,8 @@ use crate::yaml::{Located, Node, Reader};
 
 pub const CONFIG_FILE: &str = "proofrun.yml";
 
-const KEYS: &[&str] = &["tests", "environments", "plans", "default", "app", "on", "required"];
-const ENVIRONMENT_KEYS: &[&str] =
-    &["url", "variables", "mailpit", "production", "branches", "match", "hosts", "headers"];
+const KEYS: &[&str] =
+    &["tests", "environments", "plans", "default", "app", "on", "required", "forks", "check"];
 const DEFAULT_KEYS: &[&str] = &["plan", "case", "environment"];
 
 /// The project's settings, as far as they could be read, with the mistakes found in them.
@@ -28,15 +33,7 @@ pub struct Config {
     pub(crate) plans: Vec<Plan>,
     pub(crate) default_selection: Option<DefaultSelection>,
     pub(crate) default_environment: Option<Located<String>>,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Environment {
-    pub name: String,
-    pub url: Option<Url>,
-    pub variables: BTreeMap<String, String>,
-    pub mailpit: Option<Url>,
-    pub is_production: bool,
+    pub(crate) policy: Policy,
 }
 
 #[derive(Clone, Debug)]
@@ -69,6 +66,7 @@ impl Config {
             plans: Vec::new(),
             default_selection: None,
             default_environment: None,
+            policy: Policy::default(),
         };
         let reader = &mut Reader { file: &file, mistakes: &mut mistakes };
         let root = reader.parse(file.text().len());
@@ -79,7 +77,14 @@ impl Config {
                 "environments" => config.read_environments(reader, value),
                 "plans" => config.read_plans(reader, value),
                 "default" => config.read_default(reader, value),
-                _ => other_key(reader, &key, KEYS),
+                "on" => config.policy.read_on(reader, value),
+                "required" => config.policy.required = reader.text(value, "required: Smoke"),
+                "forks" => config.policy.forks_get_secrets = read_switch(reader, value, "secrets"),
+                "check" => {
+                    config.policy.summary_in_name = read_switch(reader, value, "summary_in_name")
+                }
+                "app" => reserved_key(reader, &key),
+                _ => reader.unknown_key(&key, KEYS),
             }
         }
         Self { mistakes, ..config }
@@ -97,7 +102,68 @@ impl Config {
 
     /// Keeps only what an unmerged change may decide for itself: where its cases are, and its plans.
     pub fn without_targets(self) -> Self {
-        Self { environments: Vec::new(), default_environment: None, ..self }
+        Self {
+            environments: Vec::new(),
+            default_environment: None,
+            policy: Policy::default(),
+            ..self
+        }
+    }
+
+    /// Whether each push to a pull request starts a run.
+    pub fn runs_on_push(&self) -> bool {
+        self.policy.run.is_some()
+    }
+
+    /// Whether a green check takes some plan. In a file that cannot be read, it may.
+    pub fn requires_a_plan(&self) -> bool {
+        self.policy.required().is_some() || !self.is_legible
+    }
+
+    pub fn forks_get_secrets(&self) -> bool {
+        self.policy.forks_get_secrets
+    }
+
+    pub fn puts_summary_in_name(&self) -> bool {
+        self.policy.summary_in_name
+    }
+
+    pub fn has_environment(&self, name: &str) -> bool {
+        self.environment(name).is_some()
+    }
+
+    pub fn preview(&self) -> PreviewSettings {
+        self.environment(PREVIEW).map_or_else(PreviewSettings::default, |preview| PreviewSettings {
+            template: preview.written_url.clone().filter(|_| preview.url.is_none()),
+            matcher: preview.matcher.clone(),
+        })
+    }
+
+    /// Whether this file agrees with `other` on where the environment of that name is.
+    pub fn vouches_for(&self, name: &str, other: &Self) -> bool {
+        let address = |config: &Self| {
+            let environment = config.environment(name);
+            environment.map(|it| (it.written_url.clone(), it.matcher.clone())).unwrap_or_default()
+        };
+        address(self) == address(other)
+    }
+
+    /// The production environment whose address `url` is, or lies under, unless another's is as near.
+    pub fn production_at(&self, url: &Url) -> Option<&str> {
+        let nearness = |environment: &Environment| {
+            let own = environment.url.as_ref()?;
+            let site = |url: &Url| {
+                let host = url.host_str().unwrap_or_default().trim_end_matches('.');
+                (host.trim_start_matches("www.").to_owned(), url.port())
+            };
+            let folder = own.path().trim_end_matches('/');
+            let rest = url.path().strip_prefix(folder)?;
+            (site(own) == site(url) && (rest.is_empty() || rest.starts_with('/')))
+                .then_some(folder.len())
+        };
+        let near = self.environments.iter().filter_map(|it| Some((nearness(it)?, it)));
+        let (_, nearest) = near.max_by_key(|(length, it)| (*length, !it.is_production))?;
+        nearest.is_production.then_some(nearest.name.as_str())
     }
 
     pub(crate) fn environment(&self, name: &str) -> Option<&Environment> {
@@ -129,7 +195,7 @@ impl Config {
                     "letter case does not tell names apart",
                 );
             }
-            self.environments.push(read_environment(reader, name, settings));
+            self.environments.push(Environment::read(reader, name, settings));
         }
     }
 
@@ -174,67 +240,10 @@ impl Config {
     }
 }
 
-fn read_environment(reader: &mut Reader<'_>, name: Located<String>, settings: Node) -> Environment {
-    const URL_EXAMPLE: &str = "url: https://staging.example.com";
-    let named_production = name
-        .value
-        .split(|character: char| !character.is_alphanumeric())
-        .any(|word| ["production", "prod", "live"].contains(&word.to_lowercase().as_str()));
-    let mut environment = Environment {
-        name: name.value,
-        url: None,
-        variables: BTreeMap::new(),
-        mailpit: None,
-        is_production: named_production,
-    };
-    let errors =
-        |reader: &Reader<'_>| reader.mistakes.iter().filter(|mistake| mistake.is_error()).count();
-    let errors_before = errors(reader);
-    for (key, value) in reader.map(settings, URL_EXAMPLE) {
-        match key.value.as_str() {
-            "url" => environment.url = read_address(reader, value, URL_EXAMPLE),
-            "mailpit" => {
-                environment.mailpit = read_address(reader, value, "mailpit: http://localhost:8025")
-            }
-            "variables" => {
-                for (variable, value) in reader.map(value, "variables: { user: ada }") {
-                    if let Some(text) = reader.text(value, r#"password: "{{secrets.PASSWORD}}""#) {
-                        environment.variables.insert(variable.value, text.value);
-                    }
-                }
-            }
-            "production" => environment.is_production |= reader.flag(value, "production: true"),
-            _ => other_key(reader, &key, ENVIRONMENT_KEYS),
-        }
-    }
-    let is_preview = same_name(&environment.name, "preview");
-    if environment.url.is_none() && !is_preview && errors(reader) == errors_before {
-        reader.mistake(&name.span, "this environment has no URL", format!("add `{URL_EXAMPLE}`"));
-    }
-    environment
-}
-
-fn read_address(reader: &mut Reader<'_>, node: Node, example: &str) -> Option<Url> {
-    let text = reader.text(node, example)?;
-    let url = web_address(&text.value);
-    if url.is_none() {
-        reader.mistake(
-            &text.span,
-            "this is not an HTTP or HTTPS address",
-            format!("write it like `{example}`"),
-        );
-    }
-    url
-}
-
-/// A key that nothing reads is never passed over in silence, even a reserved one.
-fn other_key(reader: &mut Reader<'_>, key: &Located<String>, known: &[&str]) {
-    if known.contains(&key.value.as_str()) {
-        let message = format!("\"{}\" is reserved, and has no effect in this version", key.value);
-        reader.mistakes.push(reader.file.error(key.span.clone(), message).into_warning());
-    } else {
-        reader.unknown_key(key, known);
-    }
+/// A key that nothing reads is never passed over in silence.
+fn reserved_key(reader: &mut Reader<'_>, key: &Located<String>) {
+    let message = format!("\"{}\" is reserved, and has no effect in this version", key.value);
+    reader.mistakes.push(reader.file.error(key.span.clone(), message).into_warning());
 }
 
 pub(crate) fn web_address(text: &str) -> Option<Url> {

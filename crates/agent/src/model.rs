@@ -1,0 +1,120 @@
+//! One model at one provider.
+
+use std::time::Duration;
+
+use genai::adapter::AdapterKind;
+use genai::chat::{ChatMessage, ChatOptions, ChatRequest, JsonSpec};
+use genai::resolver::{AuthData, Endpoint};
+use genai::{Client, ModelIden, ServiceTarget};
+use serde_json::Value;
+use url::{Host, Url};
+
+const TIME_LIMIT: Duration = Duration::from_secs(60);
+/// Room for a model that reasons before it answers.
+const MOST_ANSWER_TOKENS: u32 = 4_000;
+
+/// Each with its name in a setting, the variable with its key, and its address.
+const PROVIDERS: [(&str, AdapterKind, &str, &str); 3] = [
+    ("anthropic", AdapterKind::Anthropic, "ANTHROPIC_API_KEY", "https://api.anthropic.com/v1"),
+    ("openai", AdapterKind::OpenAI, "OPENAI_API_KEY", "https://api.openai.com/v1"),
+    (
+        "gemini",
+        AdapterKind::Gemini,
+        "GEMINI_API_KEY",
+        "https://generativelanguage.googleapis.com/v1beta",
+    ),
+];
+
+#[derive(Clone)]
+pub struct Model {
+    name: String,
+    client: Client,
+    target: ServiceTarget,
+}
+
+/// In tokens.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usage {
+    pub input: u32,
+    pub output: u32,
+}
+
+impl Model {
+    /// `setting` is `provider:name`. The key comes from the provider's usual variable, and a server
+    /// at another `url` may need none. The error names the cure.
+    pub fn new(setting: &str, url: Option<&Url>) -> Result<Self, String> {
+        let (provider, name) = setting.trim().split_once(':').unwrap_or_default();
+        let known = PROVIDERS
+            .iter()
+            .find(|(known, ..)| known.eq_ignore_ascii_case(provider) && !name.is_empty());
+        let &(_, adapter, variable, usual_url) = known
+            .ok_or("PROOFRUN_MODEL must look like anthropic:NAME, openai:NAME or gemini:NAME")?;
+        let key = std::env::var(variable).ok().filter(|key| !key.trim().is_empty());
+        let key = key
+            .or(url.map(|_| "none".to_owned()))
+            .ok_or(format!("PROOFRUN_MODEL needs a key in {variable}"))?;
+
+        let mut http = reqwest::Client::builder()
+            .timeout(TIME_LIMIT)
+            .redirect(reqwest::redirect::Policy::none());
+        if url.and_then(Url::host).is_some_and(|host| is_this_machine(&host)) {
+            http = http.no_proxy();
+        }
+        let http = http.build().map_err(|error| format!("HTTPS could not be set up: {error}"))?;
+        let base = url.map_or(usual_url, Url::as_str).trim_end_matches('/');
+        Ok(Self {
+            name: setting.trim().to_owned(),
+            client: Client::builder()
+                .with_reqwest(http)
+                .build()
+                .map_err(|error| error.to_string())?,
+            target: ServiceTarget {
+                endpoint: Endpoint::from_owned(format!("{base}/")),
+                auth: AuthData::from_single(key.trim()),
+                model: ModelIden::new(adapter, name),
+            },
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// `None` if no answer came. The cause may quote the provider, so it goes only to the log.
+    pub(crate) async fn ask(
+        &self,
+        instructions: &str,
+        data: &Value,
+        schema: Value,
+    ) -> Option<(String, Usage)> {
+        let request =
+            ChatRequest::new(vec![ChatMessage::user(data.to_string())]).with_system(instructions);
+        let options = ChatOptions::default()
+            .with_max_tokens(MOST_ANSWER_TOKENS)
+            .with_response_format(JsonSpec::new("answer", schema));
+        let response = self.client.exec_chat(self.target.clone(), request, Some(&options)).await;
+        let response = response
+            .inspect_err(|error| {
+                tracing::warn!(
+                    "{} did not answer: {}",
+                    self.name,
+                    proofrun_spec::shorten(&error.to_string(), 500)
+                )
+            })
+            .ok()?;
+        let count = |tokens: Option<i32>| tokens.unwrap_or(0).try_into().unwrap_or(0);
+        let usage = Usage {
+            input: count(response.usage.prompt_tokens),
+            output: count(response.usage.completion_tokens),
+        };
+        Some((response.texts().concat(), usage))
+    }
+}
+
+fn is_this_machine(host: &Host<&str>) -> bool {
+    match host {
+        Host::Domain(name) => *name == "localhost",
+        Host::Ipv4(address) => address.is_loopback(),
+        Host::Ipv6(address) => address.is_loopback(),
+    }
+}

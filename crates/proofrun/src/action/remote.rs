@@ -1,0 +1,216 @@
+//! Sends the request to a server, and waits for its results.
+
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use proofrun_report::request::Row;
+use proofrun_spec::results::{Platform, RunResult, ScenarioResult, Status, StepPlace};
+use reqwest::{Client, Method, StatusCode};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
+
+use super::{Arguments, Findings, Job};
+use crate::exit::Problem;
+use crate::output::say;
+use crate::settings::{given, number, web_url};
+
+const USUAL_MINUTES: u32 = 60;
+/// Long enough for a server to be restarted.
+const OUTAGE_PATIENCE: Duration = Duration::from_secs(120);
+
+struct Server<'a> {
+    client: Client,
+    base: String,
+    key: &'a str,
+    job: &'a Job,
+}
+
+#[derive(Deserialize)]
+struct Answer {
+    command: Option<String>,
+    reason: Option<String>,
+    runs: Vec<Run>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Run {
+    case: String,
+    file: String,
+    target: String,
+    url: Option<String>,
+    status: Status,
+    evidence_url: String,
+    scenarios: Vec<Scenario>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Scenario {
+    name: String,
+    platform: Platform,
+    status: Status,
+    error: Option<String>,
+    failed_step: Option<StepPlace>,
+}
+
+pub(super) async fn run(
+    arguments: &Arguments,
+    job: &Job,
+    cancel: &CancellationToken,
+) -> Result<Findings, Problem> {
+    let server = Server::of(arguments, job)?;
+    let minutes: Option<NonZeroU32> =
+        number("the input `timeout`", &arguments.timeout).map_err(Problem::BadInput)?;
+    let minutes = minutes.map_or(USUAL_MINUTES, NonZeroU32::get);
+    let list = |input| Vec::from_iter(given(input).map(str::trim));
+    let mut request = json!({
+        "repository": job.repository,
+        "planIds": list(&arguments.plan),
+        "environmentSlugs": list(&arguments.environment),
+        "urls": list(&arguments.url),
+    });
+    match job.pull_request {
+        Some(number) => request["pullRequest"] = json!(number),
+        None => request["ref"] = json!(job.branch.as_ref().unwrap_or(&job.commit)),
+    }
+    if job.knows_commit {
+        request["commit"] = json!(job.commit);
+    }
+    let accepted = server.call(Method::POST, "requests", Some(&request)).await?;
+    let id = accepted["requestId"].as_str().context("the server's answer has no `requestId`")?;
+    say(&format!("Waiting for {id}"));
+
+    let waiting = tokio::time::timeout(Duration::from_secs(60) * minutes, server.wait_for(id));
+    let Some(Ok(answer)) = cancel.run_until_cancelled(waiting).await else {
+        // Nobody is left to read the result. The runner allows a few seconds for this.
+        let path = format!("requests/{id}/cancel");
+        let _ =
+            tokio::time::timeout(Duration::from_secs(5), server.call(Method::POST, &path, None))
+                .await;
+        return Err(anyhow!("{id} had not finished when the job was cancelled, or its `timeout` of {minutes} minutes was up").into());
+    };
+    let Answer { command, reason, runs } = answer?;
+    let telling = runs.iter().find(|run| run.status != Status::Passed).or(runs.first());
+    Ok(Findings {
+        command: command.unwrap_or_default(),
+        mistakes: reason.into_iter().collect(),
+        outputs: vec![
+            ("request-id", id.to_owned()),
+            ("evidence", telling.map(|run| run.evidence_url.clone()).unwrap_or_default()),
+        ],
+        rows: runs.into_iter().map(Run::into_row).collect(),
+        ..Findings::default()
+    })
+}
+
+impl<'a> Server<'a> {
+    fn of(arguments: &'a Arguments, job: &'a Job) -> Result<Self, Problem> {
+        let (Some(address), Some(key)) = (given(&arguments.server), given(&arguments.key)) else {
+            return Err(Problem::BadInput(
+                "give both `server` and `key`, or neither. A workflow gets no secrets on a fork's pull request.".to_owned(),
+            ));
+        };
+        let url = web_url("the input `server`", address.trim()).map_err(Problem::BadInput)?;
+        let mut client = Client::builder()
+            .timeout(Duration::from_secs(120))
+            .redirect(reqwest::redirect::Policy::none());
+        if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
+            client = client.no_proxy();
+        }
+        let client = client.build().context("HTTPS could not be set up")?;
+        Ok(Self {
+            client,
+            base: format!("{}/api/v1", url.as_str().trim_end_matches('/')),
+            key: key.trim(),
+            job,
+        })
+    }
+
+    async fn wait_for(&self, id: &str) -> Result<Answer, Problem> {
+        let started = Instant::now();
+        loop {
+            let request = self.call(Method::GET, &format!("requests/{id}"), None).await?;
+            if !matches!(request["status"].as_str(), Some("queued" | "running")) {
+                return Ok(serde_json::from_value(request)
+                    .context("the server's answer cannot be read")?);
+            }
+            sleep(
+                (started.elapsed() / 10).clamp(Duration::from_millis(250), Duration::from_secs(5)),
+            )
+            .await;
+        }
+    }
+
+    /// Any call can be repeated, since the one that creates something has an idempotency key.
+    async fn call(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> Result<Value, Problem> {
+        let started = Instant::now();
+        loop {
+            let mut request = self
+                .client
+                .request(method.clone(), format!("{}/{path}", self.base))
+                .bearer_auth(self.key);
+            if let Some(body) = body {
+                request = request.header("Idempotency-Key", &self.job.attempt).json(body);
+            }
+            let fault = match request.send().await {
+                Err(error) if error.is_builder() => {
+                    return Err(Problem::BadInput("the input `key` is no API key".to_owned()));
+                }
+                Err(error) => anyhow!(error.without_url()),
+                Ok(response) => {
+                    let (status, answer) =
+                        (response.status(), response.json::<Value>().await.unwrap_or_default());
+                    let said = format!(
+                        "the server answered {status}. {}",
+                        answer["error"].as_str().unwrap_or("Check the input `server`.")
+                    );
+                    match status {
+                        _ if status.is_success() && answer.is_object() => return Ok(answer),
+                        _ if status.is_server_error()
+                            || status == StatusCode::TOO_MANY_REQUESTS =>
+                        {
+                            anyhow!(said)
+                        }
+                        _ => return Err(Problem::BadInput(said)),
+                    }
+                }
+            };
+            if started.elapsed() > OUTAGE_PATIENCE {
+                return Err(fault.context("the server cannot be reached").into());
+            }
+            sleep((started.elapsed() / 2).max(Duration::from_secs(1))).await;
+        }
+    }
+}
+
+impl Run {
+    fn into_row(self) -> Row {
+        let scenario = |it: Scenario| ScenarioResult {
+            status: it.status,
+            error: it.error,
+            failed_step: it.failed_step,
+            ..ScenarioResult::untested(&it.name, it.platform, "")
+        };
+        let result = RunResult {
+            case: self.case,
+            file: self.file,
+            target: self.target,
+            url: self.url.unwrap_or_default(),
+            environment: None,
+            status: self.status,
+            duration_ms: 0,
+            scenarios: self.scenarios.into_iter().map(scenario).collect(),
+            assurance: None,
+        };
+        Row { page_url: Some(self.evidence_url), ..Row::of_result(&result) }
+    }
+}

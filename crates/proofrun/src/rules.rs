@@ -1,0 +1,52 @@
+//! The settings that decide what a comment does, which `serve` and `explain` share.
+
+use std::num::NonZeroUsize;
+
+use proofrun_agent::Model;
+use proofrun_pipeline::Rules;
+
+use crate::settings::{given, names, number, web_url};
+
+#[derive(clap::Args)]
+#[group(id = "rules")]
+pub(crate) struct Arguments {
+    /// Names that it answers to, comma-separated [default: proofrun]
+    #[arg(long, visible_alias = "handle", env = "PROOFRUN_HANDLES", value_name = "LIST")]
+    handles: Vec<String>,
+    /// Hosts or ranges exempt from the public-HTTPS rule, comma-separated
+    #[arg(long, env = "PROOFRUN_ALLOW_TARGETS", value_name = "LIST")]
+    allow_targets: Option<String>,
+    /// The most runs that a command may start [default: 8]
+    #[arg(long, env = "PROOFRUN_MAX_RUNS", value_name = "N")]
+    max_runs: Option<String>,
+    /// Chooses cases where the grammar cannot: anthropic:NAME, openai:NAME or gemini:NAME
+    #[arg(long, env = "PROOFRUN_MODEL", value_name = "PROVIDER:NAME")]
+    model: Option<String>,
+    /// Another server that speaks that provider's format, with its /v1
+    #[arg(long, env = "PROOFRUN_MODEL_URL", value_name = "URL", hide_env_values = true)]
+    model_url: Option<String>,
+}
+
+impl Arguments {
+    /// There is at least one.
+    pub(crate) fn handles(&self) -> Vec<String> {
+        let handles = names(&Some(self.handles.join(",")));
+        if handles.is_empty() { vec!["proofrun".to_owned()] } else { handles }
+    }
+
+    pub(crate) fn rules(&self) -> Result<Rules, String> {
+        let model_url =
+            given(&self.model_url).map(|text| web_url("PROOFRUN_MODEL_URL", text)).transpose()?;
+        let most_runs: Option<NonZeroUsize> = number("PROOFRUN_MAX_RUNS", &self.max_runs)?;
+        Ok(Rules {
+            addresses: given(&self.allow_targets)
+                .unwrap_or_default()
+                .parse()
+                .map_err(|error| format!("{error}"))?,
+            most_runs: most_runs.map_or(Rules::default().most_runs, NonZeroUsize::get),
+            model: given(&self.model)
+                .map(|name| Model::new(name, model_url.as_ref()))
+                .transpose()?,
+        })
+    }
+}

@@ -1,0 +1,41 @@
+//! Marks for the lines of the steps that failed.
+
+use std::collections::HashSet;
+
+use proofrun_spec::results::{RunResult, Status};
+use proofrun_spec::shorten;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Annotation {
+    pub file: String,
+    pub line: usize,
+    pub title: String,
+    pub message: String,
+}
+
+/// One for each line, target and cause, however many scenarios met it.
+pub fn of_runs<'a>(runs: impl IntoIterator<Item = &'a RunResult>) -> Vec<Annotation> {
+    let (mut seen, mut annotations) = (HashSet::new(), Vec::new());
+    for run in runs {
+        for scenario in run
+            .scenarios
+            .iter()
+            .filter(|it| !matches!(it.status, Status::Passed | Status::Cancelled))
+        {
+            let Some(step) = &scenario.failed_step else { continue };
+            if seen.insert((&step.file, step.line, &run.target, &scenario.error)) {
+                let title = format!(
+                    "{} › {} {} on {}",
+                    run.case, scenario.name, scenario.status, run.target
+                );
+                annotations.push(Annotation {
+                    file: step.file.clone(),
+                    line: step.line,
+                    title: shorten(&title, 250),
+                    message: shorten(scenario.error.as_deref().unwrap_or(&step.text), 2_000),
+                });
+            }
+        }
+    }
+    annotations
+}

@@ -1,0 +1,116 @@
+//! What runs, and where, when neither the command nor `proofrun.yml` says.
+
+use axum::Json;
+use axum::http::Uri;
+use proofrun_spec::{Defaults, Selector, TargetChoice, is_production_name};
+use serde::{Deserialize, Serialize};
+use url::Url;
+use utoipa::{IntoParams, ToSchema};
+
+use super::auth::{Bearer, Scope};
+use super::input::{self, Body};
+use super::problem::Problem;
+
+#[derive(Default, Deserialize, Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct DefaultsView {
+    /// With none, they are the workspace's.
+    repository: Option<String>,
+    /// This or `case`.
+    plan: Option<String>,
+    case: Option<String>,
+    /// This or `url`.
+    environment: Option<String>,
+    url: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Whose {
+    /// With none, the workspace's.
+    repository: Option<String>,
+}
+
+/// Get the defaults
+///
+/// Needs `defaults:read`.
+#[utoipa::path(get, path = "/defaults", tag = "defaults", operation_id = "getDefaults", params(Whose),
+    responses((status = 200, description = "What is set", body = DefaultsView)))]
+pub(super) async fn get(bearer: Bearer, uri: Uri) -> Result<Json<DefaultsView>, Problem> {
+    let (caller, whose) = (bearer.with(Scope::DefaultsRead)?, input::query::<Whose>(&uri)?);
+    let project = caller.owner(whose.repository.as_deref()).await?;
+    let defaults = caller.services.store.defaults(&caller.key.workspace, project).await?;
+    Ok(Json(view(caller.name_of(project).await?, defaults)))
+}
+
+/// Replace the defaults
+///
+/// Needs `defaults:write`. What is left out is unset.
+#[utoipa::path(put, path = "/defaults", tag = "defaults", operation_id = "putDefaults", request_body = DefaultsView,
+    responses((status = 200, description = "What is set now", body = DefaultsView)))]
+pub(super) async fn put(
+    bearer: Bearer,
+    uri: Uri,
+    body: Body,
+) -> Result<Json<DefaultsView>, Problem> {
+    let (caller, new) = (bearer.with(Scope::DefaultsWrite)?, input::json::<DefaultsView>(body)?);
+    if uri.query().is_some_and(|query| !query.is_empty()) {
+        return Err(Problem::invalid(
+            "repository",
+            "This route takes no query. Name the repository in the body.",
+        ));
+    }
+    let selector = match (&new.plan, &new.case) {
+        (Some(_), Some(_)) => {
+            return Err(Problem::invalid("case", "Give either `plan` or `case`."));
+        }
+        (Some(plan), None) => Some(Selector::Plan(input::label("plan", plan)?)),
+        (None, Some(case)) => Some(Selector::Case(input::label("case", case)?)),
+        (None, None) => None,
+    };
+    let target = match (&new.environment, new.url) {
+        (Some(_), Some(_)) => {
+            return Err(Problem::invalid("url", "Give either `environment` or `url`."));
+        }
+        (Some(name), None) if is_production_name(name) => {
+            return Err(Problem::invalid(
+                "environment",
+                "Production is used only when a command names it, so it cannot be a default.",
+            ));
+        }
+        (Some(name), None) => Some(TargetChoice::Environment(input::label("environment", name)?)),
+        (None, Some(url)) => {
+            let parsed = Url::parse(&url).map_err(|_| {
+                Problem::invalid("url", "`url` must look like https://staging.example.com.")
+            })?;
+            caller
+                .services
+                .rules
+                .addresses
+                .vet(&parsed)
+                .map_err(|refusal| Problem::invalid("url", refusal.to_string()))?;
+            Some(TargetChoice::Url { url, environment: None })
+        }
+        (None, None) => None,
+    };
+    let (project, defaults) =
+        (caller.owner(new.repository.as_deref()).await?, Defaults { selector, target });
+    caller.services.store.save_defaults(&caller.key.workspace, project, &defaults).await?;
+    Ok(Json(view(caller.name_of(project).await?, defaults)))
+}
+
+fn view(repository: Option<String>, defaults: Defaults) -> DefaultsView {
+    let mut view = DefaultsView { repository, ..DefaultsView::default() };
+    match defaults.selector {
+        Some(Selector::Plan(name)) => view.plan = Some(name),
+        Some(Selector::Case(name)) => view.case = Some(name),
+        _ => {}
+    }
+    match defaults.target {
+        Some(TargetChoice::Environment(name)) => view.environment = Some(name),
+        Some(TargetChoice::Url { url, .. }) => view.url = Some(url),
+        None => {}
+    }
+    view
+}

@@ -1,0 +1,42 @@
+//! Takes in the deliveries that did not get through, since GitHub never sends one twice.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use chrono::{TimeDelta, Utc};
+
+use super::webhook::take_in;
+use crate::Services;
+
+const EVERY: Duration = Duration::from_secs(300);
+const AFTER_A_FAULT: Duration = Duration::from_secs(30);
+/// GitHub's record reaches back no further.
+const LONGEST_ABSENCE: TimeDelta = TimeDelta::days(3);
+/// A delivery may be listed late, and the two clocks may differ.
+const OVERLAP: TimeDelta = TimeDelta::minutes(15);
+
+pub(crate) async fn keep_catching_up(services: &Services) {
+    while services.github.is_some() {
+        let outcome = catch_up(services).await;
+        if let Err(error) = &outcome {
+            tracing::warn!("cannot look for missed deliveries: {error:#}");
+        }
+        tokio::time::sleep(if outcome.is_ok() { EVERY } else { AFTER_A_FAULT }).await;
+    }
+}
+
+async fn catch_up(services: &Services) -> Result<()> {
+    let (app, store, started) = (&services.github()?.app, &services.store, Utc::now());
+    let earliest = started - LONGEST_ABSENCE;
+    let since = store.caught_up_to().await?.map_or(earliest, |time| earliest.max(time - OVERLAP));
+    for missed in app.failed_deliveries(since).await? {
+        if store.delivery(&missed.guid).await?.is_none() {
+            match app.payload_of(&missed).await {
+                Err(proofrun_github::Error::NotFound) => continue,
+                payload => take_in(services, &missed.guid, &missed.event, payload?).await?,
+            };
+            tracing::info!(delivery = missed.guid, "caught up on a missed {} event", missed.event);
+        }
+    }
+    store.note_caught_up_to(started).await
+}

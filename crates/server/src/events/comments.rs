@@ -1,0 +1,135 @@
+//! A new comment.
+
+use anyhow::Result;
+use chrono::{DateTime, Utc};
+use proofrun_github::PullRequest;
+use proofrun_github::webhook::{Author, Comment};
+use proofrun_pipeline::{Decision, Rerun};
+use proofrun_report::reply;
+use proofrun_report::request::Asker;
+use proofrun_spec::command::{self, Intent, Mention};
+use proofrun_spec::{Config, Suite};
+
+use super::{Occasion, Outcome, refusal_of};
+use crate::requests::{Cancellation, Desk, Draft, is_lasting};
+use crate::store::{Content, Project, Request};
+
+impl Occasion<'_> {
+    pub(super) async fn comment(&self, comment: &Comment) -> Result<Outcome> {
+        let Author::Person { login } = &comment.author else {
+            return Ok(Outcome::ignored("its author is a bot, or has been deleted"));
+        };
+        let mut mentions = self.services.github()?.mentions_in(&comment.body).await?;
+        mentions.retain(|mention| mention.is_alone || mention.text.contains(char::is_alphanumeric));
+        if mentions.is_empty() {
+            return Ok(Outcome::ignored("the comment holds no command"));
+        }
+        let origin = format!("comment:{}", comment.id);
+        if self.services.store.has_request_from(self.source.repository.id, &origin).await? {
+            return Ok(Outcome::ignored("it has been answered"));
+        }
+
+        let (project, repository) = self.project().await?;
+        let refusal = refusal_of(login, &project, &repository).await?;
+        // A stranger's comment gets no look at the project's names, and so costs no fetching.
+        let is_talk = || {
+            command::understand(&mentions, &Suite::new(Config::default(), Vec::new()))
+                == Intent::Talk
+        };
+        if (refusal.is_some() || !comment.on_pull_request) && is_talk() {
+            return Ok(Outcome::ignored("it asks for nothing"));
+        }
+        let asker = Asker::Person(login.clone());
+        let rejection = |body, commit, is_refusal| {
+            let request = Request::new(
+                &project,
+                Some(comment.number),
+                asker.clone(),
+                Content::Rejection { body, commit, is_refusal },
+            );
+            Ok(Outcome::answered(request.into(), origin.clone()))
+        };
+        if !comment.on_pull_request {
+            let is_refusal = refusal.is_some();
+            return rejection(refusal.unwrap_or_else(reply::not_a_pull_request), None, is_refusal);
+        }
+        let pull_request = repository.pull_request(comment.number).await?;
+        let head = Some(pull_request.head_sha.clone());
+        if let Some(body) = refusal {
+            return rejection(body, head, true);
+        }
+        match self.follow(&project, &pull_request, &mentions, comment, &asker).await {
+            Ok(Some((draft, cancellation))) => {
+                Ok(Outcome { cancellation, ..Outcome::answered(draft, origin) })
+            }
+            Ok(None) => Ok(Outcome::ignored("it asks for nothing")),
+            Err(error) if is_lasting(&error) => {
+                rejection(reply::could_not_read(&format!("{error:#}")), head, false)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    async fn follow(
+        &self,
+        project: &Project,
+        pull_request: &PullRequest,
+        mentions: &[Mention],
+        comment: &Comment,
+        asker: &Asker,
+    ) -> Result<Option<(Draft, Cancellation)>> {
+        let (services, thread) = (self.services, Some(pull_request.number));
+        let desk =
+            Desk::open(services, project, pull_request.into(), thread, asker.clone()).await?;
+        let (handle, mut cancellation) = (services.github()?.handle(), Cancellation::default());
+        let decision = match desk.reader.read(mentions).await {
+            Decision::RerunFailed(choice) => {
+                self.wait_for_turn().await?;
+                desk.rerun(&Rerun::Failed(choice)).await?
+            }
+            other => other,
+        };
+        let draft = match decision {
+            Decision::Talk | Decision::RerunFailed(_) => return Ok(None),
+            Decision::Help => desk.reply(reply::help(handle, &desk.reader.suite)),
+            Decision::Rejected(slip) => desk.rejection(reply::rejected(&slip, handle)),
+            Decision::Cancel(choice) => {
+                self.wait_for_turn().await?;
+                let mut requests = services.store.unfinished_requests(project.id()).await?;
+                requests.retain(|request| request.thread == thread);
+                if let Ok(is_meant) = desk.reader.suite.filter(&choice) {
+                    let reason = format!("Cancelled, as {asker}.");
+                    cancellation =
+                        Cancellation::of(&services.store, requests, &reason, is_meant).await?;
+                }
+                desk.reply(reply::cancelled(cancellation.count()))
+            }
+            Decision::Run(_)
+                if pull_request.from_fork && !self.was_head(pull_request, comment).await? =>
+            {
+                desk.rejection(reply::fork_has_moved(pull_request.head_sha.short()))
+            }
+            Decision::Run(order) => desk.commission(*order).await?,
+        };
+        Ok(Some((draft, cancellation)))
+    }
+
+    /// Whether the present head is known to have been the head when the comment was written. A
+    /// commit's own date proves nothing, since whoever pushes it chooses that.
+    async fn was_head(&self, pull_request: &PullRequest, comment: &Comment) -> Result<bool> {
+        let (store, topic, head) =
+            (&self.services.store, &self.delivery.topic, pull_request.head_sha.as_str());
+        let last_known = store.head_as_of(topic, DateTime::<Utc>::MAX_UTC, i64::MAX).await?;
+        if last_known.as_deref() != Some(head) {
+            // A push that was never announced may have come in the very second of the comment.
+            let received_at = if last_known.is_some() { Utc::now().timestamp_micros() } else { 0 };
+            let mut change = store.begin().await?;
+            change.add_head(topic, pull_request, received_at).await?;
+            change.commit().await?;
+        }
+        let received_at = self.delivery.received_at;
+        let written_at =
+            comment.created_at.or(DateTime::from_timestamp_micros(received_at)).unwrap_or_default();
+        Ok(store.head_as_of(topic, written_at, received_at).await?.as_deref() == Some(head))
+    }
+}

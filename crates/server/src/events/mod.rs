@@ -1,0 +1,196 @@
+//! From a stored delivery to a request, or to the reason why there is none.
+
+mod catch_up;
+mod comments;
+mod installations;
+mod presses;
+mod triggers;
+mod webhook;
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+pub(crate) use catch_up::keep_catching_up;
+use chrono::Utc;
+use proofrun_github::webhook::{Event, Happening, Source};
+use proofrun_github::{Repository, Sha};
+use proofrun_report::reply;
+use proofrun_spec::counted;
+pub(crate) use webhook::routes;
+
+use crate::Services;
+use crate::jobs::{Job, Waiting};
+use crate::requests::{Cancellation, Draft};
+use crate::store::{Content, Delivery, Project};
+
+/// So many refusals in a period for one stranger, and so many for all, so that nobody can make us
+/// flood a thread or use up the writes that GitHub allows.
+const REFUSALS: (usize, usize, Duration) = (3, 30, Duration::from_secs(3600));
+/// How long a delivery waits for the earlier ones of its thread.
+const TURN_PATIENCE: Duration = Duration::from_secs(90);
+
+/// What is done about a delivery, all in one transaction.
+#[derive(Default)]
+struct Outcome {
+    /// Why there is no request, if there is none.
+    account: String,
+    /// With what has asked for it.
+    request: Option<(Draft, String)>,
+    cancellation: Cancellation,
+    jobs: Vec<Job>,
+}
+
+impl Outcome {
+    fn ignored(reason: &str) -> Self {
+        Self::noted(&format!("ignored: {reason}"))
+    }
+
+    fn noted(account: &str) -> Self {
+        Self { account: account.to_owned(), ..Self::default() }
+    }
+
+    fn answered(draft: Draft, origin: String) -> Self {
+        Self { request: Some((draft, origin)), ..Self::default() }
+    }
+}
+
+/// A delivery about one repository.
+struct Occasion<'a> {
+    services: &'a Services,
+    delivery: &'a Delivery,
+    source: Source,
+}
+
+pub(crate) async fn decide(services: &Services, delivery_id: &str) -> Result<()> {
+    let delivery =
+        &services.store.delivery(delivery_id).await?.context("the store has lost a delivery")?;
+    if delivery.decision.is_some() {
+        return Ok(());
+    }
+    let outcome = match Event::parse(&delivery.event, &delivery.payload) {
+        Ok(Event::InRepository(source, happening)) => {
+            Occasion { services, delivery, source }.consider(happening).await?
+        }
+        Ok(Event::Access { installation, repositories, is_granted }) => {
+            installations::follow(services, installation, repositories, is_granted).await?
+        }
+        Ok(Event::Other) => Outcome::ignored("this kind of event starts nothing"),
+        Err(error) => Outcome::ignored(&format!("the payload cannot be read: {error}")),
+    };
+    record(services, delivery_id, outcome).await
+}
+
+pub(crate) async fn leave_undecided(
+    services: &Services,
+    delivery_id: &str,
+    cause: &str,
+) -> Result<()> {
+    record(services, delivery_id, Outcome::ignored(&format!("it kept failing: {cause}"))).await
+}
+
+async fn record(services: &Services, delivery_id: &str, outcome: Outcome) -> Result<()> {
+    let Outcome { mut account, request, mut cancellation, jobs } = outcome;
+    let mut change = services.store.begin().await?;
+    if let Some((draft, origin)) = request {
+        let (request, mut is_pest) = (&draft.request, false);
+        if matches!(request.content, Content::Rejection { is_refusal: true, .. }) {
+            let (own, all) =
+                change.recent_refusals(&request.project, &request.asked_by(), REFUSALS.2).await?;
+            is_pest = own >= REFUSALS.0 || all >= REFUSALS.1;
+        }
+        account = if is_pest {
+            "ignored: its author may not start runs, and enough has been said so".to_owned()
+        } else if draft.submit(&mut change, &origin).await? {
+            format!("answered as {}, with {}", request.id, counted(draft.runs.len(), "run"))
+        } else {
+            cancellation = Cancellation::default();
+            "ignored: it has been answered".to_owned()
+        };
+    }
+    if cancellation.count() > 0 {
+        account = format!("{account}; cancelled {}", counted(cancellation.count(), "run"));
+    }
+    cancellation.apply(&mut change).await?;
+    for job in &jobs {
+        change.enqueue(job).await?;
+    }
+    change.record_decision(delivery_id, &account).await?;
+    change.commit().await?;
+    tracing::info!(delivery = delivery_id, "{account}");
+    Ok(())
+}
+
+impl Occasion<'_> {
+    async fn consider(&self, happening: Happening) -> Result<Outcome> {
+        match happening {
+            Happening::Commented(comment) => self.comment(&comment).await,
+            Happening::Pressed(press) => self.press(&press).await,
+            Happening::HeadAnnounced(pull_request) => self.new_head(&pull_request).await,
+            Happening::Closed(pull_request) => self.closing(&pull_request).await,
+            Happening::EnteredMergeQueue { commit, base_branch } => {
+                self.merge_group(commit, base_branch).await
+            }
+            Happening::LeftMergeQueue { commit } => self.end_of_merge_group(&commit).await,
+            Happening::Reported { commit } => self.report(&commit).await,
+            Happening::Moved => Ok(Outcome::noted(&format!(
+                "followed it to {}",
+                self.project().await?.0.repository
+            ))),
+        }
+    }
+
+    async fn project(&self) -> Result<(Project, Repository)> {
+        let Source { repository, installation, .. } = &self.source;
+        let installation = match installation {
+            Some(installation) => *installation,
+            None => {
+                self.services
+                    .github()?
+                    .app
+                    .installation_of(&repository.owner, &repository.name)
+                    .await?
+            }
+        };
+        let project = self.services.admit(repository.clone(), installation).await?;
+        Ok((project.clone(), self.services.repository(&project)?))
+    }
+
+    /// What cancels or repeats a request must come after it.
+    async fn wait_for_turn(&self) -> Result<()> {
+        let waited = Utc::now().timestamp_micros() - self.delivery.received_at;
+        if waited < i64::try_from(TURN_PATIENCE.as_micros())?
+            && self.services.store.has_undecided_before(self.delivery).await?
+        {
+            return Err(Waiting("an earlier delivery", Duration::from_millis(100)).into());
+        }
+        Ok(())
+    }
+
+    async fn report(&self, commit: &Sha) -> Result<Outcome> {
+        let mut requests = self
+            .services
+            .store
+            .unfinished_requests(self.source.repository.id.cast_signed())
+            .await?;
+        requests
+            .retain(|request| request.commission().is_some_and(|it| it.revision.commit == *commit));
+        if requests.is_empty() {
+            return Ok(Outcome::ignored("no run waits for this commit's preview"));
+        }
+        let jobs =
+            requests.into_iter().map(|request| Job::FindPreview { request: request.id }).collect();
+        Ok(Outcome { jobs, ..Outcome::noted("looked for the preview again") })
+    }
+}
+
+/// Why this person may not start runs, if they may not. Comments and buttons are judged alike.
+async fn refusal_of(
+    login: &str,
+    project: &Project,
+    repository: &Repository,
+) -> Result<Option<String>> {
+    if !repository.can_write(login).await? {
+        return Ok(Some(reply::no_write_access()));
+    }
+    Ok(project.workspace.is_none().then(|| reply::not_signed_in(&project.repository.owner)))
+}

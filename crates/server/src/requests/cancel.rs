@@ -1,0 +1,49 @@
+//! Stopping runs, wherever they have got to.
+
+use anyhow::Result;
+use proofrun_spec::Outline;
+use proofrun_spec::results::Status;
+
+use crate::jobs::Job;
+use crate::store::{Change, Request, Run, Store};
+
+/// The runs that are to stop, each with the reason.
+#[derive(Default)]
+pub(crate) struct Cancellation(Vec<(Run, String)>);
+
+impl Cancellation {
+    pub(crate) async fn of(
+        store: &Store,
+        requests: Vec<Request>,
+        reason: &str,
+        is_meant: impl Fn(&Outline) -> bool,
+    ) -> Result<Self> {
+        let mut runs = Vec::new();
+        for request in requests {
+            runs.extend(store.runs_of(&request.id).await?);
+        }
+        runs.retain(|run| run.result.is_none() && is_meant(&run.subject.outline));
+        Ok(Self(runs.into_iter().map(|run| (run, reason.to_owned())).collect()))
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    pub(crate) fn join(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
+    /// A run that has begun is left to its worker, which keeps the results so far.
+    pub(crate) async fn apply(self, change: &mut Change) -> Result<()> {
+        for (run, reason) in self.0 {
+            if change.mark_cancelled(&run.id, &reason).await? {
+                change
+                    .finish_run(&run, &run.subject.outline.untested(Status::Cancelled, &reason))
+                    .await?;
+                change.enqueue(&Job::Publish { request: run.request }).await?;
+            }
+        }
+        Ok(())
+    }
+}

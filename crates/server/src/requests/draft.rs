@@ -1,0 +1,43 @@
+//! A request that has yet to be stored.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::jobs::Job;
+use crate::store::{Change, Request, Subject};
+
+/// Runs wait for their comment and check to appear, but no longer than this.
+const HEAD_START: Duration = Duration::from_secs(10);
+
+pub(crate) struct Draft {
+    pub request: Request,
+    pub runs: Vec<Subject>,
+}
+
+impl From<Request> for Draft {
+    fn from(request: Request) -> Self {
+        Self { request, runs: Vec::new() }
+    }
+}
+
+impl Draft {
+    /// Stores it with the jobs that it needs. False if `origin` has asked before.
+    pub(crate) async fn submit(&self, change: &mut Change, origin: &str) -> Result<bool> {
+        let request = &self.request.id;
+        if !change.add_request(&self.request, origin).await? {
+            return Ok(false);
+        }
+        let wait =
+            if self.request.checked_commit().is_some() { HEAD_START } else { Duration::ZERO };
+        for (position, subject) in self.runs.iter().enumerate() {
+            let run = change.add_run(request, position, subject).await?;
+            match subject.outline.aim.url {
+                Some(_) => change.enqueue_after(&Job::Execute { run }, wait).await?,
+                None => change.enqueue(&Job::FindPreview { request: request.clone() }).await?,
+            }
+        }
+        change.enqueue(&Job::Publish { request: request.clone() }).await?;
+        Ok(true)
+    }
+}

@@ -1,0 +1,66 @@
+//! Which of the stored secrets a run gets. The server's own variables are never among them.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use proofrun_engine::Secrets;
+use proofrun_spec::{Aim, Rule, RunPlan, same_name};
+
+use crate::Services;
+use crate::store::{Commission, Project, StoredSecret};
+
+/// The inner error says why the run cannot begin.
+pub(super) async fn for_run(
+    services: &Services,
+    project: &Project,
+    commission: &Commission,
+    aim: &Aim,
+    plan: &RunPlan,
+) -> Result<Result<Secrets, String>> {
+    let none = |cure| Ok(Ok(Secrets::new([], cure)));
+    if aim.rule == Rule::Url {
+        return none(|_| {
+            "A typed URL gets no secrets. Name an environment, or the preview.".to_owned()
+        });
+    }
+    if commission.sources.config_is_unmerged {
+        return none(|_| "A case gets secrets once the base branch has a proofrun.yml.".to_owned());
+    }
+    let Some(workspace) = project.workspace.as_ref().filter(|_| commission.gets_secrets) else {
+        return none(|_| {
+            "A fork's cases get no secrets, unless proofrun.yml on the default branch has `forks: { secrets: true }`.".to_owned()
+        });
+    };
+    let needed = plan.secrets();
+    let applies = |StoredSecret { place, origins, .. }: &StoredSecret| {
+        needed.contains(&place.name)
+            && place.project.is_none_or(|id| id == project.id())
+            && place
+                .environment
+                .as_ref()
+                .is_none_or(|own| aim.environment().is_some_and(|name| same_name(own, name)))
+            && origins.contains(&plan.target.url)
+    };
+    // The most particular one comes last, and so takes the place of the others.
+    let stored = services.store.secrets(workspace).await?.into_iter().filter(applies);
+    let stored: BTreeMap<String, StoredSecret> =
+        stored.map(|it| (it.place.name.clone(), it)).collect();
+    let mut values = Vec::new();
+    for (name, secret) in &stored {
+        let Some(value) =
+            services.vault.unseal(&secret.sealed_value, &secret.place.identity(&secret.origins))
+        else {
+            return Ok(Err(format!(
+                "The secret {name} cannot be decrypted. Restore the server's PROOFRUN_ENCRYPTION_KEY, or store the secret again."
+            )));
+        };
+        values.push((name.clone(), value));
+    }
+    let mut secrets = Secrets::new(values, |name| {
+        format!(
+            "Store it on the server with `PUT /api/v1/secrets/{name}`, with this target among its origins."
+        )
+    });
+    stored.into_iter().for_each(|(name, secret)| secrets.bind(&name, secret.origins));
+    Ok(Ok(secrets))
+}
