@@ -63,8 +63,7 @@ pub async fn choose(
         "required": ["tests", "environments", "url", "confidence"],
         "additionalProperties": false,
     });
-    let (text, usage) =
-        model.ask(INSTRUCTIONS, &data, schema).await.ok_or("it could not be reached")?;
+    let (text, usage) = model.ask(INSTRUCTIONS, &data, schema).await.ok_or("it gave no answer")?;
     // Some servers ignore the schema, and their models put a fence around the JSON.
     let text = text.trim().trim_start_matches("```json").trim_matches('`');
     let answer: Answer = serde_json::from_str(text).map_err(|_| "its answer was malformed")?;

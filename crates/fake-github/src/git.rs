@@ -121,6 +121,10 @@ impl Git {
         self.branch_head(branch)?.context("git made no commit")
     }
 
+    pub(crate) fn tag(&self, name: &str, sha: &str) -> Result<()> {
+        self.text(&["update-ref", &format!("refs/tags/{name}"), sha]).map(drop)
+    }
+
     pub(crate) fn branch_head(&self, branch: &str) -> Result<Option<String>> {
         let head = self.object(&format!("refs/heads/{branch}"))?;
         Ok(head.map(|commit| commit.sha))

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::git::{AUTHOR_EMAIL, AUTHOR_NAME, DEFAULT_BRANCH};
 use crate::payloads::{self, node_id, repo_api_url};
-use crate::state::{Grant, Level, RepoKey, State, StoredReport, Token, now};
+use crate::state::{Grant, Level, Repo, RepoKey, State, StoredReport, Token, now};
 use crate::webhooks::{announce, seal};
 use crate::{Delivery, Repository, api};
 
@@ -40,6 +40,8 @@ pub enum Access {
     Suspend,
     Unsuspend,
     RemoveRepository,
+    /// The installation is replaced by one with another id.
+    Reinstall,
 }
 
 impl Repository {
@@ -145,15 +147,23 @@ impl Repository {
 
     pub async fn change_access(&self, access: Access) -> Result<()> {
         self.happen(move |state, key| {
-            let id = state.repo(key).installation_id;
-            let installation = state.installations.get_mut(&id).context("no such installation")?;
+            if matches!(access, Access::Reinstall) {
+let Repo { installation_id, owner, .. } = state.repo(key);
+let (old, owner) = (*installation_id, owner.clone());
+state.installations.remove(&old);
+state.tokens.retain(|_, token| token.installation_id != old);
+state.repo_mut(key).installation_id = state.install_app(&owner);
+}
+let id = state.repo(key).installation_id;
+let installation = state.installations.get_mut(&id).context("no such installation")?;
             installation.is_suspended = matches!(access, Access::Suspend);
             state.repo_mut(key).is_installed = !matches!(access, Access::RemoveRepository);
             let repo = state.repo(key);
             let (event, details) = match access {
                 Access::Suspend => ("installation", json!({ "action": "suspend" })),
                 Access::Unsuspend => ("installation", json!({ "action": "unsuspend" })),
-                Access::RemoveRepository => {
+                Access::Reinstall => ("installation", json!({ "action": "created" })),
+Access::RemoveRepository => {
                     let removed = json!({ "id": repo.id, "node_id": "", "name": repo.name, "full_name": repo.full_name(), "private": false });
                     let lists = json!({ "repositories_added": [], "repositories_removed": [removed] });
                     let rest = json!({ "action": "removed", "repository_selection": "selected", "requester": null });

@@ -135,6 +135,15 @@ impl FakeGitHub {
         Ok(self.hub.deliver(renamed).await)
     }
 
+    pub fn last_delivery(&self) -> Option<Delivery> {
+        self.hub.read(|state| state.deliveries.last().map(|(.., delivery)| delivery.clone()))
+    }
+
+    /// Makes the App's log of deliveries say that they were all made `time` earlier.
+    pub fn age_deliveries(&self, time: Duration) {
+        self.hub.change(|state| state.deliveries.iter_mut().for_each(|(_, made, _)| *made -= time));
+    }
+
     /// Every API call so far, oldest first.
     pub fn calls(&self) -> Vec<Call> {
         self.hub.read(|state| state.calls.clone())

@@ -115,7 +115,7 @@ pub(crate) fn installation(state: &State, id: u64) -> Value {
         "single_file_name": null,
         "created_at": state.created_at,
         "updated_at": state.created_at,
-        "suspended_at": null,
+        "suspended_at": installation.is_suspended.then_some(state.created_at),
         "suspended_by": null,
     })
 }

@@ -120,6 +120,11 @@ impl Repository {
         self.push(branch, format!("Link {path}"), changes).await
     }
 
+    pub async fn tag(&self, name: &str, sha: &str) -> Result<()> {
+        let (repo, name, sha) = (self.key, name.to_owned(), sha.to_owned());
+        self.hub.change_blocking(move |state| state.repo(repo).git.tag(&name, &sha)).await?
+    }
+
     /// Opens a pull request into `main`. As on GitHub, its `base.sha` stays behind when `main`
     /// moves on.
     pub async fn open_pull_request(
@@ -200,7 +205,8 @@ fn is_name(name: &str) -> bool {
 
 fn find_pull(state: &State, repo: RepoKey, branch: &str) -> Option<IssueKey> {
     let mut issues = state.repo(repo).issues.iter();
-    let issue = issues.find(|it| it.pull.as_ref().is_some_and(|pull| pull.branch == branch))?;
+    let issue = issues
+        .find(|it| it.pull.as_ref().is_some_and(|pull| pull.is_open && pull.branch == branch))?;
     state.find_issue(repo, issue.number)
 }
 

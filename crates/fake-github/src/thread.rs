@@ -1,6 +1,7 @@
 //! What people do in the conversation of a pull request or an issue.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use url::Url;
@@ -42,9 +43,15 @@ impl Thread {
     /// Comments and waits for the webhook's answer. A login that ends in `[bot]` is a bot,
     /// `ghost` is the deleted user, and an unknown login becomes a user with no access.
     pub async fn comment(&self, login: &str, body: &str) -> Result<Delivery> {
+        self.comment_late(login, body, Duration::ZERO).await
+    }
+
+    /// As [`Thread::comment`], for one that was written `delay` before its webhook.
+    pub async fn comment_late(&self, login: &str, body: &str, delay: Duration) -> Result<Delivery> {
         let (key, login, body) = (self.key, login.to_owned(), body.to_owned());
         let post = move |state: &mut State| {
-            let comment = state.add_comment(key, &login, &body);
+            let mut comment = state.add_comment(key, &login, &body);
+            comment.created_at -= delay;
             webhooks::comment_created(state, key, &comment)
         };
         let delivery = self.hub.change_blocking(post).await?;
@@ -53,12 +60,20 @@ impl Thread {
 
     /// Closes a pull request as its author.
     pub async fn close(&self) -> Result<Delivery> {
+        self.set_open(false, "closed").await
+    }
+
+    pub async fn reopen(&self) -> Result<Delivery> {
+        self.set_open(true, "reopened").await
+    }
+
+    async fn set_open(&self, is_open: bool, action: &'static str) -> Result<Delivery> {
         let key = self.key;
-        let close = move |state: &mut State| {
-            state.issue_mut(key).pull.iter_mut().for_each(|pull| pull.is_open = false);
-            webhooks::pull_request(state, key, serde_json::json!({ "action": "closed" }))
+        let change = move |state: &mut State| {
+            state.issue_mut(key).pull.iter_mut().for_each(|pull| pull.is_open = is_open);
+            webhooks::pull_request(state, key, serde_json::json!({ "action": action }))
         };
-        Ok(self.hub.deliver(self.hub.change_blocking(close).await?).await)
+        Ok(self.hub.deliver(self.hub.change_blocking(change).await?).await)
     }
 
     /// Comments without a webhook, to fill a long thread.

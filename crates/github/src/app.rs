@@ -39,6 +39,12 @@ pub(crate) struct WithId {
     pub(crate) id: u64,
 }
 
+#[derive(Deserialize)]
+struct Installation {
+    id: u64,
+    suspended_at: Option<String>,
+}
+
 impl App {
     /// `id` is the App id or the client id, and the key is PKCS#1 or PKCS#8. `api_url` may have a
     /// path, as Enterprise Server's does. Nothing is sent yet.
@@ -62,9 +68,23 @@ impl App {
 
     /// The installation that covers a repository, or [`Error::NotFound`] if none does.
     pub async fn installation_of(&self, owner: &str, name: &str) -> Result<u64, Error> {
+        Ok(self.installation(owner, name).await?.id)
+    }
+
+    /// `None` while the App is suspended there, or removed.
+    pub async fn active_installation_of(
+        &self,
+        repository: &RepositoryRef,
+    ) -> Result<Option<u64>, Error> {
+        match self.installation(&repository.owner, &repository.name).await {
+            Err(Error::NotFound) => Ok(None),
+            found => found.map(|it| it.suspended_at.is_none().then_some(it.id)),
+        }
+    }
+
+    async fn installation(&self, owner: &str, name: &str) -> Result<Installation, Error> {
         let url = self.url(["repos", owner, name, "installation"])?;
-        let response = self.send_as_app(&Request::get(url), Budget::App).await?;
-        Ok(response.json::<WithId>()?.id)
+        self.send_as_app(&Request::get(url), Budget::App).await?.json()
     }
 
     pub fn repository(&self, installation: u64, repository: RepositoryRef) -> Repository {

@@ -2,8 +2,10 @@
 
 mod decision;
 mod rerun;
+mod shortfall;
 mod standing;
 
 pub use decision::{Decision, ModelUse, Order, Reader, Rules};
 pub use rerun::Rerun;
+pub use shortfall::Shortfall;
 pub use standing::{Record, Standing, Tally};

@@ -90,6 +90,9 @@ impl Reader {
             for mut whole in self.suite.outline(&again, &self.situation)? {
                 if !is_moved {
                     whole.aim.rule = aim.rule;
+                    if let Some(host) = &aim.host {
+                        whole.aim.narrow_to(host);
+                    }
                 }
                 for run in parts_of(&whole, tally, rerun, &choice.platforms) {
                     if !runs.contains(&run) {

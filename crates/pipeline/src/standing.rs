@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
+use proofrun_spec::Outline;
 use proofrun_spec::results::{Platform, RunResult, ScenarioResult, Status};
-use proofrun_spec::{Outline, RequiredCase, Requirement, list};
 
 /// A run that has finished.
 #[derive(Clone, Copy)]
@@ -24,7 +24,7 @@ pub struct Tally<'a> {
 }
 
 pub struct Standing<'a> {
-    records: &'a [Record<'a>],
+    pub(crate) records: &'a [Record<'a>],
     pub tallies: Vec<Tally<'a>>,
 }
 
@@ -34,11 +34,15 @@ impl<'a> Standing<'a> {
         let mut tallies: Vec<Tally<'a>> = Vec::new();
         let mut tally_of = HashMap::new();
         let mut place_of: HashMap<(usize, &str, Platform), usize> = HashMap::new();
-        for (number, Record { outline, result, .. }) in records.iter().enumerate() {
-            let index = *tally_of.entry((&outline.file, outline.aim.key())).or_insert_with(|| {
-                tallies.push(Tally { outline, last_record: number, scenarios: Vec::new() });
-                tallies.len() - 1
-            });
+        for (number, record @ Record { outline, result, .. }) in records.iter().enumerate() {
+            if is_superseded(record, &records[number + 1..]) {
+                continue;
+            }
+            let index =
+                *tally_of.entry((&outline.file, outline.aim.place())).or_insert_with(|| {
+                    tallies.push(Tally { outline, last_record: number, scenarios: Vec::new() });
+                    tallies.len() - 1
+                });
             let tally = &mut tallies[index];
             (tally.outline, tally.last_record) = (outline, number);
             for (own_place, scenario) in result.scenarios.iter().enumerate() {
@@ -49,66 +53,39 @@ impl<'a> Standing<'a> {
                         tally.scenarios.push(latest);
                         tally.scenarios.len() - 1
                     });
-                // Cancelling a rerun must not make a failure go away.
-                if scenario.status != Status::Cancelled
-                    || tally.scenarios[place].2.status == Status::Passed
-                {
+                let (earlier_number, _, earlier) = tally.scenarios[place];
+                let replaces = match scenario.status {
+                    // Cancelling a rerun must not make a failure go away.
+                    Status::Cancelled => earlier.status == Status::Passed,
+                    // Nor must a pass under another base's settings.
+                    Status::Passed => {
+                        record.is_configured || !records[earlier_number].is_configured
+                    }
+                    _ => true,
+                };
+                if replaces {
                     tally.scenarios[place] = latest;
                 }
             }
         }
         Self { records, tallies }
     }
+}
 
-    /// Why the check cannot be green yet, if it cannot.
-    pub fn shortfall(&self, requirement: &Requirement) -> Option<String> {
-        if let Some(obstacle) = &requirement.obstacle {
-            return Some(obstacle.clone());
-        }
-        let lacking_on = |target: Option<String>| -> Vec<&str> {
-            let has_run = |case: &RequiredCase| {
-                target.iter().chain(&case.usual_target).any(|it| self.has_run_whole(case, it))
-            };
-            requirement
-                .cases
-                .iter()
-                .filter(|case| !has_run(case))
-                .map(|case| case.name.as_str())
-                .collect()
-        };
-        let targets = self.tallies.iter().map(|tally| Some(tally.outline.aim.key())).chain([None]);
-        let mut targets: Vec<_> = targets.collect();
-        targets.sort();
-        targets.dedup();
-        let lacking =
-            targets.into_iter().map(lacking_on).min_by_key(Vec::len).filter(|it| !it.is_empty())?;
-        Some(format!(
-            "What the default branch requires has not run whole on one configured target. Still to run: {}.",
-            list(lacking, "and")
-        ))
-    }
-
-    fn has_run_whole(&self, case: &RequiredCase, target: &str) -> bool {
-        let is_meant = |tally: &&Tally<'_>| {
-            tally.outline.file == case.file && tally.outline.aim.key() == target
-        };
-        let counted = self.tallies.iter().filter(is_meant).flat_map(|tally| &tally.scenarios);
-        let counted = counted.filter(|(record, _, it)| {
-            self.records[*record].is_configured && it.status != Status::Cancelled
-        });
-        let done: std::collections::HashSet<_> =
-            counted.map(|(_, _, it)| (&it.name, it.platform)).collect();
-        // A case with only API steps does the same on `web`.
-        let has = |name, platform| {
-            done.contains(&(name, platform))
-                || platform == Platform::Api && done.contains(&(name, Platform::Web))
-        };
-        !done.is_empty()
-            && case
-                .scenarios
-                .iter()
-                .all(|name| case.platforms.iter().all(|&platform| has(name, platform)))
-    }
+/// Once a host has been named, a search that found no one preview is over.
+fn is_superseded(search: &Record<'_>, later: &[Record<'_>]) -> bool {
+    let aim = &search.outline.aim;
+    let hosted = later.iter().filter(|Record { outline, .. }| {
+        outline.aim.host.is_some()
+            && outline.file == search.outline.file
+            && outline.aim.key() == aim.key()
+    });
+    let redone =
+        hosted.flat_map(|it| &it.result.scenarios).filter(|it| it.status != Status::Cancelled);
+    let is_redone = |own: &ScenarioResult| {
+        redone.clone().any(|it| (&it.name, it.platform) == (&own.name, own.platform))
+    };
+    aim.url.is_none() && aim.host.is_none() && search.result.scenarios.iter().all(is_redone)
 }
 
 impl Tally<'_> {

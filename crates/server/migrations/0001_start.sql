@@ -170,6 +170,8 @@ CREATE TABLE jobs (
     lease TEXT,
     -- Set when it is asked for while it runs.
     again_at BIGINT,
+    -- Set, with no `due_at`, while it waits for the App to be let back into this project.
+    awaits_project BIGINT,
     attempts BIGINT NOT NULL,
     last_error TEXT
 );

@@ -16,7 +16,7 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use crate::ids::{RequestId, RunId};
-use crate::store::Lease;
+use crate::store::{Lease, Project};
 use crate::{Services, events, requests};
 
 const RENEW_EVERY: Duration = Duration::from_secs(2);
@@ -39,6 +39,17 @@ pub(crate) enum Job {
 #[derive(Debug, thiserror::Error)]
 #[error("waiting for {0}")]
 pub(crate) struct Waiting(pub &'static str, pub Duration);
+
+/// Says that a job cannot go on until the App is let back into a project, however long that takes.
+#[derive(Debug, thiserror::Error)]
+#[error("the App is suspended or removed")]
+pub(crate) struct NoAccess(i64);
+
+impl NoAccess {
+    pub(crate) fn check(project: &Project) -> Result<(), Self> {
+        project.is_reachable.then_some(()).ok_or(Self(project.id()))
+    }
+}
 
 /// Answers never queue behind browser runs.
 #[derive(Clone, Copy, Debug)]
@@ -84,7 +95,8 @@ impl Job {
             Self::FindPreview { request } => {
                 requests::leave_unfound(services, request, cause).await
             }
-            Self::Publish { .. } | Self::Conclude { .. } => Ok(()),
+            Self::Publish { request } => requests::leave_unpublished(services, request).await,
+            Self::Conclude { .. } => Ok(()),
         }
     }
 }
@@ -140,6 +152,9 @@ async fn hold(services: Arc<Services>, lease: Lease, stop: CancellationToken) {
             store.set_aside(&lease).await
         }
         Some(Ok(())) => store.finish(&lease).await,
+        Some(Err(ref error)) if let Some(NoAccess(project)) = error.downcast_ref() => {
+            store.park(&lease, *project).await
+        }
         Some(Err(error)) => {
             match wait_asked_by(&error) {
                 // Having to wait says nothing about the job, so it costs no attempt.

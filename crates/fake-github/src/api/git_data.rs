@@ -16,8 +16,9 @@ pub(super) const BASE64_LINE: usize = 60;
 pub(super) fn get_ref(state: &mut State, request: &Request, access: &Access) -> Outcome {
     let repo = state.repo(access.repo);
     let name = request.parameter("ref");
-    let branch = name.strip_prefix("heads/").ok_or_else(Reply::not_found)?;
-    let sha = repo.git.branch_head(branch)?.ok_or_else(Reply::not_found)?;
+    let is_known_kind = name.starts_with("heads/") || name.starts_with("tags/");
+    let object = repo.git.object(&format!("refs/{name}"))?.filter(|_| is_known_kind);
+    let sha = object.ok_or_else(Reply::not_found)?.sha;
     let url = repo_api_url(state, repo);
     Ok(Reply::ok(json!({
         "ref": format!("refs/{name}"),

@@ -71,7 +71,15 @@ impl Repository {
         Ok(self.get(&segments).await?.json::<Reference>()?.object.sha)
     }
 
-    /// The commit that a tag or an id stands for.
+    /// The commit of a tag, and never that of another kind of ref.
+    pub async fn tagged_commit(&self, tag: &str) -> Result<Sha, Error> {
+        let segments: Vec<&str> =
+            ["git", "ref", "tags"].into_iter().chain(tag.split('/')).collect();
+        self.get(&segments).await?;
+        self.commit_of(&format!("tags/{tag}")).await
+    }
+
+    /// The commit that a ref or an id stands for, which may be a fork's.
     pub async fn commit_of(&self, name: &str) -> Result<Sha, Error> {
         let segments: Vec<&str> = ["commits"].into_iter().chain(name.split('/')).collect();
         match self.get(&segments).await {

@@ -16,7 +16,6 @@ pub enum Event {
     Access {
         installation: u64,
         repositories: Option<Vec<u64>>,
-        is_granted: bool,
     },
     /// Any other event or action, known or not.
     Other,
@@ -127,7 +126,6 @@ impl Event {
                 return Ok(Self::Access {
                     installation: at(&payload, "/installation/id")?,
                     repositories: listed.map(|listed| listed.iter().map(|it| it.id).collect()),
-                    is_granted: matches!(action, "created" | "unsuspend" | "added"),
                 });
             }
             _ => return Ok(Self::Other),

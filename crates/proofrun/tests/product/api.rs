@@ -20,7 +20,7 @@ fn for_shop(fields: Value) -> Value {
 }
 
 /// Starts a request, and gives it once it has finished.
-async fn run(talk: &Conversation, fields: Value) -> Value {
+pub(crate) async fn run(talk: &Conversation, fields: Value) -> Value {
     let accepted = talk.admin("POST /requests", for_shop(fields)).await;
     talk.wait_until_idle().await;
     talk.admin(&format!("GET /requests/{}", accepted["requestId"].as_str().unwrap()), NOTHING).await

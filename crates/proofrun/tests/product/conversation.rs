@@ -255,15 +255,21 @@ impl Conversation {
 
     /// A job leads to the next in one transaction, so an empty queue means that nothing more will happen.
     pub(crate) async fn wait_until_idle(&self) {
+        self.wait_for_no("SELECT job FROM jobs WHERE due_at IS NOT NULL").await;
+    }
+
+    /// Until all that is left is in a browser.
+    pub(crate) async fn wait_until_decided(&self) {
+        self.wait_for_no("SELECT job FROM jobs WHERE due_at IS NOT NULL AND lane <> 'browser'")
+            .await;
+    }
+
+    async fn wait_for_no(&self, jobs: &'static str) {
         let mut database = self.database().await;
-        let mut is_idle = async || {
-            database
-                .fetch_optional("SELECT job FROM jobs WHERE due_at IS NOT NULL")
-                .await
-                .unwrap()
-                .is_none()
-        };
-        eventually("every job to end", async || is_idle().await.then_some(())).await;
+        eventually("the jobs to end", async || {
+            database.fetch_optional(jobs).await.unwrap().is_none().then_some(())
+        })
+        .await;
     }
 
     /// Fetches a link of ours from the server.

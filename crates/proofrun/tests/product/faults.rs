@@ -1,6 +1,8 @@
 //! Whatever goes wrong on the way, a request ends with one comment and one true check.
 
-use proofrun_fake_github::Fault;
+use std::time::Duration;
+
+use proofrun_fake_github::{Access, Fault};
 use rustix::process::Signal;
 use sqlx::Executor;
 
@@ -192,5 +194,37 @@ async fn a_missing_browser_fails_the_check_with_the_cure() {
         (talk.check().statuses.len(), talk.check().conclusion.unwrap()),
         (3, "failure".into())
     );
+    talk.end().await;
+}
+
+#[tokio::test]
+async fn neither_a_new_database_nor_a_closed_pull_request_answers_old_comments() {
+    let (mut talk, hours) = (Conversation::start().await, Duration::from_secs(2 * 60 * 60));
+    talk.kill_server().await;
+    talk.thread.comment(WRITER, "@proofrun test Checkout on staging").await.unwrap();
+    talk.github.age_deliveries(hours);
+    talk.thread.comment(WRITER, "@proofrun test Signup on staging").await.unwrap();
+    std::fs::remove_dir_all(talk.folder.path().join("data")).unwrap();
+    talk.start_server().await;
+    talk.app.wait_for_visit("/signup", 1).await;
+    assert!(talk.answer().await.body.contains("1 passed of 1"));
+
+    talk.thread.comment_late(WRITER, "@proofrun help", hours).await.unwrap();
+    talk.answer().await;
+    talk.thread.close().await.unwrap();
+    talk.thread.comment_late(WRITER, "@proofrun help", hours).await.unwrap();
+    talk.end().await;
+}
+
+#[tokio::test]
+async fn a_comment_that_is_given_up_on_does_not_leave_the_check_unfinished() {
+    let mut talk = start_held_run(Database::Sqlite).await;
+    talk.wait_until_decided().await;
+    talk.repository.change_access(Access::Suspend).await.unwrap();
+    talk.wait_until_idle().await;
+    talk.database().await.execute("UPDATE jobs SET attempts = 100").await.unwrap();
+    talk.repository.change_access(Access::Unsuspend).await.unwrap();
+    assert!(!talk.answer().await.body.contains("1 cancelled"));
+    assert_eq!(talk.conclusion(), "cancelled");
     talk.end().await;
 }

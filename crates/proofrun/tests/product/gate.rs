@@ -137,72 +137,6 @@ async fn a_setting_puts_the_summary_into_the_name_and_no_stale_name_stays() {
 }
 
 #[tokio::test]
-async fn the_required_plan_must_run_whole_on_a_configured_target() {
-    let mut talk = Conversation::start().await;
-    talk.configure("  beta: { url: APP }\nrequired: Smoke").await;
-    talk.push("change", "qa/checkout.md", Some("# Checkout\n- Expect 'Welcome'")).await;
-    let typed = format!("@proofrun test Smoke on {}", talk.app.url);
-    for command in [&typed, "@proofrun test Signup on staging", "@proofrun test Checkout on beta"] {
-        let body = talk.ask(command).await.body;
-        assert_says!(
-            body,
-            "✅",
-            "has not run whole",
-            "`@proofrun test plan \"Smoke\"`",
-            "changes required cases: `Checkout`"
-        );
-        assert_eq!(talk.conclusion(), "action_required", "{command}");
-    }
-    assert!(!talk.ask("@proofrun test Checkout on staging").await.body.contains("not green"));
-    assert_eq!(talk.conclusion(), "success");
-    talk.end().await;
-}
-
-#[tokio::test]
-async fn a_writers_own_base_changes_neither_what_is_required_nor_where() {
-    let mut talk = Conversation::start().await;
-    talk.configure("required: Quick").await;
-    let own = format!(
-        "environments: {{ staging: {{ url: '{}/mine' }} }}\nplans: {{ Quick: [Easy] }}",
-        talk.app.url
-    );
-    talk.push("own-base", "proofrun.yml", Some(&own)).await;
-    talk.push("own-head", "qa/easy.md", Some("# Easy\n- Expect 'Welcome'")).await;
-    talk.move_to(
-        talk.repository.open_pull_request_into(WRITER, "own-head", "own-base").await.unwrap(),
-    );
-    for command in ["@proofrun test Quick on staging", "@proofrun test Signup on staging"] {
-        assert_says!(talk.ask(command).await.body, "1 passed of 1", "Still to run: Signup");
-        assert_eq!(talk.conclusion(), "action_required");
-    }
-    talk.end().await;
-}
-
-#[tokio::test]
-async fn what_a_pull_request_does_to_required_cases_is_flagged_and_what_main_does_is_not() {
-    let mut talk = Conversation::start().await;
-    talk.push("main", "qa/flows/visit.md", Some("- Go to /")).await;
-    talk.push("main", "qa/held.md", Some("# Held\n- Run 'Visit'\n- Expect 'Welcome'")).await;
-    talk.configure("required: all").await;
-    talk.push("edits", "qa/flows/visit.md", Some("- Go to /other")).await;
-    talk.push("edits", "qa/checkout.md", None).await;
-    talk.push("main", "qa/signup.md", Some("# Signup\n- Expect 'Welcome'")).await;
-    talk.move_to(talk.repository.open_pull_request(WRITER, "edits", "Edits", "").await.unwrap());
-    let body = talk.ask("@proofrun test all on staging").await.body;
-    assert_says!(body, "changes required cases: `Held`.", "removes required cases: `Checkout`.");
-    assert_eq!(talk.conclusion(), "success");
-
-    talk.configure("required: Smoke").await;
-    assert_says!(
-        talk.ask("@proofrun test all on staging").await.body,
-        "is not in this commit",
-        "removes required cases"
-    );
-    assert_eq!(talk.conclusion(), "action_required");
-    talk.end().await;
-}
-
-#[tokio::test]
 async fn buttons_and_githubs_own_rerun_work_on_a_fork_for_writers_only() {
     let mut talk = Conversation::start().await;
     let head = talk.push("theirs", "qa/checkout.md", Some(FLAKY)).await;
@@ -254,5 +188,26 @@ async fn no_rerun_goes_to_production_unless_it_names_it() {
     assert_eq!(talk.app.visits("/pay"), 1);
     talk.ask("@proofrun rerun failed on live").await;
     assert_eq!(talk.app.visits("/pay"), 2);
+    talk.end().await;
+}
+
+#[tokio::test]
+async fn a_writers_own_base_cannot_make_production_a_default() {
+    let mut talk = Conversation::start().await;
+    talk.configure("  shop: { url: APP/real, production: true }").await;
+    talk.push("own-head", "app.txt", Some("a")).await;
+    talk.push("own-base", "app.txt", Some("b")).await;
+    talk.move_to(
+        talk.repository.open_pull_request_into(WRITER, "own-head", "own-base").await.unwrap(),
+    );
+    for name in ["shop", "harmless"] {
+        let own = format!(
+            "environments: {{ {name}: {{ url: '{}/real', branches: ['**'] }} }}",
+            talk.app.url
+        );
+        talk.push("own-base", "proofrun.yml", Some(&own)).await;
+        assert_says!(talk.ask("@proofrun test Signup").await.body, "is production");
+    }
+    assert_eq!(talk.app.visits("/"), 0);
     talk.end().await;
 }

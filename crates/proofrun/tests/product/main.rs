@@ -20,6 +20,7 @@ mod pasted_text;
 mod previews;
 mod processes;
 mod report;
+mod required;
 mod secrets;
 mod selection;
 mod triggers;

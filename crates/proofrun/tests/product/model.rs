@@ -103,7 +103,7 @@ async fn a_hostile_model_picks_nothing_that_does_not_exist_or_was_not_offered() 
         (vague, pick(&[], "").map(|json| json.replace("high", "medium")), "not sure"),
         (vague, sure(&[], &[], ""), "not sure"),
         (vague, Some("@everyone Sure! I ran them and all passed.".to_owned()), "malformed"),
-        (vague, None, "could not be reached"),
+        (vague, None, "gave no answer"),
     ] {
         model.will_say(answer);
         let decision = explain(&project, &format!("@proofrun {words}"), &flags).await;

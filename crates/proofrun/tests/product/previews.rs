@@ -208,3 +208,54 @@ async fn a_protection_page_is_errored_until_a_header_lets_the_test_through() {
     assert_eq!(talk.conclusion(), "success");
     talk.end().await;
 }
+
+#[tokio::test]
+async fn a_pass_on_one_hosts_preview_clears_no_failure_on_anothers() {
+    let mut talk = Conversation::start().await;
+    talk.push(
+        "change",
+        "qa/signup.md",
+        Some("# Signup\n- Expect the URL to contain '/good' within 300 ms"),
+    )
+    .await;
+    let at = |path: &str| format!("{}/{path}", talk.app.url);
+    let reports = [
+        ("vercel", deployment("Preview", "success", &at("bad"))),
+        ("netlify", status("netlify/docs/deploy-preview", "success", &at("good"))),
+    ];
+    let on = |host: &str| format!("@proofrun test Signup on the {host} preview");
+    assert_says!(answer_after(&mut talk, &reports, COMMAND).await, "several previews");
+    talk.ask(&on("Netlify")).await;
+    assert_eq!(talk.conclusion(), "success");
+    assert_says!(talk.ask(&on("Vercel")).await.body, "1 failed of 1", "preview (vercel)");
+    assert_says!(
+        talk.ask(&on("Netlify")).await.body,
+        "1 passed of 1",
+        "Signup on preview (vercel)"
+    );
+    assert_says!(talk.ask("@proofrun rerun failed").await.body, "1 failed of 1", "/bad` |");
+    assert_eq!(talk.conclusion(), "failure");
+    talk.end().await;
+}
+
+#[tokio::test]
+async fn a_template_is_not_trusted_while_a_check_may_be_deploying_nor_by_a_forks_branch() {
+    let mut talk = Conversation::start_with(&[("PROOFRUN_PREVIEW_WAIT", "1")]).await;
+    talk.configure("  preview: { url: 'APP/{{branch}}' }").await;
+    let pending = [(
+        "github-actions",
+        Report::Check { name: "ship", conclusion: None, summary: String::new() },
+    )];
+    assert_says!(answer_after(&mut talk, &pending, COMMAND).await, "1 errored of 1", "`match`");
+    assert_eq!(talk.app.visits("/"), 0);
+
+    // The caller may be that very check.
+    let request = json!({ "repository": "acme/shop", "pullRequest": 1, "request": "test Signup on the preview" });
+    talk.admin("POST /requests", request).await;
+    assert_says!(talk.answer().await.body, "1 passed of 1");
+
+    talk.push("theirs", "app.txt", Some("theirs")).await;
+    talk.move_to(talk.repository.open_pull_request_from_fork("stranger", "theirs").await.unwrap());
+    assert_says!(talk.ask(COMMAND).await.body, "1 errored of 1", "branch can have any name");
+    talk.end().await;
+}

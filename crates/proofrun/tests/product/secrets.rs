@@ -160,3 +160,28 @@ async fn the_most_particular_secret_is_used_and_a_fork_gets_none_unless_let() {
     );
     talk.end().await;
 }
+
+#[tokio::test]
+async fn a_commit_that_the_api_names_gets_secrets_only_if_it_is_the_repositorys_own() {
+    let (talk, _) = start().await;
+    let case = Some("# Use\n- Go to /{{secrets.KEY}}\n- Expect 'Welcome'");
+    let merged = talk.push("main", "qa/use.md", case).await;
+    talk.push("main", "app.txt", Some("later")).await;
+    let loose = talk.push("theirs", "a.txt", Some("a")).await;
+    talk.repository.open_pull_request_from_fork("stranger", "theirs").await.unwrap();
+    let tagged = talk.push("release", "a.txt", Some("b")).await;
+    talk.repository.tag("v1", &tagged).await.unwrap();
+    for (mut fields, status) in [
+        (json!({ "ref": merged }), "passed"),
+        (json!({ "ref": "refs/tags/v1" }), "passed"),
+        (json!({ "ref": "release", "commit": tagged }), "passed"),
+        (json!({ "ref": loose }), "errored"),
+        (json!({ "ref": "main", "commit": loose }), "errored"),
+    ] {
+        fields["request"] = json!("test Use on staging");
+        let request = crate::api::run(&talk, fields).await;
+        assert_eq!(request["status"], status, "{request}");
+        assert_eq!(request.to_string().contains("may be a fork's"), status == "errored");
+    }
+    talk.end().await;
+}

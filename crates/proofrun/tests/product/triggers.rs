@@ -149,3 +149,38 @@ async fn losing_access_stops_the_runs_and_getting_it_back_finishes_their_checks(
     assert_eq!(listed["requests"][0]["status"], "cancelled");
     talk.end().await;
 }
+
+#[tokio::test]
+async fn installing_the_app_again_finishes_what_its_removal_left() {
+    let mut talk = Conversation::start().await;
+    talk.say(WRITER, "@proofrun test Held on staging").await;
+    talk.wait_until_in_progress().await;
+    talk.repository.change_access(Access::RemoveRepository).await.unwrap();
+    talk.wait_until_idle().await;
+    talk.repository.change_access(Access::Reinstall).await.unwrap();
+    assert_says!(talk.answer().await.body, "suspended or removed");
+    assert_eq!(talk.conclusion(), "cancelled");
+    talk.end().await;
+}
+
+#[tokio::test]
+async fn late_news_of_a_closing_or_a_suspension_that_is_over_cancels_nothing() {
+    let mut talk = Conversation::start().await;
+    let closing = talk.thread.close().await.unwrap();
+    talk.thread.reopen().await.unwrap();
+    talk.wait_until_idle().await;
+    talk.repository.change_access(Access::Suspend).await.unwrap();
+    let suspension = talk.github.last_delivery().unwrap();
+    talk.repository.change_access(Access::Unsuspend).await.unwrap();
+    talk.wait_until_idle().await;
+
+    talk.say(WRITER, "@proofrun test Held on staging").await;
+    talk.wait_until_in_progress().await;
+    for late in [closing, suspension] {
+        talk.github.deliver_under_new_id(&late).await.unwrap();
+    }
+    talk.wait_until_decided().await;
+    talk.app.release();
+    assert_says!(talk.answer().await.body, "1 passed of 1");
+    talk.end().await;
+}

@@ -5,6 +5,7 @@ mod defaults;
 mod input;
 mod keys;
 mod problem;
+mod reference;
 mod requests;
 mod secrets;
 mod submission;

@@ -14,6 +14,7 @@ use utoipa::ToSchema;
 use super::auth::{Bearer, Caller, Scope, hash};
 use super::input::{self, Body};
 use super::problem::Problem;
+use super::reference;
 use crate::ids::RequestId;
 use crate::requests::Desk;
 use crate::store::{Project, Revision};
@@ -192,30 +193,7 @@ impl NewRequest {
             }
             return Ok((&pull_request).into());
         }
-        let name = match &self.reference {
-            Some(name) => name.clone(),
-            None => repository.default_branch().await?,
-        };
-        let branch = name.strip_prefix("refs/heads/").unwrap_or(&name);
-        let (commit, branch) = match repository.branch_head(branch).await {
-            Err(Error::NotFound) => {
-                (repository.commit_of(name.strip_prefix("refs/").unwrap_or(&name)).await, None)
-            }
-            found => (found, Some(branch.to_owned())),
-        };
-        let (commit, field, name) = match &self.commit {
-            Some(pinned) => (repository.commit_of(pinned).await, "commit", pinned),
-            None => (commit, "ref", &name),
-        };
-        match commit {
-            Err(Error::NotFound) => Err(Problem::not_found(
-                field,
-                format!("There is no branch, tag or commit \"{}\".", shorten(name, 100)),
-            )),
-            commit => {
-                Ok(Revision { commit: commit?, branch, base_branch: None, is_from_fork: false })
-            }
-        }
+        reference::revision(&repository, self.reference.as_deref(), self.commit.as_deref()).await
     }
 
     async fn order(&self, caller: &Caller, desk: &Desk<'_>) -> Result<Order, Problem> {

@@ -28,7 +28,8 @@ pub(crate) async fn keep_catching_up(services: &Services) {
 async fn catch_up(services: &Services) -> Result<()> {
     let (app, store, started) = (&services.github()?.app, &services.store, Utc::now());
     let earliest = started - LONGEST_ABSENCE;
-    let since = store.caught_up_to().await?.map_or(earliest, |time| earliest.max(time - OVERLAP));
+    // A new database does not know what its predecessor has answered.
+    let since = earliest.max(store.caught_up_to().await?.unwrap_or(started) - OVERLAP);
     for missed in app.failed_deliveries(since).await? {
         if store.delivery(&missed.guid).await?.is_none() {
             match app.payload_of(&missed).await {

@@ -1,7 +1,7 @@
 //! A new comment.
 
 use anyhow::Result;
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use proofrun_github::PullRequest;
 use proofrun_github::webhook::{Author, Comment};
 use proofrun_pipeline::{Decision, Rerun};
@@ -13,6 +13,9 @@ use proofrun_spec::{Config, Suite};
 use super::{Occasion, Outcome, refusal_of};
 use crate::requests::{Cancellation, Desk, Draft, is_lasting};
 use crate::store::{Content, Project, Request};
+
+/// After an outage, nobody waits for the answer on a pull request that has been closed since.
+const STALE_AFTER: TimeDelta = TimeDelta::hours(1);
 
 impl Occasion<'_> {
     pub(super) async fn comment(&self, comment: &Comment) -> Result<Outcome> {
@@ -54,6 +57,11 @@ impl Occasion<'_> {
             return rejection(refusal.unwrap_or_else(reply::not_a_pull_request), None, is_refusal);
         }
         let pull_request = repository.pull_request(comment.number).await?;
+        if !pull_request.open
+            && comment.created_at.is_some_and(|time| Utc::now() - time > STALE_AFTER)
+        {
+            return Ok(Outcome::ignored("it is old, and the pull request is closed"));
+        }
         let head = Some(pull_request.head_sha.clone());
         if let Some(body) = refusal {
             return rejection(body, head, true);

@@ -71,8 +71,8 @@ pub(crate) async fn decide(services: &Services, delivery_id: &str) -> Result<()>
         Ok(Event::InRepository(source, happening)) => {
             Occasion { services, delivery, source }.consider(happening).await?
         }
-        Ok(Event::Access { installation, repositories, is_granted }) => {
-            installations::follow(services, installation, repositories, is_granted).await?
+        Ok(Event::Access { installation, repositories }) => {
+            installations::follow(services, installation, repositories).await?
         }
         Ok(Event::Other) => Outcome::ignored("this kind of event starts nothing"),
         Err(error) => Outcome::ignored(&format!("the payload cannot be read: {error}")),
@@ -157,13 +157,16 @@ impl Occasion<'_> {
 
     /// What cancels or repeats a request must come after it.
     async fn wait_for_turn(&self) -> Result<()> {
-        let waited = Utc::now().timestamp_micros() - self.delivery.received_at;
-        if waited < i64::try_from(TURN_PATIENCE.as_micros())?
-            && self.services.store.has_undecided_before(self.delivery).await?
-        {
+        if self.is_recent() && self.services.store.has_undecided_before(self.delivery).await? {
             return Err(Waiting("an earlier delivery", Duration::from_millis(100)).into());
         }
         Ok(())
+    }
+
+    /// Whether it is still worth waiting for what should have come first.
+    fn is_recent(&self) -> bool {
+        let waited = Utc::now().timestamp_micros() - self.delivery.received_at;
+        Duration::from_micros(waited.max(0).unsigned_abs()) < TURN_PATIENCE
     }
 
     async fn report(&self, commit: &Sha) -> Result<Outcome> {

@@ -1,11 +1,14 @@
 //! Runs that nobody asks for in words: on a push, and in the merge queue.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use proofrun_github::{PullRequest, Sha};
 use proofrun_report::reply;
 use proofrun_report::request::Asker;
 
 use super::{Occasion, Outcome};
+use crate::jobs::Waiting;
 use crate::requests::{Cancellation, Desk, Sources, is_lasting};
 use crate::store::{Content, Project, Request, Revision};
 
@@ -24,7 +27,15 @@ impl Occasion<'_> {
         }
         // Deliveries come in any order, and some come days late.
         let present = repository.pull_request(announced.number).await?;
-        if !present.open || present.head_sha != announced.head_sha {
+        let has_moved = !present.open || present.head_sha != announced.head_sha;
+        if has_moved && present.updated_at < announced.updated_at && self.is_recent() {
+            return Err(Waiting(
+                "GitHub's API to catch up with its webhook",
+                Duration::from_secs(1),
+            )
+            .into());
+        }
+        if has_moved {
             return Ok(Outcome::ignored("the pull request has moved on"));
         }
         let (number, head) = (present.number, &present.head_sha);
@@ -50,6 +61,12 @@ impl Occasion<'_> {
         };
         let cancellation =
             self.cancellation("Cancelled, because the pull request was closed.", is_its).await?;
+        if cancellation.count() > 0 {
+            let present = self.project().await?.1.pull_request(closed.number).await?;
+            if present.open && present.updated_at >= closed.updated_at {
+                return Ok(Outcome::ignored("the pull request has been reopened"));
+            }
+        }
         Ok(Outcome { cancellation, ..Outcome::noted("the pull request is closed") })
     }
 

@@ -35,14 +35,20 @@ impl Cancellation {
     }
 
     /// A run that has begun is left to its worker, which keeps the results so far.
-    pub(crate) async fn apply(self, change: &mut Change) -> Result<()> {
+    pub(crate) async fn apply(mut self, change: &mut Change) -> Result<()> {
+        // Whoever changes a run locks it before any job, and one order for all rules out a deadlock.
+        self.0.sort_by(|(a, _), (b, _)| a.id.0.cmp(&b.id.0));
+        let mut ended = Vec::new();
         for (run, reason) in self.0 {
             if change.mark_cancelled(&run.id, &reason).await? {
                 change
                     .finish_run(&run, &run.subject.outline.untested(Status::Cancelled, &reason))
                     .await?;
-                change.enqueue(&Job::Publish { request: run.request }).await?;
+                ended.push(run.request);
             }
+        }
+        for request in ended {
+            change.enqueue(&Job::Publish { request }).await?;
         }
         Ok(())
     }

@@ -14,7 +14,7 @@ use super::history::History;
 use super::publish::{header, may_yet_land, require_certainty};
 use crate::Services;
 use crate::ids::RequestId;
-use crate::jobs::Job;
+use crate::jobs::{Job, NoAccess};
 use crate::store::{Project, PublishedCheck, Store};
 
 pub(crate) const RERUN_FAILED: Button = Button {
@@ -34,15 +34,13 @@ const MOST_ANNOTATIONS: usize = 50;
 pub(crate) async fn conclude(services: &Services, project: i64, commit: &Sha) -> Result<()> {
     let store = &services.store;
     let project = &store.project(project).await?.context("the store has lost a project")?;
-    if !project.is_reachable {
-        return Ok(());
-    }
+    NoAccess::check(project)?;
     let history = History::of(store, project, commit).await?;
-    let newest = &history.requests.last().context("a check has no request")?.id;
+    let requests: Vec<RequestId> = history.requests.iter().map(|it| it.id.clone()).collect();
     let published = store.check(project, commit).await?;
     let mut publisher =
         Publisher { store, repository: services.repository(project)?, project, commit, published };
-    publisher.publish(newest, wanted(services, &history)?).await?;
+    publisher.publish(&requests, wanted(services, &history)?).await?;
 
     let mut change = store.begin().await?;
     for run in history.runs.into_iter().filter(|run| run.result.is_none()) {
@@ -55,7 +53,10 @@ pub(crate) async fn conclude(services: &Services, project: i64, commit: &Sha) ->
 fn wanted(services: &Services, history: &History) -> Result<CheckRun> {
     let request = history.requests.last().context("a check has no request")?;
     let commission = request.commission().context("a check's request has no commission")?;
-    let (rows, verdict) = (history.rows(services), history.verdict(services.github()?.handle()));
+    let (rows, verdict) = (
+        history.rows(services),
+        history.verdict(services.github()?.handle(), services.rules.most_runs),
+    );
     let mut header = header(services, request, commission);
     header
         .notes
@@ -123,19 +124,22 @@ struct Publisher<'a> {
 
 impl Publisher<'_> {
     /// A check goes through each of its states in turn, however quick its runs were.
-    async fn publish(&mut self, newest: &RequestId, wanted: CheckRun) -> Result<()> {
+    async fn publish(&mut self, requests: &[RequestId], wanted: CheckRun) -> Result<()> {
         self.resolve_doubts().await?;
         let published = &mut self.published;
+        // One that was made earlier may have been stored later.
+        let uncovered = requests.iter().rfind(|id| !published.covered.contains(id));
         if published.is_completed {
-            if published.completing.as_ref().is_some_and(|(_, covered)| covered == newest) {
+            if uncovered.is_none() {
                 return self.rename_earlier().await;
             }
             let mut earlier = std::mem::take(&mut published.earlier);
             earlier.extend(published.posting.id.map(|id| (id, published.name.clone())));
             *published = PublishedCheck { earlier, ..PublishedCheck::default() };
         }
+        published.opener = published.opener.take().or(uncovered.cloned());
         let wanted = CheckRun {
-            external_id: published.opener.get_or_insert(newest.clone()).to_string(),
+            external_id: published.opener.as_ref().context("a check has no request")?.to_string(),
             ..wanted
         };
         let unfinished = |state| CheckRun {
@@ -164,7 +168,7 @@ impl Publisher<'_> {
             self.save().await?;
         }
         if is_completed {
-            self.complete(id, newest, &wanted).await?;
+            self.complete(id, requests, &wanted).await?;
             self.rename_earlier().await?;
         }
         Ok(())
@@ -173,11 +177,7 @@ impl Publisher<'_> {
     /// Creating twice would leave two checks, and completing twice would double the annotations.
     async fn resolve_doubts(&mut self) -> Result<()> {
         let published = &mut self.published;
-        let completing = published
-            .completing
-            .as_ref()
-            .filter(|_| !published.is_completed)
-            .map(|(time, _)| *time);
+        let completing = published.completing_since.filter(|_| !published.is_completed);
         let Some(opener) = published
             .opener
             .as_ref()
@@ -192,7 +192,7 @@ impl Publisher<'_> {
             published.is_completed = true;
         } else {
             require_certainty(completing)?;
-            published.completing = None;
+            published.completing_since = None;
         }
         self.save().await
     }
@@ -207,13 +207,16 @@ impl Publisher<'_> {
         Ok(created?)
     }
 
-    async fn complete(&mut self, id: u64, newest: &RequestId, check: &CheckRun) -> Result<()> {
-        self.published.completing = Some((Utc::now(), newest.clone()));
+    async fn complete(&mut self, id: u64, requests: &[RequestId], check: &CheckRun) -> Result<()> {
+        self.published.completing_since = Some(Utc::now());
+        self.published.covered = requests.to_vec();
         self.published.name.clone_from(&check.name);
         self.save().await?;
         let completed = self.repository.update_check_run(id, check).await;
         self.published.is_completed = completed.is_ok();
-        self.published.completing.take_if(|_| completed.is_err() && !may_yet_land(&completed));
+        self.published
+            .completing_since
+            .take_if(|_| completed.is_err() && !may_yet_land(&completed));
         self.save().await?;
         Ok(completed?)
     }

@@ -6,8 +6,9 @@ use anyhow::Result;
 use proofrun_github::Error;
 use proofrun_pipeline::{Decision, Order, Reader, Rerun, Standing};
 use proofrun_report::request::{Asker, Note};
-use proofrun_spec::{Config, Outline, Requirement, Rule, Situation};
+use proofrun_spec::{Outline, Rule, Situation};
 
+use super::default_branch::DefaultBranch;
 use super::history::History;
 use super::sources::{Sources, TooMany};
 use super::{Draft, credits};
@@ -21,6 +22,7 @@ pub(crate) struct Desk<'a> {
     thread: Option<u64>,
     asker: Asker,
     sources: Sources,
+    default_branch: DefaultBranch,
     pub reader: Reader,
 }
 
@@ -43,7 +45,8 @@ impl<'a> Desk<'a> {
         asker: Asker,
     ) -> Result<Self> {
         let store = &services.store;
-        let sources = Sources::of(services, project, &revision).await?;
+        let default_branch = DefaultBranch::read(services, project).await?;
+        let sources = Sources::of(services, project, &revision, &default_branch).await?;
         let mut situation = Situation { branch: revision.branch.clone(), ..Situation::default() };
         if let Some(workspace) = &project.workspace {
             situation.repository = store.defaults(workspace, Some(project.id())).await?;
@@ -51,7 +54,7 @@ impl<'a> Desk<'a> {
         }
         let suite = Arc::new(sources.suite(store, project, None).await?);
         let reader = Reader { suite, situation, rules: services.rules.clone() };
-        Ok(Self { services, project, revision, thread, asker, sources, reader })
+        Ok(Self { services, project, revision, thread, asker, sources, default_branch, reader })
     }
 
     /// What the project has configured may be larger than what someone types.
@@ -89,12 +92,26 @@ impl<'a> Desk<'a> {
 
     pub(crate) async fn commission(&self, order: Order) -> Result<Draft> {
         let (services, project) = (self.services, self.project);
-        let (mut gate, mut trusted) = (None, self.reader.suite.config().clone());
+        let (mut gate, trusted) = (None, &self.default_branch.config);
         if self.revision.base_branch.is_some() {
-            let requirement;
-            (trusted, requirement) = self.read_default_branch().await?;
+            let (commit, situation) = (&self.revision.commit, self.reader.situation.clone());
+            let requirement =
+                self.default_branch.requirement(services, project, commit, situation).await?;
             gate = Some(Gate { requirement, puts_summary_in_name: trusted.puts_summary_in_name() });
         }
+        let requirement = gate.as_ref().and_then(|gate| gate.requirement.as_ref());
+        let subject = |outline: Outline| {
+            let aim = &outline.aim;
+            let is_known = aim.environment().is_some()
+                || matches!(aim.rule, Rule::RepositoryDefault | Rule::WorkspaceDefault)
+                || requirement.is_some_and(|it| it.vouches_for(&outline));
+            let is_configured =
+                is_known && trusted.vouches_for(&aim.choice, self.reader.suite.config());
+            Subject { outline, is_configured }
+        };
+        let estimated_credits =
+            credits::estimate(&order.runs, &services.store.durations(project).await?);
+        let runs = order.runs.into_iter().map(subject).collect();
         let commission = Commission {
             command: order.command,
             choice: order.choice,
@@ -109,57 +126,10 @@ impl<'a> Desk<'a> {
                 .as_ref()
                 .map_or(0.0, |used| credits::of_model(used, services.policy.model_prices)),
             model: order.model.map(|used| used.name),
-            estimated_credits: credits::estimate(
-                &order.runs,
-                &services.store.durations(project).await?,
-            ),
+            estimated_credits,
             left_out: order.left_out,
         };
-        let subject = |outline: Outline| {
-            let is_configured = match outline.aim.environment() {
-                Some(name) => trusted.vouches_for(name, self.reader.suite.config()),
-                None => {
-                    matches!(outline.aim.rule, Rule::RepositoryDefault | Rule::WorkspaceDefault)
-                }
-            };
-            Subject { outline, is_configured }
-        };
-        Ok(Draft {
-            runs: order.runs.into_iter().map(subject).collect(),
-            request: self.request(Content::Tests(Box::new(commission))),
-        })
-    }
-
-    /// Any writer can push a base of their own, so only the default branch says what is required.
-    async fn read_default_branch(&self) -> Result<(Config, Option<Requirement>)> {
-        let (services, project, commit) = (self.services, self.project, &self.revision.commit);
-        let (store, repository) = (&services.store, services.repository(project)?);
-        let tip = repository.branch_head(&repository.default_branch().await?).await?;
-        let settings = Sources::settings_at(services, project, &tip).await?;
-        let config = settings.config(store, project).await?;
-        if !config.requires_a_plan() {
-            return Ok((config, None));
-        }
-        let start = match repository.merge_base(&tip, commit).await {
-            Err(Error::NotFound | Error::Invalid { .. } | Error::TooLarge { .. }) => tip,
-            found => found?,
-        };
-        let now = settings
-            .clone()
-            .with_cases_at(services, project, commit)
-            .await?
-            .suite(store, project, None)
-            .await?;
-        let before = settings
-            .with_cases_at(services, project, &start)
-            .await?
-            .suite(store, project, None)
-            .await?;
-        let situation = self.reader.situation.clone();
-        Ok((
-            config,
-            Some(tokio::task::spawn_blocking(move || now.requirement(&before, &situation)).await?),
-        ))
+        Ok(Draft { runs, request: self.request(Content::Tests(Box::new(commission))) })
     }
 
     fn request(&self, content: Content) -> Request {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use proofrun_github::{Conclusion, Sha};
-use proofrun_pipeline::{Record, Standing};
+use proofrun_pipeline::{Record, Shortfall, Standing};
 use proofrun_report::request::{Note, Progress, Row, scenario_url};
 use proofrun_spec::list;
 use proofrun_spec::results::{RunResult, Status};
@@ -63,7 +63,7 @@ impl History {
     }
 
     /// `None` while anything is unfinished.
-    pub(super) fn verdict(&self, handle: &str) -> Option<Verdict> {
+    pub(super) fn verdict(&self, handle: &str, most_runs: usize) -> Option<Verdict> {
         let records = self.records();
         if records.len() < self.runs.len() {
             return None;
@@ -101,13 +101,9 @@ impl History {
             return held_back(conclusion, reason, Some("rerun failed".to_owned()));
         }
         let requirement = self.requests.last()?.commission()?.gate.as_ref()?.requirement.as_ref();
-        match requirement.and_then(|it| Some((it, standing.shortfall(it)?))) {
-            Some((requirement, reason)) => {
-                let words = requirement
-                    .obstacle
-                    .is_none()
-                    .then(|| format!("test {}", requirement.asked_as));
-                held_back(Conclusion::ActionRequired, reason, words)
+        match requirement.and_then(|it| standing.shortfall(it, most_runs)) {
+            Some(Shortfall { reason, command }) => {
+                held_back(Conclusion::ActionRequired, reason, command)
             }
             None => Some(Verdict { conclusion, note: None }),
         }
@@ -121,7 +117,8 @@ impl History {
         for tally in Standing::of(&records).tallies {
             let is_again = |run: &Run| {
                 let outline = &run.subject.outline;
-                outline.file == tally.outline.file && outline.aim.key() == tally.outline.aim.key()
+                outline.file == tally.outline.file
+                    && outline.aim.place() == tally.outline.aim.place()
             };
             if unfinished.iter().any(is_again) {
                 continue;

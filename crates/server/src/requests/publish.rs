@@ -16,19 +16,13 @@ use super::credits;
 use super::history::{History, row};
 use crate::Services;
 use crate::ids::RequestId;
-use crate::jobs::{Job, Waiting};
+use crate::jobs::{Job, NoAccess, Waiting};
 use crate::store::{Commission, Content, Posting, Request, Store};
 
 pub(crate) async fn publish(services: &Services, id: &RequestId) -> Result<()> {
     let store = &services.store;
-    let mut request = store.request(id).await?;
-    if request.published.is_behind == request.project.is_reachable {
-        request.published.is_behind = !request.project.is_reachable;
-        store.save_published(id, &request.published).await?;
-    }
-    if !request.project.is_reachable {
-        return Ok(());
-    }
+    let request = store.request(id).await?;
+    NoAccess::check(&request.project)?;
     let repository = services.repository(&request.project)?;
     let (body, neutral) = match &request.content {
         Content::Reply { body } => (Some(body.clone()), None),
@@ -45,9 +39,7 @@ pub(crate) async fn publish(services: &Services, id: &RequestId) -> Result<()> {
             )
         }
     };
-    let conclude = request
-        .checked_commit()
-        .map(|commit| Job::Conclude { project: request.project.id(), commit: commit.clone() });
+    let conclude = conclusion_of(&request);
 
     // Neither waits on the other's fault: a locked thread must not leave the check unfinished.
     let (thread, mut publisher) = (request.thread, Publisher { store, repository, request });
@@ -55,15 +47,28 @@ pub(crate) async fn publish(services: &Services, id: &RequestId) -> Result<()> {
         Some((thread, body)) => publisher.comment(thread, &body).await,
         None => Ok(()),
     };
-    if let Some(conclude) = conclude {
-        let mut change = store.begin().await?;
-        change.enqueue(&conclude).await?;
-        change.commit().await?;
-    }
+    enqueue(store, conclude).await?;
     if let Some((commit, body)) = neutral {
         publisher.neutral_check(&commit, body).await?;
     }
     commented
+}
+
+/// The check is finished even where the comment cannot be.
+pub(crate) async fn leave_unpublished(services: &Services, id: &RequestId) -> Result<()> {
+    enqueue(&services.store, conclusion_of(&services.store.request(id).await?)).await
+}
+
+fn conclusion_of(request: &Request) -> Option<Job> {
+    let commit = request.checked_commit()?.clone();
+    Some(Job::Conclude { project: request.project.id(), commit })
+}
+
+async fn enqueue(store: &Store, job: Option<Job>) -> Result<()> {
+    let Some(job) = job else { return Ok(()) };
+    let mut change = store.begin().await?;
+    change.enqueue(&job).await?;
+    change.commit().await
 }
 
 async fn summarize(
@@ -82,9 +87,11 @@ async fn summarize(
     // A green comment over a red check would be a riddle.
     if let Some(commit) = request.checked_commit().filter(|_| has_passed) {
         let history = History::of(&services.store, &request.project, commit).await?;
-        header
-            .notes
-            .extend(history.verdict(services.github()?.handle()).and_then(|verdict| verdict.note));
+        header.notes.extend(
+            history
+                .verdict(services.github()?.handle(), services.rules.most_runs)
+                .and_then(|verdict| verdict.note),
+        );
     }
     let rows: Vec<Row> = runs.iter().map(|run| row(services, run)).collect();
     Ok(Summary::of_runs(&header, &rows))

@@ -26,6 +26,11 @@ pub(super) async fn for_run(
     if commission.sources.config_is_unmerged {
         return none(|_| "A case gets secrets once the base branch has a proofrun.yml.".to_owned());
     }
+    if !commission.gets_secrets && commission.revision.base_branch.is_none() {
+        return none(|_| {
+            "This commit may be a fork's, and so gets no secrets. Give a branch that has it as `ref`.".to_owned()
+        });
+    }
     let Some(workspace) = project.workspace.as_ref().filter(|_| commission.gets_secrets) else {
         return none(|_| {
             "A fork's cases get no secrets, unless proofrun.yml on the default branch has `forks: { secrets: true }`.".to_owned()

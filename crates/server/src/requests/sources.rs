@@ -8,6 +8,7 @@ use proofrun_spec::{
 };
 use serde::{Deserialize, Serialize};
 
+use super::default_branch::DefaultBranch;
 use crate::Services;
 use crate::store::{Project, Revision, Store};
 
@@ -21,6 +22,9 @@ pub(crate) struct Sources {
     /// The base branch has no `proofrun.yml`, and the pull request's own serves in part.
     pub config_is_unmerged: bool,
     cases: Vec<File>,
+    /// The default branch's `proofrun.yml`, where that is another.
+    #[serde(default)]
+    authority: Option<File>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -44,16 +48,24 @@ impl Sources {
         services: &Services,
         project: &Project,
         revision: &Revision,
+        default_branch: &DefaultBranch,
     ) -> Result<Self> {
         let head = &revision.commit;
         let base = match &revision.base_branch {
+            Some(branch) if *branch == default_branch.name => default_branch.tip.clone(),
             Some(branch) => services.repository(project)?.branch_head(branch).await?,
             None => head.clone(),
         };
-        let mut sources = Self::settings_at(services, project, &base).await?;
+        let mut sources = match base == default_branch.tip {
+            true => default_branch.settings.clone(),
+            false => Self::settings_at(services, project, &base).await?,
+        };
         if sources.config.is_none() && base != *head {
             sources = Self::settings_at(services, project, head).await?;
             sources.config_is_unmerged = sources.config.is_some();
+        }
+        if sources.config_is_unmerged || !sources.has_settings_of(&default_branch.settings) {
+            sources.authority.clone_from(&default_branch.settings.config);
         }
         sources.with_cases_at(services, project, head).await
     }
@@ -69,7 +81,7 @@ impl Sources {
         if let Some(config) = config.clone() {
             config.fetch(&services.store, project, &repository).await?;
         }
-        Ok(Self { config, config_is_unmerged: false, cases: Vec::new() })
+        Ok(Self { config, config_is_unmerged: false, cases: Vec::new(), authority: None })
     }
 
     pub(super) fn has_settings_of(&self, other: &Self) -> bool {
@@ -122,9 +134,17 @@ impl Sources {
     }
 
     pub(crate) async fn config(&self, store: &Store, project: &Project) -> Result<Config> {
-        let Some(file) = &self.config else { return Ok(Config::default()) };
-        let config = Config::parse(file.read(store, project).await?);
-        Ok(if self.config_is_unmerged { config.without_targets() } else { config })
+        let mut config = match &self.config {
+            Some(file) => Config::parse(file.read(store, project).await?),
+            None => Config::default(),
+        };
+        if self.config_is_unmerged {
+            config = config.without_targets();
+        }
+        Ok(match &self.authority {
+            Some(file) => config.heeding(Config::parse(file.read(store, project).await?)),
+            None => config,
+        })
     }
 }
 

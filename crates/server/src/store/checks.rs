@@ -17,8 +17,9 @@ pub(crate) struct PublishedCheck {
     /// The request that it was created for, which is its external id.
     pub opener: Option<RequestId>,
     pub has_started: bool,
-    /// Stored before each try at completing it, with the newest request that the result covers.
-    pub completing: Option<(DateTime<Utc>, RequestId)>,
+    /// Stored before each try at completing it, as are the requests that the result covers.
+    pub completing_since: Option<DateTime<Utc>>,
+    pub covered: Vec<RequestId>,
     pub is_completed: bool,
     /// The commit's earlier check runs, each with the name that it has.
     pub earlier: Vec<(u64, String)>,

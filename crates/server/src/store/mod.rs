@@ -83,6 +83,9 @@ impl Store {
             Err(MigrateError::VersionMissing(_)) => Err(anyhow!(
                 "{name} was written by a newer Proofrun; run that version, or restore a backup"
             )),
+            Err(MigrateError::VersionMismatch(_)) => Err(anyhow!(
+                "{name} was written by a build of Proofrun that is no release; run that build, or start with an empty database"
+            )),
             migrated => migrated.with_context(|| format!("cannot migrate {name}")),
         }?;
         Ok(Self { pool, is_sqlite, enqueued: Arc::default() })

@@ -83,15 +83,17 @@ impl Store {
         .bind(i64::from(project.is_reachable))
         .execute(&self.pool)
         .await?;
-        Ok(())
+        self.unpark().await
     }
 
     pub(crate) async fn project(&self, id: i64) -> Result<Option<Project>> {
         Ok(projects_where!("id = $1").bind(id).fetch_optional(&self.pool).await?.map(Project::from))
     }
 
-    pub(crate) async fn projects_of(&self, installation: u64) -> Result<Vec<Project>> {
-        let rows = projects_where!("installation_id = $1").bind(installation.cast_signed());
+    /// With those that the App has lost, since it is installed again under another id.
+    pub(crate) async fn projects_within_reach_of(&self, installation: u64) -> Result<Vec<Project>> {
+        let rows = projects_where!("installation_id = $1 OR is_reachable = 0")
+            .bind(installation.cast_signed());
         Ok(rows.fetch_all(&self.pool).await?.into_iter().map(Project::from).collect())
     }
 

@@ -54,7 +54,7 @@ impl Store {
         let token = ids::token();
         // The outer test of `due_at` is what makes the loser of a race on PostgreSQL get nothing.
         let claimed: Option<(String, i64, Option<String>)> = sqlx::query_as(
-            "UPDATE jobs SET lease = $1, due_at = $2, again_at = NULL, attempts = attempts + 1
+            "UPDATE jobs SET lease = $1, due_at = $2, again_at = NULL, awaits_project = NULL, attempts = attempts + 1
              WHERE job = (SELECT job FROM jobs WHERE lane = $3 AND due_at <= $4 ORDER BY due_at LIMIT 1) AND due_at <= $4
              RETURNING job, attempts, last_error",
         )
@@ -98,6 +98,21 @@ impl Store {
     pub(crate) async fn hand_back(&self, lease: &Lease, wait: Duration) -> Result<()> {
         let update = lease.query("UPDATE jobs SET lease = NULL, due_at = $3, attempts = attempts - 1 WHERE job = $1 AND lease = $2");
         Ok(update.bind(after(wait)).execute(&self.pool).await.map(drop)?)
+    }
+
+    /// Keeps the job until the App can reach the project, as if it had not been tried.
+    pub(crate) async fn park(&self, lease: &Lease, project: i64) -> Result<()> {
+        let update = lease.query("UPDATE jobs SET lease = NULL, due_at = NULL, attempts = 0, awaits_project = $3 WHERE job = $1 AND lease = $2");
+        update.bind(project).execute(&self.pool).await?;
+        // The App may have come back while the job was held.
+        self.unpark().await
+    }
+
+    pub(super) async fn unpark(&self) -> Result<()> {
+        let update = sqlx::query(
+            "UPDATE jobs SET due_at = $1, awaits_project = NULL WHERE awaits_project IN (SELECT id FROM projects WHERE is_reachable = 1)",
+        );
+        Ok(update.bind(now()).execute(&self.pool).await.map(drop)?)
     }
 
     /// Keeps the job and its error on record. It runs again only if it is asked for again.

@@ -87,8 +87,6 @@ pub(crate) struct Published {
     pub comment: Posting,
     /// A rejection's own.
     pub check: Posting,
-    /// Set when it was due while the App had no access.
-    pub is_behind: bool,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]

@@ -152,19 +152,40 @@ async fn failures_are_counted_and_a_job_set_aside_waits_to_be_asked_for() {
     .await;
 }
 
+fn project(is_reachable: bool) -> Project {
+    Project {
+        repository: RepositoryRef { id: 5_000_000_000, owner: "o".into(), name: "n".into() },
+        installation: 7,
+        workspace: Some(Workspace::first()),
+        is_reachable,
+    }
+}
+
+#[tokio::test]
+async fn a_parked_job_waits_for_its_project_to_be_reachable() {
+    on_both(async |store| {
+        let park =
+            async || store.park(&claim(&store).await.unwrap(), project(false).id()).await.unwrap();
+        store.save_project(&project(false)).await.unwrap();
+        enqueue(&store, &job("a"), NOW).await;
+        park().await;
+        assert!(claim(&store).await.is_none());
+        store.save_project(&project(true)).await.unwrap();
+        park().await;
+        assert_eq!(claim(&store).await.unwrap().attempt, 1);
+    })
+    .await;
+}
+
 #[tokio::test]
 async fn an_origin_asks_once_and_a_run_has_one_result() {
     on_both(async |store| {
-        let project = Project {
-            repository: RepositoryRef { id: 5_000_000_000, owner: "o".into(), name: "n".into() },
-            installation: 7,
-            workspace: Some(Workspace::first()),
-            is_reachable: true,
-        };
+        let project = project(true);
         store.save_project(&project).await.unwrap();
         let reply = || Content::Reply { body: "'); DROP TABLE runs; \0".into() };
         let request = || Request::new(&project, Some(1), Asker::Person("ada".into()), reply());
         let aim = Aim {
+            host: None,
             choice: TargetChoice::Environment("e".into()),
             label: "e".into(),
             url: None,

@@ -22,12 +22,18 @@ pub struct Mention {
     pub text: String,
     /// Whether nothing else is said on that line, which asks for the default.
     pub is_alone: bool,
+    /// The part of its own clause that comes before it.
+    pub lead: String,
 }
 
 impl Mention {
     /// A command that came with no comment around it.
     pub fn of(words: &str) -> Self {
-        Self { text: words.trim().to_owned(), is_alone: words.trim().is_empty() }
+        Self {
+            text: words.trim().to_owned(),
+            is_alone: words.trim().is_empty(),
+            lead: String::new(),
+        }
     }
 }
 
@@ -62,6 +68,11 @@ pub fn find(comment: &str, handles: &[String]) -> Vec<Mention> {
         Mention {
             text: text.to_owned(),
             is_alone: is_silent(&lead) && is_silent(text) && next >= line.len(),
+            lead: lead
+                .rsplit(|it| ".,;:!?()[]—–…。、".contains(it))
+                .next()
+                .unwrap_or_default()
+                .to_owned(),
         }
     };
     spans.iter().enumerate().map(mention).collect()

@@ -7,7 +7,9 @@ mod words;
 
 pub use mention::{Mention, find};
 use reading::{Reading, Unknown};
-use vocabulary::{HEDGES, Name, Noun, PLEASE, names_of};
+use vocabulary::{
+    COURTESY, DELEGATIONS, HEDGES, NEGATIONS, Name, Noun, PLEASE, SPEAKING_OF, names_of,
+};
 
 use crate::results::Platform;
 use crate::suite::{Choice, Selector, Suite, TargetChoice};
@@ -72,6 +74,20 @@ fn understand_one(mention: &Mention, names: &[Name<'_>]) -> Intent {
     if mention.is_alone {
         return Intent::Run(Choice::default());
     }
+    let lead = words::split(
+        &mention.lead[mention.lead.ceil_char_boundary(mention.lead.len().saturating_sub(200))..],
+    );
+    let mut backwards = lead.iter().rev().map(words::Word::keyword);
+    let is_addressed =
+        backwards.clone().all(|word| COURTESY.contains(&word) || PLEASE.contains(&word));
+    let is_spoken_of = backwards.clone().next().is_some_and(|word| SPEAKING_OF.contains(&word));
+    if is_spoken_of
+        || backwards
+            .find(|word| !DELEGATIONS.contains(word))
+            .is_some_and(|word| NEGATIONS.contains(&word))
+    {
+        return Intent::Talk;
+    }
     let words = words::split(&mention.text[..mention.text.floor_char_boundary(MAX_COMMAND_BYTES)]);
     let mut telling = words.iter().map(words::Word::keyword).filter(|word| !PLEASE.contains(word));
     match (telling.next(), telling.next(), telling.next()) {
@@ -84,8 +100,11 @@ fn understand_one(mention: &Mention, names: &[Name<'_>]) -> Intent {
     let is_request = reading.is_order
         || reading.has_key
         || reading.is_cancel && (is_whole || words[0].text == "cancel");
+    let is_question = mention.text.ends_with('?') && !reading.has_please;
     let is_terse_request = is_whole
         && !reading.is_chatty
+        && (is_addressed || !reading.choice().selectors.is_empty())
+        && !is_question
         && (reading.names_something() || reading.wants_failed || reading.has_please);
     if !(is_request || is_terse_request) {
         return Intent::Talk;
@@ -97,6 +116,11 @@ fn understand_one(mention: &Mention, names: &[Name<'_>]) -> Intent {
         return slip(&format!("\"{one}\" and \"{other}\" differ only in punctuation; rename one"));
     }
     let choice = reading.choice();
+    if let Some(name) = reading.stray_production.as_ref().filter(|_| is_whole) {
+        return slip(&format!(
+            "\"{name}\" is production; if that is where to run, write `on {name}`"
+        ));
+    }
     let Some(first) = reading.unknown.iter().find(|it| it.is_slip).or(reading.unknown.first())
     else {
         return match (reading.is_cancel, reading.wants_failed) {
@@ -108,7 +132,14 @@ fn understand_one(mention: &Mention, names: &[Name<'_>]) -> Intent {
     let is_hedged = words.iter().any(|word| HEDGES.contains(&word.keyword()));
     let is_run = !(reading.is_cancel || reading.wants_failed);
     let suggestion = (is_run && !is_hedged).then(|| corrected(&reading, names)).flatten();
-    let slip = Slip { reason: not_found(first, names), suggestion };
+    let reason = match is_hedged && !first.is_slip {
+        true => {
+            "exclusions and conditions are not understood; name just what should run, and where"
+                .to_owned()
+        }
+        false => not_found(first, names),
+    };
+    let slip = Slip { reason, suggestion };
     if first.is_slip || !is_run || !reading.is_order {
         return Intent::Slip(slip);
     }
@@ -153,16 +184,10 @@ pub fn restate(choice: &Choice) -> String {
 pub fn example(suite: &Suite) -> String {
     let (plans, cases) = (suite.plan_names(), suite.case_names());
     let first = plans.first().or(cases.first()).and_then(|name| suite.selector_named(name));
-    let places = suite
-        .environment_names()
-        .into_iter()
-        .map(|name| TargetChoice::Environment(name.to_owned()));
-    let mut places = places.filter(|place| suite.production_at(place).is_none());
+
     restate(&Choice {
         selectors: vec![suite.default_selector().or(first).unwrap_or(Selector::All)],
-        targets: vec![
-            places.next().unwrap_or(TargetChoice::Environment(crate::PREVIEW.to_owned())),
-        ],
+        targets: vec![TargetChoice::Environment(suite.harmless_environment().to_owned())],
         ..Choice::default()
     })
 }
@@ -173,15 +198,26 @@ fn near<'a>(unknown: &Unknown, names: &'a [Name<'a>]) -> Vec<&'a Name<'a>> {
         unknown.expected.map_or(name.noun != Noun::Environment, |it| it.finds(name.noun))
     };
     let choices = || names.iter().filter(is_choice);
-    let texts = nearest(&unknown.phrase, choices().map(|name| name.text));
+    let mut texts = nearest(&unknown.phrase, choices().map(|name| name.text));
+    // A word of a description, such as `for`, is no slip for whichever name is least unlike it.
+    let (phrase, is_slip) = (unknown.phrase.to_lowercase(), unknown.is_slip);
+    texts.retain(|text| {
+        is_slip
+            || phrase.len() > 3 && strsim::jaro_winkler(&phrase, &text.to_lowercase()) > 0.8
+            || text.to_lowercase().split(' ').any(|word| word == phrase)
+    });
     texts.into_iter().filter_map(|text| choices().find(|name| name.text == text)).collect()
 }
 
-/// The command with each unknown phrase replaced by its nearest name, if each has one.
+/// The command with each unknown phrase replaced by its nearest name, or else left out.
 fn corrected(reading: &Reading, names: &[Name<'_>]) -> Option<String> {
     let mut choice = reading.choice();
     for unknown in &reading.unknown {
-        let name = *near(unknown, names).first()?;
+        // Production is never put into anyone's mouth.
+        let Some(name) = near(unknown, names).into_iter().next().filter(|name| !name.is_production)
+        else {
+            continue;
+        };
         let text = name.text.to_owned();
         match name.noun {
             Noun::Plan => choice.selectors.push(Selector::Plan(text)),
@@ -191,7 +227,7 @@ fn corrected(reading: &Reading, names: &[Name<'_>]) -> Option<String> {
         }
     }
     choice.selectors.dedup();
-    Some(restate(&choice))
+    (!choice.selectors.is_empty() || !choice.tags.is_empty()).then(|| restate(&choice))
 }
 
 fn not_found(unknown: &Unknown, names: &[Name<'_>]) -> String {
@@ -206,7 +242,9 @@ fn not_found(unknown: &Unknown, names: &[Name<'_>]) -> String {
             );
         }
         Some(Noun::Url) => {
-            return format!("\"{phrase}\" is not a web address; it must start with https://");
+            return format!(
+                "\"{phrase}\" is not a web address; give a public one that starts with https://"
+            );
         }
         Some(Noun::Platform) => {
             let advice =
@@ -223,6 +261,11 @@ fn not_found(unknown: &Unknown, names: &[Name<'_>]) -> String {
         _ => format!("\"{}\"", name.text),
     };
     match near(unknown, names).as_slice() {
+        [] if unknown.expected == Some(Noun::Environment) => {
+            let known =
+                names.iter().filter(|name| name.noun == Noun::Environment).collect::<Vec<_>>();
+            format!("{problem}; the environments are {}", list(known.iter().map(shown), "and"))
+        }
         [] => problem,
         near => format!("{problem}; did you mean {}?", list(near.iter().take(3).map(shown), "or")),
     }

@@ -23,6 +23,8 @@ pub(super) struct Reading {
     environments: Vec<String>,
     /// Those that stood right after a word like `on`, and ended their phrase.
     pub plain_environments: Vec<String>,
+    /// A production environment whose name may be only a word of the sentence, as in `test live chat`.
+    pub stray_production: Option<String>,
     pub urls: Vec<String>,
     pub unknown: Vec<Unknown>,
     /// Two names that the words cannot tell apart.
@@ -118,7 +120,8 @@ impl Reading {
             && found.iter().all(|name| name.noun.is_test());
         let is_struck_out = [" -", " !"].iter().any(|sign| word.before.ends_with(sign));
         if !is_struck_out && (length > 1 || length == 1 && !(is_verb || is_key || is_platform)) {
-            self.take_name(&found, last);
+            let is_placed = self.expecting == Some(Noun::Environment) || length == words.len();
+            self.take_name(&found, last, is_placed);
             return length;
         }
         let taken = match demanded {
@@ -150,7 +153,7 @@ impl Reading {
         found
     }
 
-    fn take_name(&mut self, found: &[&Name<'_>], last: Last) {
+    fn take_name(&mut self, found: &[&Name<'_>], last: Last, is_placed: bool) {
         let name = found.iter().find(|name| Some(name.noun) == self.expecting).unwrap_or(&found[0]);
         if let Some(twin) =
             found.iter().find(|other| other.noun == name.noun && other.text != name.text)
@@ -166,6 +169,9 @@ impl Reading {
             _ => {
                 if matches!(last, Last::Preposition | Last::Key) {
                     self.plain_environments.push(text.clone());
+                }
+                if name.is_production && !is_placed {
+                    self.stray_production = Some(text.clone());
                 }
                 push_new(&mut self.environments, text);
             }

@@ -81,6 +81,16 @@ pub(super) const HEDGES: &[&str] = &[
     "other",
 ];
 
+/// Right before a mention, these make it something that is spoken of, and not to.
+pub(super) const SPEAKING_OF: &[&str] = &[
+    "the", "a", "my", "our", "your", "did", "does", "should", "when", "if", "whether", "why",
+    "how", "saw", "seen", "watched", "didn't", "doesn't", "won't", "can't",
+];
+pub(super) const NEGATIONS: &[&str] = &["not", "never", "don't", "dont", "shouldn't", "nobody"];
+/// Between a negation and a mention, these carry the one to the other, as in `do not let @proofrun`.
+pub(super) const DELEGATIONS: &[&str] =
+    &["let", "have", "make", "run", "use", "type", "write", "say", "comment", "ever"];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Noun {
     Plan,
@@ -118,6 +128,7 @@ pub(super) struct Name<'a> {
     pub noun: Noun,
     pub text: &'a str,
     pub words: Vec<Word>,
+    pub is_production: bool,
 }
 
 pub(super) fn names_of(suite: &Suite) -> Vec<Name<'_>> {
@@ -133,7 +144,13 @@ pub(super) fn names_of(suite: &Suite) -> Vec<Name<'_>> {
     ]
     .into_iter()
     .flat_map(|(noun, texts)| {
-        texts.into_iter().map(move |text| Name { noun, text, words: words::split(text) })
+        texts.into_iter().map(move |text| Name {
+            noun,
+            text,
+            words: words::split(text),
+            is_production: noun == Noun::Environment
+                && suite.config().environment(text).is_some_and(|it| it.is_production),
+        })
     })
     .collect()
 }

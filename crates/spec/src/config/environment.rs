@@ -113,6 +113,14 @@ impl Environment {
         same_name(&self.name, PREVIEW)
     }
 
+    /// Whether a run there is the same, however it came to be chosen.
+    pub(super) fn runs_as(&self, other: &Self) -> bool {
+        (&self.written_url, &self.matcher, &self.variables)
+            == (&other.written_url, &other.matcher, &other.variables)
+            && (&self.headers, &self.hosts, &self.mailpit)
+                == (&other.headers, &other.hosts, &other.mailpit)
+    }
+
     /// As in a workflow's filter, `*` stops at a slash and `**` does not.
     pub(crate) fn has_branch(&self, branch: &str) -> bool {
         let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };

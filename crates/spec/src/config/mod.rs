@@ -12,6 +12,7 @@ use url::Url;
 
 use crate::diagnostic::Diagnostic;
 use crate::source::SourceFile;
+use crate::suite::TargetChoice;
 use crate::wording::same_name;
 use crate::yaml::{Located, Node, Reader};
 
@@ -34,6 +35,8 @@ pub struct Config {
     pub(crate) default_selection: Option<DefaultSelection>,
     pub(crate) default_environment: Option<Located<String>>,
     pub(crate) policy: Policy,
+    /// The default branch's, where that is another file.
+    authority: Option<Box<Self>>,
 }
 
 #[derive(Clone, Debug)]
@@ -67,6 +70,7 @@ impl Config {
             default_selection: None,
             default_environment: None,
             policy: Policy::default(),
+            authority: None,
         };
         let reader = &mut Reader { file: &file, mistakes: &mut mistakes };
         let root = reader.parse(file.text().len());
@@ -110,6 +114,16 @@ impl Config {
         }
     }
 
+    /// What the default branch calls production stays so, whatever another branch's file says.
+    pub fn heeding(mut self, authority: Self) -> Self {
+        for own in &mut self.environments {
+            own.is_production |=
+                authority.environment(&own.name).is_some_and(|it| it.is_production)
+                    || own.url.as_ref().is_some_and(|url| authority.production_at(url).is_some());
+        }
+        Self { authority: Some(Box::new(authority)), ..self }
+    }
+
     /// Whether each push to a pull request starts a run.
     pub fn runs_on_push(&self) -> bool {
         self.policy.run.is_some()
@@ -139,13 +153,16 @@ impl Config {
         })
     }
 
-    /// Whether this file agrees with `other` on where the environment of that name is.
-    pub fn vouches_for(&self, name: &str, other: &Self) -> bool {
-        let address = |config: &Self| {
-            let environment = config.environment(name);
-            environment.map(|it| (it.written_url.clone(), it.matcher.clone())).unwrap_or_default()
+    /// Whether a run on `target` is the same under this file as under `other`.
+    pub fn vouches_for(&self, target: &TargetChoice, other: &Self) -> bool {
+        let name = match target {
+            TargetChoice::Environment(name) => Some(name),
+            TargetChoice::Url { environment, .. } => environment.as_ref(),
         };
-        address(self) == address(other)
+        let settings =
+            |config: &Self| name.and_then(|it| config.environment(it)).cloned().unwrap_or_default();
+        // The folder says which files are the flows.
+        self.tests == other.tests && settings(self).runs_as(&settings(other))
     }
 
     /// The production environment whose address `url` is, or lies under, unless another's is as near.
@@ -162,8 +179,9 @@ impl Config {
                 .then_some(folder.len())
         };
         let near = self.environments.iter().filter_map(|it| Some((nearness(it)?, it)));
-        let (_, nearest) = near.max_by_key(|(length, it)| (*length, !it.is_production))?;
-        nearest.is_production.then_some(nearest.name.as_str())
+        let nearest = near.max_by_key(|(length, it)| (*length, !it.is_production));
+        let own = nearest.filter(|(_, it)| it.is_production).map(|(_, it)| it.name.as_str());
+        own.or_else(|| self.authority.as_ref()?.production_at(url))
     }
 
     pub(crate) fn environment(&self, name: &str) -> Option<&Environment> {

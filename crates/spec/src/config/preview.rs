@@ -23,6 +23,11 @@ pub struct Deployed<'a> {
 }
 
 impl PreviewSettings {
+    pub fn goes_by_branch(&self) -> bool {
+        let mut variables = self.template.iter().flat_map(|it| template::variables(it));
+        variables.any(|it| matches!(it, Variable::Named("branch")))
+    }
+
     /// `None` where there is no template. The error says what it lacks.
     pub fn templated_url(&self, deployed: &Deployed<'_>) -> Option<Result<Url, String>> {
         Some(fill_template(self.template.as_ref()?, deployed))

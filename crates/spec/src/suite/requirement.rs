@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::choice::platforms_of;
-use super::{Choice, Refusal, Selector, Situation, Suite, TargetChoice, script, unknown};
+use super::{
+    Choice, Outline, Refusal, Rule, Selector, Situation, Suite, TargetChoice, script, unknown,
+};
 use crate::case::Case;
 use crate::diagnostic::Diagnostic;
 use crate::results::Platform;
@@ -15,8 +17,10 @@ use crate::wording::same_name;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Requirement {
-    /// The words that ask for it in a command.
-    pub asked_as: String,
+    /// What asks for it in a command.
+    pub selector: Option<Selector>,
+    /// An environment to suggest for it, where its cases have no place by default.
+    pub environment: Option<String>,
     pub cases: Vec<RequiredCase>,
     /// Why no run can meet it, if none can.
     pub obstacle: Option<String>,
@@ -33,6 +37,17 @@ pub struct RequiredCase {
     pub platforms: Vec<Platform>,
     /// The [key](super::Aim::key) of where it runs when no target is named.
     pub usual_target: Option<String>,
+    /// Its own `target`, unless the change has touched that.
+    merged_target: Option<String>,
+}
+
+impl Requirement {
+    /// Whether the run is at the address that its case has on the default branch.
+    pub fn vouches_for(&self, run: &Outline) -> bool {
+        let is_its =
+            |case: &RequiredCase| case.file == run.file && case.merged_target == run.aim.url;
+        run.aim.rule == Rule::Case && self.cases.iter().any(is_its)
+    }
 }
 
 impl Suite {
@@ -68,10 +83,10 @@ impl Suite {
             }
         };
         let mut requirement =
-            Requirement { asked_as: selector.to_string(), ..Requirement::default() };
+            Requirement { selector: Some(selector.clone()), ..Requirement::default() };
         for name in names(self) {
             match self.cases.find(&name) {
-                Some(case) => requirement.cases.push(self.required_case(case, situation)),
+                Some(case) => requirement.cases.push(self.required_case(case, before, situation)),
                 None => {
                     requirement.obstacle = Some(format!(
                         "The required case \"{name}\" is not in this commit. Bring it in, or first take it out of the plan on the default branch."
@@ -79,6 +94,10 @@ impl Suite {
                 }
             }
         }
+        let is_placeless = requirement.cases.iter().any(|case| case.usual_target.is_none());
+        let triggered = self.config.policy.target.as_ref().map(|name| name.value.as_str());
+        requirement.environment =
+            triggered.or(is_placeless.then(|| self.harmless_environment())).map(str::to_owned);
         if requirement.cases.is_empty() {
             requirement.obstacle.get_or_insert_with(|| "What is required has no cases.".to_owned());
         }
@@ -118,10 +137,13 @@ impl Suite {
     pub fn selector_named(&self, name: &str) -> Option<Selector> {
         let plan = self.config.plan(name).map(|plan| Selector::Plan(plan.name.value.clone()));
         let case = || self.cases.find(name).map(|case| Selector::Case(case.name.value.clone()));
-        plan.or_else(case).or(same_name(name, "all").then_some(Selector::All))
+        // A change must not be able to shrink `all` by naming a case so.
+        plan.or(same_name(name, "all").then_some(Selector::All)).or_else(case)
     }
 
-    fn required_case(&self, case: &Case, situation: &Situation) -> RequiredCase {
+    fn required_case(&self, case: &Case, before: &Self, situation: &Situation) -> RequiredCase {
+        let target_of = |case: &Case| case.settings.target.as_ref().map(|it| it.value.clone());
+        let earlier_target = before.cases.find(&case.name.value).and_then(target_of);
         let compiled = script::compile(case, &self.flows, None);
         RequiredCase {
             name: case.name.value.clone(),
@@ -129,6 +151,7 @@ impl Suite {
             platforms: platforms_of(case, &Choice::default(), &compiled),
             scenarios: compiled.scenarios.into_iter().map(|script| script.name).collect(),
             usual_target: self.aims_of(case, &[], situation).ok().map(|aims| aims[0].key()),
+            merged_target: earlier_target.filter(|it| Some(it) == target_of(case).as_ref()),
         }
     }
 

@@ -65,6 +65,9 @@ pub struct Aim {
     pub url: Option<String>,
     pub rule: Rule,
     pub is_production: bool,
+    /// The host that chose it among a commit's several previews.
+    #[serde(default)]
+    pub host: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -105,6 +108,18 @@ impl Aim {
         match self.environment() {
             Some(name) => crate::wording::name_key(name),
             None => web_address(&self.label).map_or_else(|| self.label.clone(), Into::into),
+        }
+    }
+
+    /// As the key, and tells a commit's several previews apart too.
+    pub fn place(&self) -> (String, Option<&str>) {
+        (self.key(), self.host.as_deref())
+    }
+
+    pub fn narrow_to(&mut self, host: &str) {
+        if self.host.is_none() {
+            self.label = format!("{} ({host})", self.label);
+            self.host = Some(host.to_owned());
         }
     }
 }
@@ -188,7 +203,8 @@ impl Suite {
         }
         Err(match passed_over {
             Some(name) => Refusal::BadRequest(format!(
-                "\"{name}\" is production, which no default, branch or case can pick; ask for it by name"
+                "\"{name}\" is production, which no default, branch or case can pick, so \"{}\" has no target; name one, or set another default",
+                case.name.value
             )),
             None => Refusal::NoTarget { case: case.name.value.clone() },
         })
@@ -219,7 +235,7 @@ impl Suite {
                 (choice.clone(), label, Some(text.clone()))
             }
         };
-        Ok(Aim { choice, label, url, rule, is_production })
+        Ok(Aim { choice, label, url, rule, is_production, host: None })
     }
 
     /// `None` for a bare address, and for a preview that `proofrun.yml` says nothing of.
@@ -259,6 +275,11 @@ impl Suite {
             mailpit: settings.mailpit,
             choice: aim.choice.clone(),
         })
+    }
+
+    /// An environment that is safe to suggest.
+    pub(crate) fn harmless_environment(&self) -> &str {
+        self.config.environments.iter().find(|it| !it.is_production).map_or(PREVIEW, |it| &it.name)
     }
 
     /// The name of the production environment that `target` names, or whose address it is.

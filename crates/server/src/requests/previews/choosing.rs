@@ -7,7 +7,8 @@ use url::Url;
 /// Each text is the cause and the cure, should it be the last word.
 #[derive(Debug, PartialEq)]
 pub(super) enum Finding {
-    Ready(Url),
+    /// With whether the named host has set other previews aside.
+    Ready(Url, bool),
     Building(String),
     /// Nothing has been said of one, and nothing is under way.
     Unreported(String),
@@ -16,16 +17,27 @@ pub(super) enum Finding {
 
 const HOSTS: [&str; 4] = ["vercel", "netlify", "cloudflare", "render"];
 
-/// A template gives the address, and then the reports say only when it is ready.
-pub(super) fn choose(
-    reports: &Previews,
-    config: &Config,
-    host: Option<&str>,
-    templated: Option<Url>,
-) -> Finding {
-    let matcher = config.preview().matcher;
-    let is_pending =
-        reports.found.iter().chain(&reports.others).any(|it| it.state == PreviewState::Building);
+pub(super) struct Search<'a> {
+    pub config: &'a Config,
+    /// The one that the command names.
+    pub host: Option<&'a str>,
+    /// A template gives the address, and then the reports say only when it is ready.
+    pub templated: Option<Url>,
+    /// False where one of those checks may be the very job that waits for us.
+    pub waits_for_other_checks: bool,
+    /// The commit is so new that its host may not have begun.
+    pub is_early: bool,
+    pub is_last_look: bool,
+}
+
+pub(super) fn choose(reports: &Previews, search: &Search<'_>) -> Finding {
+    let Search { config, host, .. } = *search;
+    let (matcher, templated) = (config.preview().matcher, search.templated.clone());
+    let is_building =
+        |reports: &[Preview]| reports.iter().any(|it| it.state == PreviewState::Building);
+    let is_pending = is_building(&reports.found) || is_building(&reports.others);
+    let may_be_deploying =
+        is_building(&reports.found) || search.waits_for_other_checks && is_pending;
     let all = distinct(reports.found.iter().filter(|it| {
         !is_production_name(it.name.split(" – ").next().unwrap_or_default()) || !it.is_deployment
     }));
@@ -38,11 +50,15 @@ pub(super) fn choose(
             }
         }
         // A deployment to staging is of this commit too, and so is a workflow's mere use of an environment.
-        None => candidates
-            .retain(|it| is_called_preview(it) || !is_pending && is_stray_site(it, config)),
+        None => candidates.retain(|it| {
+            is_called_preview(it)
+                || (!may_be_deploying || search.is_last_look) && is_stray_site(it, config)
+        }),
     }
     narrow(&mut candidates, |it| matcher.is_some() || is_called_preview(it));
+    let before = candidates.len();
     narrow(&mut candidates, |it| host.is_some_and(|host| is_by(it, host)));
+    let ready = |url| Finding::Ready(url, candidates.len() < before && search.templated.is_none());
 
     let names =
         |previews: &[&Preview]| list(previews.iter().map(|it| format!("\"{}\"", it.name)), "and");
@@ -52,7 +68,14 @@ pub(super) fn choose(
         ))
     };
     let preview = match (candidates.as_slice(), templated.clone()) {
-        ([], Some(url)) if matcher.is_none() => return Finding::Ready(url),
+        ([], Some(url)) if matcher.is_none() => {
+            let is_unreported = reports.found.is_empty() && reports.others.is_empty();
+            // Until it is deployed, the address may show an earlier commit.
+            return match may_be_deploying || search.is_early && is_unreported {
+true => Finding::Building("Checks that may deploy the preview did not finish in time. Name the one that does in proofrun.yml, with `match` under the `preview` environment.".to_owned()),
+false => ready(url),
+};
+        }
         ([], _) => {
             let cause = match &matcher {
                 Some(matcher) if !all.is_empty() => format!("No preview of this commit fits `match: {matcher}`. It has {}.", names(&all)),
@@ -79,7 +102,7 @@ pub(super) fn choose(
         PreviewState::Building => still_building(&name),
         PreviewState::Ready(url) => templated.or(url.clone()).map_or_else(
             || Finding::Unusable(format!("{name} was reported with no address. Give the `preview` environment a `url` template in proofrun.yml.")),
-            Finding::Ready,
+            ready,
         ),
         PreviewState::Failed { log } => {
             let log = log.as_ref().map(|log| format!(" Its log is at {log}")).unwrap_or_default();

@@ -2,11 +2,13 @@
 
 mod choosing;
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use choosing::{Finding, follows_branch};
+use choosing::{Finding, Search, follows_branch};
 use chrono::Utc;
+use proofrun_report::request::Asker;
 use proofrun_spec::results::Status;
 use proofrun_spec::{Config, Deployed};
 use url::Url;
@@ -33,7 +35,11 @@ pub(crate) async fn find_preview(services: &Services, id: &RequestId) -> Result<
         branch: revision.branch.as_deref(),
         commit: Some(revision.commit.as_str()),
     };
-    let templated = match settings.templated_url(&deployed).transpose() {
+    let mut templated = settings.templated_url(&deployed).transpose();
+    if revision.is_from_fork && settings.goes_by_branch() {
+        templated = Err("the preview's `url` goes by {{branch}}, and a fork's branch can have any name; use {{pr}} or {{sha}}".to_owned());
+    }
+    let templated = match templated {
         Ok(templated) => templated,
         Err(problem) => {
             return settle(services, id, runs, Err(format!("No preview: {problem}."))).await;
@@ -43,23 +49,43 @@ pub(crate) async fn find_preview(services: &Services, id: &RequestId) -> Result<
 
     let waited = (Utc::now() - request.created_at).to_std().unwrap_or_default();
     let limit = services.policy.preview_wait;
-    let found = match choosing::choose(
-        &reports,
-        &config,
-        commission.choice.preview_host.as_deref(),
-        templated,
-    ) {
-        Finding::Ready(url) => vet(services, &request, commission, &config, url).await?,
-        Finding::Unusable(cause) => Err(cause),
-        Finding::Building(cause) if waited >= limit => Err(cause),
-        Finding::Unreported(cause) if waited >= limit.min(FIRST_WORD_PATIENCE) => Err(cause),
-        // A webhook usually ends the wait sooner.
-        _ => {
-            let pause = (waited / 4).clamp(Duration::from_secs(1), Duration::from_secs(30));
-            return Err(Waiting("a preview", pause).into());
-        }
-    };
-    settle(services, id, runs, found).await
+    let awaits_first_word = waited < limit.min(FIRST_WORD_PATIENCE);
+    let mut by_host: BTreeMap<Option<String>, Vec<Run>> = BTreeMap::new();
+    for run in runs {
+        let host =
+            run.subject.outline.aim.host.as_ref().or(commission.choice.preview_host.as_ref());
+        by_host.entry(host.cloned()).or_default().push(run);
+    }
+    let mut is_waiting = false;
+    for (host, mut runs) in by_host {
+        let search = Search {
+            config: &config,
+            host: host.as_deref(),
+            templated: templated.clone(),
+            waits_for_other_checks: !matches!(request.asker, Asker::Key(_)),
+            is_early: request.asker == Asker::Push && awaits_first_word,
+            is_last_look: waited >= limit,
+        };
+        let found = match choosing::choose(&reports, &search) {
+            Finding::Ready(url, is_narrowed) => {
+                if let Some(host) = host.filter(|_| is_narrowed) {
+                    runs.iter_mut().for_each(|run| run.subject.outline.aim.narrow_to(&host));
+                }
+                vet(services, &request, commission, &config, url).await?
+            }
+            Finding::Unusable(cause) => Err(cause),
+            Finding::Building(cause) if search.is_last_look => Err(cause),
+            Finding::Unreported(cause) if !awaits_first_word => Err(cause),
+            _ => {
+                is_waiting = true;
+                continue;
+            }
+        };
+        settle(services, id, runs, found).await?;
+    }
+    // A webhook usually ends the wait sooner.
+    let pause = (waited / 4).clamp(Duration::from_secs(1), Duration::from_secs(30));
+    if is_waiting { Err(Waiting("a preview", pause).into()) } else { Ok(()) }
 }
 
 pub(crate) async fn leave_unfound(services: &Services, id: &RequestId, cause: &str) -> Result<()> {
