@@ -33,9 +33,6 @@ pub use user::{Deed, Touch, UserEvent};
 pub trait Driver: Send + Sync {
     /// A session that shares nothing with any other.
     async fn open(&self, options: &SessionOptions) -> Result<Box<dyn Session>, Error>;
-
-    /// Whether a session can be opened before its turn without getting in another's way.
-    fn can_open_ahead(&self) -> bool;
 }
 
 #[derive(Clone, Debug, Default)]

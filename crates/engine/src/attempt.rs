@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::time::Duration;
 
 use futures::future::OptionFuture;
-use proofrun_drivers::Session;
 use proofrun_spec::results::{Platform, ScenarioResult, Status, StepPlace, StepResult};
 use proofrun_spec::step::Command;
 use proofrun_spec::{Instruction, Script, Section};
@@ -50,24 +49,18 @@ impl<'a> Attempt<'a> {
     }
 
     /// Gives the stage as the scenario left it, if it passed.
-    pub(crate) async fn run(
-        &mut self,
-        signed_in: &SignedIn,
-        opened: Option<Box<dyn Session>>,
-    ) -> Option<Stage<'a>> {
+    pub(crate) async fn run(&mut self, signed_in: &SignedIn) -> Option<Stage<'a>> {
         let (started, cancel) = (Instant::now(), &self.run.runner.cancel);
         let mut witness = Witness::new(self.run.runner, &self.result);
-        let mut stage = match cancel
-            .run_until_cancelled(Stage::open(self.run, self.script, signed_in, opened))
-            .await
-        {
-            Some(Ok(stage)) => Some(stage),
-            Some(Err(stop)) => {
-                self.stop(stop);
-                None
-            }
-            None => None,
-        };
+        let mut stage =
+            match cancel.run_until_cancelled(Stage::open(self.run, self.script, signed_in)).await {
+                Some(Ok(stage)) => Some(stage),
+                Some(Err(stop)) => {
+                    self.stop(stop);
+                    None
+                }
+                None => None,
+            };
         let played = match &mut stage {
             Some(stage) => cancel.run_until_cancelled(self.play_all(stage, &mut witness)).await,
             None => None,

@@ -5,7 +5,6 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use proofrun_assurance::Contract;
-use proofrun_drivers::Session;
 use proofrun_spec::results::{Platform, RunResult, ScenarioResult, Status};
 use proofrun_spec::{RunPlan, Script};
 use tokio::sync::OnceCell;
@@ -18,7 +17,7 @@ use crate::evidence::milliseconds;
 use crate::http::Http;
 use crate::protection::wall_before;
 use crate::schedule::Runner;
-use crate::stage::{SignedIn, open_session};
+use crate::stage::SignedIn;
 
 /// The error is the result that every scenario gets.
 type Prepared = Result<SignedIn, Box<ScenarioResult>>;
@@ -61,30 +60,8 @@ impl<'a> Run<'a> {
         self.contract.get()?.as_ref().ok()?.as_ref()
     }
 
-    /// A session for the first of these scenarios, unless that would take more than the browser.
-    pub(crate) async fn open_ahead(
-        &self,
-        place: usize,
-        scenarios: Range<usize>,
-    ) -> Option<Box<dyn Session>> {
-        let script = self.plan.scenarios[scenarios]
-            .first()
-            .filter(|_| self.runner.driver.can_open_ahead())?;
-        if self.plan.login.is_none() && self.plan.assurance.is_none() {
-            self.prepared[place].get_or_init(|| self.prepare(self.plan.platforms[place])).await;
-        }
-        let signed_in = self.prepared[place].get()?.as_ref().ok()?;
-        // A fault is met again, and reported, when the scenario has its turn.
-        self.runner.cancel.run_until_cancelled(open_session(self, script, signed_in)).await?.ok()?
-    }
-
     /// Plays these scenarios, in order, on the platform with this place in the plan.
-    pub(crate) async fn play(
-        &self,
-        place: usize,
-        scenarios: Range<usize>,
-        mut opened: Option<Box<dyn Session>>,
-    ) {
+    pub(crate) async fn play(&self, place: usize, scenarios: Range<usize>) {
         let (plan, observer, platform) =
             (self.plan, self.runner.observer, self.plan.platforms[place]);
         self.outcome().span.get_or_insert(Instant::now()..Instant::now());
@@ -93,9 +70,7 @@ impl<'a> Run<'a> {
             let script = &plan.scenarios[index];
             observer.scenario_started(plan, &script.name);
             let result = match prepared {
-                Ok(signed_in) => {
-                    self.try_until_passed(script, platform, signed_in, opened.take()).await.0
-                }
+                Ok(signed_in) => self.try_until_passed(script, platform, signed_in).await.0,
                 Err(shared) => ScenarioResult { name: script.name.clone(), ..(**shared).clone() },
             };
             observer.scenario_finished(plan, &result);
@@ -149,7 +124,7 @@ impl<'a> Run<'a> {
             .map_err(|cause| untested(cause))?;
         let Some(login) = &self.plan.login else { return Ok(SignedIn::default()) };
         let (mut result, signed_in) =
-            self.try_until_passed(login, platform, &SignedIn::default(), None).await;
+            self.try_until_passed(login, platform, &SignedIn::default()).await;
         result.error = result
             .error
             .map(|cause| format!("The login flow \"{}\" did not pass. {cause}", login.name));
@@ -169,15 +144,12 @@ impl<'a> Run<'a> {
         script: &Script,
         platform: Platform,
         signed_in: &SignedIn,
-        mut opened: Option<Box<dyn Session>>,
     ) -> (ScenarioResult, Option<SignedIn>) {
         let mut earlier_attempts = Vec::new();
         loop {
             let mut attempt = Attempt::new(self, script, platform);
             let mut ended_with = None;
-            if let Some(stage) =
-                attempt.run(signed_in, opened.take()).await.filter(|_| attempt.is_login())
-            {
+            if let Some(stage) = attempt.run(signed_in).await.filter(|_| attempt.is_login()) {
                 ended_with = stage.into_signed_in().await.map_err(|stop| attempt.stop(stop)).ok();
             }
             let Attempt { result, audit, .. } = attempt;

@@ -7,14 +7,13 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::StreamExt;
-use futures::future::OptionFuture;
 use proofrun_drivers::Driver;
 use proofrun_guard::Proxy;
 use proofrun_spec::evidence::Level;
 use proofrun_spec::results::{RunResult, ScenarioResult};
 use proofrun_spec::step::Command;
 use proofrun_spec::{RunPlan, Script};
-use tokio::sync::{Mutex, Semaphore};
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use crate::files::Files;
@@ -68,22 +67,11 @@ impl Runner<'_> {
     /// Every scenario gets a result, in the order of its file, whatever happens to the others.
     pub async fn run(&self, plans: &[RunPlan]) -> Vec<RunResult> {
         let runs: Vec<Run<'_>> = plans.iter().map(|plan| Run::new(self, plan)).collect();
-        // Only the job that is next waits for a worker, and it opens its session meanwhile.
-        let next_up = &Mutex::new(());
         let work = |Job { run, platform, scenarios }| {
             let run = &runs[run];
             async move {
-                let is_next = next_up.lock().await;
-                let has_time = self.workers.available_permits() == 0;
-                let turn = async {
-                    let permit = self.workers.acquire().await;
-                    drop(is_next);
-                    permit
-                };
-                let opening =
-                    has_time.then(|| Box::pin(run.open_ahead(platform, scenarios.clone())));
-                let (_permit, session) = tokio::join!(turn, OptionFuture::from(opening));
-                Box::pin(run.play(platform, scenarios, session.flatten())).await;
+                let _permit = self.workers.acquire().await;
+                Box::pin(run.play(platform, scenarios)).await;
             }
         };
         futures::stream::iter(self.jobs(plans)).for_each_concurrent(MOST_QUEUED, work).await;

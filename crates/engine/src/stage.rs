@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::OptionFuture;
-use proofrun_drivers::{SavedState, Session, SessionOptions};
+use proofrun_drivers::{SavedState, SessionOptions};
 use proofrun_spec::evidence::Level;
 use proofrun_spec::step::{Action, Api, Command, Expectation, Locator, Memory};
 use proofrun_spec::{Instruction, Script, paths};
@@ -55,19 +55,31 @@ impl<'a> Stage<'a> {
         run: &'a Run<'a>,
         script: &'a Script,
         signed_in: &SignedIn,
-        opened: Option<Box<dyn Session>>,
     ) -> Result<Self, Stop> {
         let (runner, target) = (run.runner, &run.plan.target);
         let variables =
             Variables::new(script, run, signed_in.remembered.clone()).map_err(Stop::Errored)?;
-        // The browser may have crashed since that one was opened.
-        let session = match opened.filter(|session| session.page().is_ok()) {
-            Some(session) => Some(session),
-            None => open_session(run, script, signed_in).await?,
-        };
-        let player = session.map(|session| {
-            Player::new(session, target.url.clone(), runner.proxy.clone(), run.custody.clone())
-        });
+        let mut player = None;
+        if script.needs_browser() || signed_in.browser.is_some() {
+            let options = SessionOptions {
+                proxy: runner.proxy.as_ref().map(|proxy| proxy.url()),
+                signed_in: signed_in.browser.clone(),
+                keeps_exchanges: run.contract().is_some(),
+                keeps_transcripts: runner.evidence == Level::Full,
+                escort: run.custody.has_work().then(|| run.custody.clone() as _),
+                user_events: None,
+            };
+            let session = in_time(runner.driver.open(&options)).await?;
+            for cookie in &signed_in.caller.cookies {
+                in_time(session.set_cookie(cookie)).await?;
+            }
+            player = Some(Player::new(
+                session,
+                target.url.clone(),
+                runner.proxy.clone(),
+                run.custody.clone(),
+            ));
+        }
         Ok(Self {
             run,
             scenario: &script.name,
@@ -240,30 +252,6 @@ impl<'a> Stage<'a> {
             );
         }
     }
-}
-
-/// `None` for a script that needs no browser.
-pub(crate) async fn open_session(
-    run: &Run<'_>,
-    script: &Script,
-    signed_in: &SignedIn,
-) -> Result<Option<Box<dyn Session>>, Stop> {
-    if !script.needs_browser() && signed_in.browser.is_none() {
-        return Ok(None);
-    }
-    let options = SessionOptions {
-        proxy: run.runner.proxy.as_ref().map(|proxy| proxy.url()),
-        signed_in: signed_in.browser.clone(),
-        keeps_exchanges: run.contract().is_some(),
-        keeps_transcripts: run.runner.evidence == Level::Full,
-        escort: run.custody.has_work().then(|| run.custody.clone() as _),
-        user_events: None,
-    };
-    let session = in_time(run.runner.driver.open(&options)).await?;
-    for cookie in &signed_in.caller.cookies {
-        in_time(session.set_cookie(cookie)).await?;
-    }
-    Ok(Some(session))
 }
 
 /// Whatever goes wrong with our own work is no fault of the app's.

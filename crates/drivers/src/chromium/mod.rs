@@ -71,9 +71,4 @@ impl Driver for Chromium {
     async fn open(&self, options: &SessionOptions) -> Result<Box<dyn Session>, Error> {
         Ok(Box::new(session::Context::open(self.browser().await?, options).await?))
     }
-
-    /// A new window would come up over the one that is being watched.
-    fn can_open_ahead(&self) -> bool {
-        !self.is_headed
-    }
 }

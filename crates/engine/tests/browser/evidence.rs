@@ -219,16 +219,6 @@ async fn the_longest_scenarios_start_first() {
 }
 
 #[tokio::test]
-async fn one_session_is_opened_ahead_and_shares_nothing() {
-    let page = "<script>document.write(`Visit ${localStorage.visits = +(localStorage.visits ?? 0) + 1}`)</script>";
-    let site = Site::serve(&[("/", page)]).await;
-    let harness = Harness { workers: Semaphore::new(1), ..Harness::new() };
-    let case = ["A", "B", "C", "D"].map(|name| format!("## {name}\n- Expect 'Visit 1'\n")).concat();
-    assert_eq!(harness.run(&site.url, &case, &[]).await.status, Status::Passed);
-    assert_eq!(harness.sessions_by_end.into_inner().unwrap(), [2, 3, 4, 4]);
-}
-
-#[tokio::test]
 async fn a_request_that_is_still_open_is_a_fault_only_beside_a_failure() {
     let (harness, page) = (Harness::new(), "<script>fetch('/never')</script>Loading");
     for (text, error) in [("Loading", None), ("Loaded", Some("no answer"))] {

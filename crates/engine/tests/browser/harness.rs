@@ -32,8 +32,6 @@ pub(crate) struct Harness {
     pub updates_screenshots: bool,
     pub user_events: Option<UnboundedSender<UserEvent>>,
     pub sessions: AtomicUsize,
-    /// How many had been opened as each scenario ended.
-    pub sessions_by_end: Mutex<Vec<usize>>,
 }
 
 impl Harness {
@@ -53,7 +51,6 @@ impl Harness {
             updates_screenshots: false,
             user_events: None,
             sessions: AtomicUsize::new(0),
-            sessions_by_end: Mutex::default(),
         }
     }
 
@@ -116,10 +113,6 @@ impl Observer for Harness {
         self.last_durations.get(name).copied()
     }
 
-    fn scenario_finished(&self, _: &RunPlan, _: &ScenarioResult) {
-        self.sessions_by_end.lock().unwrap().push(self.sessions.load(Ordering::Relaxed));
-    }
-
     async fn keep(&self, name: &str, content: Vec<u8>) -> bool {
         self.kept.lock().unwrap().insert(format!("{FOLDER}/{name}"), content).is_none()
     }
@@ -132,10 +125,6 @@ impl Driver for Harness {
         self.browser
             .open(&SessionOptions { user_events: self.user_events.clone(), ..options.clone() })
             .await
-    }
-
-    fn can_open_ahead(&self) -> bool {
-        self.browser.can_open_ahead()
     }
 }
 
