@@ -11,6 +11,8 @@ inputs:
     description: An environment in proofrun.yml. With `url`, it lends its variables and headers.
   url:
     description: The address of the app.
+  base-url:
+    description: The address of the app as it was before the change, to tell whose fault a failure is.
   server:
     description: The address of a Proofrun server. With this and `key`, the plan runs there.
   key:
@@ -65,6 +67,7 @@ runs:
         PROOFRUN_ACTION_PLAN: ${{ inputs.plan }}
         PROOFRUN_ACTION_ENVIRONMENT: ${{ inputs.environment }}
         PROOFRUN_ACTION_URL: ${{ inputs.url }}
+        PROOFRUN_BASE_URL: ${{ inputs.base-url }}
         PROOFRUN_ACTION_SERVER: ${{ inputs.server }}
         PROOFRUN_ACTION_KEY: ${{ inputs.key }}
         PROOFRUN_ACTION_TIMEOUT: ${{ inputs.timeout }}

@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures::future::OptionFuture;
 use proofrun_spec::results::{Platform, ScenarioResult, Status, StepPlace, StepResult};
 use proofrun_spec::step::Command;
-use proofrun_spec::{Instruction, Script, Section};
+use proofrun_spec::{Instruction, Script, Section, Side};
 use tokio::time::{Instant, timeout};
 
 use crate::audit::Audit;
@@ -151,7 +151,8 @@ impl<'a> Attempt<'a> {
             }
             witness.step_ended(index, started, stage);
             self.close_step(Status::Passed);
-            if instruction.step.needs_browser() && !self.is_login() {
+            let is_pictured = witness.film.is_some() || self.run.plan.side == Some(Side::Base);
+            if is_pictured && instruction.step.needs_browser() && !self.is_login() {
                 witness.picture_step(index, stage).await;
             }
         }

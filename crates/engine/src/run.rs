@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use proofrun_assurance::Contract;
-use proofrun_spec::results::{Platform, RunResult, ScenarioResult, Status};
-use proofrun_spec::{RunPlan, Script};
+use proofrun_spec::results::{Attribution, Platform, RunResult, ScenarioResult, Status};
+use proofrun_spec::{RunPlan, Script, Side};
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
@@ -158,11 +158,30 @@ impl<'a> Run<'a> {
             {
                 self.outcome().audit.merge(audit);
                 let mut result = ScenarioResult { earlier_attempts, ..result };
-                result.attribution = result.is_flaky().then(|| "flaky".to_owned());
+                if result.is_flaky() {
+                    result.attribute(Attribution::Flaky, "It passed on a retry.");
+                } else if result.status.is_failure() && self.plan.side == Some(Side::Head) {
+                    self.repeat(script, signed_in, &mut result).await;
+                }
                 return (result, ended_with);
             }
             earlier_attempts.push(result);
         }
+    }
+
+    /// Leaves a failure with no attribution only if it has come twice.
+    async fn repeat(&self, script: &Script, signed_in: &SignedIn, result: &mut ScenarioResult) {
+        if result.earlier_attempts.iter().any(|earlier| earlier.status.is_failure()) {
+            return;
+        }
+        let mut attempt = Attempt::new(self, script, result.platform);
+        attempt.run(signed_in).await;
+        match attempt.result.status {
+            Status::Passed => result.attribute(Attribution::Flaky, "It passed the second time."),
+            status if status.is_failure() => {}
+            _ => result.attribute(Attribution::Unknown, "It could not be tried a second time."),
+        }
+        result.second_attempt = Some(Box::new(attempt.result));
     }
 
     fn outcome(&self) -> MutexGuard<'_, Outcome> {

@@ -177,6 +177,10 @@ impl Git {
             .collect()
     }
 
+    pub(crate) fn archive(&self, sha: &str) -> Result<Vec<u8>> {
+        self.run(&["archive", "--format=tar.gz", &format!("--prefix=top-{sha}/"), sha], b"")
+    }
+
     pub(crate) fn merge_base(&self, one: &str, other: &str) -> Result<String> {
         Ok(self.text(&["merge-base", one, other])?.trim().into())
     }

@@ -28,6 +28,8 @@ pub(crate) struct State {
     /// Every attempt, oldest first, with its id and its time.
     pub(crate) deliveries: Vec<(u64, DateTime<Utc>, Delivery)>,
     pub(crate) violations: Vec<String>,
+    /// By the ticket in their links.
+    pub(crate) archives: HashMap<String, Vec<u8>>,
     #[cfg(feature = "schemas")]
     pub(crate) schemas: Option<crate::schemas::Schemas>,
     accounts: Vec<Account>,
@@ -175,6 +177,7 @@ impl State {
             calls: Vec::new(),
             deliveries: Vec::new(),
             violations: Vec::new(),
+            archives: HashMap::new(),
             #[cfg(feature = "schemas")]
             schemas: None,
             accounts: vec![Account { id: 10137, login: "ghost".into(), kind: AccountKind::User }],

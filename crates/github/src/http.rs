@@ -1,5 +1,6 @@
 //! What every call has in common: addresses, headers, time limits, redirects and retries.
 
+mod download;
 mod failure;
 mod rate_limit;
 mod response;
@@ -47,19 +48,25 @@ pub(crate) struct Request {
     method: Method,
     url: Url,
     body: Option<Value>,
+    /// Its answer is a redirect to a file, which is on another host.
+    is_for_download: bool,
 }
 
 impl Request {
     pub(crate) fn get(url: Url) -> Self {
-        Self { method: Method::GET, url, body: None }
+        Self { method: Method::GET, url, body: None, is_for_download: false }
     }
 
     pub(crate) fn post(url: Url, body: Value) -> Self {
-        Self { method: Method::POST, url, body: Some(body) }
+        Self { method: Method::POST, url, body: Some(body), is_for_download: false }
     }
 
     pub(crate) fn patch(url: Url, body: Value) -> Self {
-        Self { method: Method::PATCH, url, body: Some(body) }
+        Self { method: Method::PATCH, url, body: Some(body), is_for_download: false }
+    }
+
+    pub(crate) fn for_download(url: Url) -> Self {
+        Self { is_for_download: true, ..Self::get(url) }
     }
 
     pub(crate) fn query(mut self, name: &str, value: &str) -> Self {
@@ -181,6 +188,7 @@ impl Http {
             let response = self.exchange(request, url, credential).await?;
             url = match (response.status.as_u16(), response.header(LOCATION.as_str())) {
                 (200..=299, _) => return Ok(response),
+                (302, Some(_)) if request.is_for_download => return Ok(response),
                 (301 | 302 | 307 | 308, Some(location)) => response.link_to(location)?,
                 _ => return Err(failure::classify(&response)),
             };

@@ -48,6 +48,15 @@ fn is_label(label: &str) -> bool {
     !label.is_empty() && label.bytes().all(is_allowed)
 }
 
+impl Host {
+    pub(crate) fn is_loopback(&self) -> bool {
+        match self {
+            Self::Name(name) => name.is_localhost(),
+            Self::Address(address) => address.is_loopback() || address.is_unspecified(),
+        }
+    }
+}
+
 impl From<IpAddr> for Host {
     fn from(address: IpAddr) -> Self {
         Self::Address(address.to_canonical())

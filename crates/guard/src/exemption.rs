@@ -9,10 +9,11 @@ use url::Url;
 use crate::SETTING;
 use crate::destination::{Host, Name};
 
-/// An entry of `PROOFRUN_ALLOW_TARGETS` that is no host, address or range.
+/// An entry of a list that is no host, address or range.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("`{entry}` in {SETTING} {mistake}")]
+#[error("`{entry}` in {setting} {mistake}")]
 pub struct InvalidExemption {
+    setting: &'static str,
     entry: String,
     mistake: Mistake,
 }
@@ -69,12 +70,21 @@ impl Hosts {
     }
 }
 
+impl InvalidExemption {
+    pub(crate) fn in_setting(self, setting: &'static str) -> Self {
+        Self { setting, ..self }
+    }
+}
+
 impl FromStr for Exemption {
     type Err = InvalidExemption;
 
     fn from_str(entry: &str) -> Result<Self, InvalidExemption> {
-        parse_entry(entry)
-            .map_err(|mistake| InvalidExemption { entry: without_credentials(entry), mistake })
+        parse_entry(entry).map_err(|mistake| InvalidExemption {
+            setting: SETTING,
+            entry: without_credentials(entry),
+            mistake,
+        })
     }
 }
 

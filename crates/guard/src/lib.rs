@@ -12,9 +12,10 @@ mod refusal;
 mod rule;
 
 pub use exemption::InvalidExemption;
-pub use proxy::Proxy;
+pub use proxy::{Dialling, Duplex, Exit, Inside, Proxy};
 pub use refusal::Refusal;
 pub use rule::{AddressRule, VettedUrl};
 
 /// The setting that holds the exemptions, which every cure names.
 const SETTING: &str = "PROOFRUN_ALLOW_TARGETS";
+const SANDBOX_SETTING: &str = "PROOFRUN_SANDBOX_HOSTS";

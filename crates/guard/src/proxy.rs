@@ -1,5 +1,6 @@
 //! A SOCKS5 proxy that holds a browser to the rule.
 
+mod exit;
 mod failure;
 mod network;
 mod socks;
@@ -9,12 +10,15 @@ mod tunnel;
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
 use tokio::task::{JoinHandle, JoinSet};
 
+pub use self::exit::Exit;
 use self::failure::RecentFailures;
 use self::network::{Network, SystemNetwork};
 use self::tunnel::{Gate, TimeLimits};
@@ -36,9 +40,25 @@ pub struct Proxy {
     accepting: JoinHandle<()>,
 }
 
+pub trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Duplex for T {}
+
+pub type Dialling<'a> = Pin<Box<dyn Future<Output = io::Result<Box<dyn Duplex>>> + Send + 'a>>;
+
+/// The loopback of a sandbox.
+pub trait Inside: Send + Sync {
+    fn dial(&self, port: u16) -> Dialling<'_>;
+}
+
 impl Proxy {
     pub async fn start(rule: AddressRule) -> io::Result<Self> {
-        Self::start_on(SystemNetwork, rule, TimeLimits::default()).await
+        Self::start_on(SystemNetwork, rule, TimeLimits::default(), None).await
+    }
+
+    /// Every connection to loopback goes into the sandbox, and none to this machine's own.
+    pub async fn start_into(inside: Arc<dyn Inside>, rule: AddressRule) -> io::Result<Self> {
+        Self::start_on(SystemNetwork, rule, TimeLimits::default(), Some(inside)).await
     }
 
     /// The address to give a browser: `socks5://127.0.0.1:PORT`.
@@ -62,6 +82,7 @@ impl Proxy {
         network: impl Network,
         rule: AddressRule,
         limits: TimeLimits,
+        inside: Option<Arc<dyn Inside>>,
     ) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let address = listener.local_addr()?;
@@ -70,6 +91,7 @@ impl Proxy {
             rule,
             network: Arc::new(network),
             limits,
+            inside,
             own_port: address.port(),
             failures: Arc::clone(&failures),
         };

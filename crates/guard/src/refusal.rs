@@ -1,8 +1,8 @@
 //! The words for each way in which the rule says no.
 
-use crate::SETTING;
 use crate::address::NonPublic;
 use crate::destination::Destination;
+use crate::{SANDBOX_SETTING, SETTING};
 
 /// Why an address may not be reached, and the cure.
 ///
@@ -50,4 +50,9 @@ pub(crate) enum Cause {
         host = .0.host
     )]
     PlainHttp(Destination),
+    #[error(
+        "`{0}` is out of a sandbox's reach, which is {1}. To let it through, add it to \
+         {SANDBOX_SETTING} on the server."
+    )]
+    OutOfSandbox(Destination, &'static str),
 }

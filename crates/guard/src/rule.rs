@@ -27,6 +27,17 @@ use crate::refusal::{Cause, Refusal};
 #[derive(Clone, Debug, Default)]
 pub struct AddressRule {
     exemptions: Vec<Exemption>,
+    reach: Reach,
+}
+
+/// What may be reached besides the exemptions, and by whom.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Reach {
+    #[default]
+    Public,
+    /// The same, less this machine's own public addresses.
+    SandboxPublic,
+    SandboxNothing,
 }
 
 /// A URL that passed [`AddressRule::vet`]. Where it leads is still for the [`Proxy`] to check.
@@ -53,11 +64,25 @@ impl FromStr for AddressRule {
 
     fn from_str(list: &str) -> Result<Self, InvalidExemption> {
         let entries = list.split(',').map(str::trim).filter(|entry| !entry.is_empty());
-        Ok(Self { exemptions: entries.map(str::parse).collect::<Result<_, _>>()? })
+        Ok(Self {
+            exemptions: entries.map(str::parse).collect::<Result<_, _>>()?,
+            reach: Reach::Public,
+        })
     }
 }
 
 impl AddressRule {
+    /// The rule for a sandbox and its pages, from `PROOFRUN_SANDBOX_HOSTS`. With entries, only
+    /// those can be reached, unless `*` is among them.
+    pub fn for_sandbox(list: &str) -> Result<Self, InvalidExemption> {
+        let (any, entries): (Vec<_>, Vec<_>) = list.split(',').partition(|it| it.trim() == "*");
+        let Self { exemptions, .. } = Self::from_str(&entries.join(","))
+            .map_err(|invalid| invalid.in_setting(crate::SANDBOX_SETTING))?;
+        let has_public = exemptions.is_empty() || !any.is_empty();
+        let reach = if has_public { Reach::SandboxPublic } else { Reach::SandboxNothing };
+        Ok(Self { exemptions, reach })
+    }
+
     /// Judges a URL as it is written, with no DNS.
     ///
     /// Any name might resolve into a listed address or range. So where one is listed for the
@@ -90,7 +115,39 @@ impl AddressRule {
         if self.lists(&destination.host, port) || self.ranges(port).next().is_some() {
             return Ok(());
         }
-        require_public(destination)
+        self.require_open(destination)
+    }
+
+    /// Refuses a connection that turns out to end at this machine, where that is out of reach.
+    pub(crate) fn admit_own(
+        &self,
+        destination: &Destination,
+        traffic: Traffic,
+    ) -> Result<(), Refusal> {
+        match self.reach == Reach::Public || traffic == Traffic::Any {
+            true => Ok(()),
+            false => Err(self.out_of_sandbox(destination)),
+        }
+    }
+
+    /// A sandbox has a setting of its own, and so another cure.
+    pub(crate) fn refusal(&self, destination: &Destination, usual: Refusal) -> Refusal {
+        if self.reach == Reach::Public { usual } else { self.out_of_sandbox(destination) }
+    }
+
+    fn out_of_sandbox(&self, destination: &Destination) -> Refusal {
+        let reach = match self.reach {
+            Reach::SandboxNothing => "the hosts that are listed",
+            _ => "the public addresses of other machines, over HTTPS",
+        };
+        Cause::OutOfSandbox(destination.clone(), reach).into()
+    }
+
+    fn require_open(&self, destination: &Destination) -> Result<(), Refusal> {
+        match self.reach {
+            Reach::SandboxNothing => Err(self.out_of_sandbox(destination)),
+            Reach::Public | Reach::SandboxPublic => require_public(destination),
+        }
     }
 
     /// Judges one of the addresses that a destination stands for.
@@ -103,7 +160,7 @@ impl AddressRule {
         if self.lists(&destination.host, port) || self.lists(&address.into(), port) {
             return Ok(Traffic::Any);
         }
-        require_public(destination)?;
+        self.require_open(destination)?;
         match NonPublic::of(address) {
             Some(kind) => Err(Cause::ResolvedAddress(destination.clone(), kind).into()),
             None => Ok(Traffic::TlsOnly),

@@ -171,8 +171,13 @@ impl Reader {
                 "this comes to {count} runs, one for each case on each target, and the limit is {most}; ask for fewer at a time"
             ));
         }
-        let refusal =
-            self.refusal_among(order.runs.iter().filter_map(|run| run.aim.url.as_deref()));
+        let refusal = self.refusal_among(
+            order
+                .runs
+                .iter()
+                .filter(|run| !run.aim.is_sandbox)
+                .filter_map(|run| run.aim.url.as_deref()),
+        );
         refusal.unwrap_or_else(|| Decision::Run(Box::new(order)))
     }
 

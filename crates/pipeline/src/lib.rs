@@ -1,10 +1,12 @@
 //! The decisions that are the same whoever asks: the server, `proofrun explain` or the Action.
 
+mod attribution;
 mod decision;
 mod rerun;
 mod shortfall;
 mod standing;
 
+pub use attribution::{ON_PRODUCTION, attribute, attribute_new, leave_unattributed};
 pub use decision::{Decision, ModelUse, Order, Reader, Rules};
 pub use rerun::Rerun;
 pub use shortfall::Shortfall;

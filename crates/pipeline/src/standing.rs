@@ -12,6 +12,8 @@ pub struct Record<'a> {
     pub result: &'a RunResult,
     /// Whether the default branch or the server vouches for its target.
     pub is_configured: bool,
+    /// Whether a failure that the base shares leaves the check green.
+    pub excuses_already_broken: bool,
 }
 
 /// One case on one target, over all of its runs.
@@ -69,6 +71,15 @@ impl<'a> Standing<'a> {
             }
         }
         Self { records, tallies }
+    }
+
+    /// The status that the check heeds, for one of a tally's scenarios.
+    pub fn counted_status(
+        &self,
+        &(record, _, scenario): &(usize, usize, &ScenarioResult),
+    ) -> Status {
+        let is_excused = self.records[record].excuses_already_broken && scenario.fails_as_on_base();
+        if is_excused { Status::Passed } else { scenario.status }
     }
 }
 

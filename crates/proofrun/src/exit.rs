@@ -36,6 +36,8 @@ pub(crate) enum Problem {
     Mistakes(Vec<Diagnostic>),
     /// The input was fine, and the machine was not.
     Fault(anyhow::Error),
+    /// Why the app did not start, with lines of its log.
+    NoApp(String),
 }
 
 impl From<anyhow::Error> for Problem {
@@ -48,7 +50,7 @@ impl Problem {
     pub(crate) fn exit(&self) -> Exit {
         match self {
             Self::BadInput(_) | Self::Mistakes(_) => Exit::BadInput,
-            Self::Fault(_) => Exit::NotTested,
+            Self::Fault(_) | Self::NoApp(_) => Exit::NotTested,
         }
     }
 
@@ -58,6 +60,10 @@ impl Problem {
         let text = match self {
             Self::BadInput(message) => format!("{label}: {}", printable(message)),
             Self::Fault(error) => format!("{label}: {}", printable(&format!("{error:#}"))),
+            Self::NoApp(account) => {
+                let lines: Vec<String> = account.lines().map(printable).collect();
+                format!("{label}: {}", lines.join("\n"))
+            }
             Self::Mistakes(diagnostics) => {
                 let rendered: String = diagnostics
                     .iter()

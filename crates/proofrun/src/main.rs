@@ -4,6 +4,7 @@ mod action;
 mod browser;
 mod check;
 mod completions;
+mod confinement;
 mod demo;
 mod doctor;
 mod exit;
@@ -61,6 +62,9 @@ enum Command {
     Completions(completions::Arguments),
     /// Print the JSON Schema of proofrun.yml, for editors
     Schema,
+    /// Run an app's commands for another proofrun, which speaks on standard input
+    #[command(hide = true, name = proofrun_sandbox::SUPERVISE)]
+    Supervise,
 }
 
 #[tokio::main]
@@ -88,10 +92,17 @@ async fn main() -> ExitCode {
         Command::Demo(arguments) => demo::demo(arguments).await,
         Command::Completions(arguments) => Ok(completions::print(&arguments, Command::command())),
         Command::Schema => Ok(schema::print()),
+        Command::Supervise => supervise().await,
     };
     let exit = outcome.unwrap_or_else(|problem| {
         eprintln!("{}", problem.render(console::colors_enabled_stderr()));
         problem.exit()
     });
     exit.into()
+}
+
+async fn supervise() -> ! {
+    let outcome = proofrun_sandbox::supervise().await.inspect_err(|error| eprintln!("{error}"));
+    // Returning would wait for a read of standard input that may never end.
+    std::process::exit(outcome.map_or(exit::Exit::NotTested, |()| exit::Exit::Passed) as i32)
 }

@@ -82,6 +82,9 @@ pub(crate) struct Arguments {
     /// GitHub's pages [default: those of its API, or https://github.com]
     #[arg(long, env = "PROOFRUN_GITHUB_WEB_URL", value_name = "URL", help_heading = "GitHub")]
     github_web_url: Option<String>,
+
+    #[command(flatten)]
+    confinement: crate::confinement::Arguments,
 }
 
 pub(crate) async fn serve(arguments: Arguments) -> Result<Exit, Problem> {
@@ -136,7 +139,20 @@ impl Arguments {
             encryption_keys: given(&self.encryption_key).map(Into::into),
             workers: self.browser.workers(),
             chromium: self.browser.program(),
+            container_is_boundary: self.confinement.container_is_boundary()?,
+            confinement: self.confinement.confinement(self.own_files())?,
         })
+    }
+
+    /// Those that may lie outside the data folder.
+    fn own_files(&self) -> Vec<std::path::PathBuf> {
+        let path_in = |setting, scheme| {
+            let rest: &str = given(setting)?.strip_prefix(scheme)?;
+            rest.trim_start_matches("//").split('?').next()
+        };
+        let database = path_in(&self.database_url, "sqlite:");
+        let stores = [database, path_in(&self.evidence_url, "file:")].into_iter().flatten();
+        stores.chain(given(&self.github_private_key_file)).map(Into::into).collect()
     }
 
     fn policy(&self) -> Result<Policy, String> {

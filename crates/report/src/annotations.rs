@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use proofrun_spec::results::{RunResult, Status};
+use proofrun_spec::results::{Attribution, RunResult, Status};
 use proofrun_spec::shorten;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,11 +28,15 @@ pub fn of_runs<'a>(runs: impl IntoIterator<Item = &'a RunResult>) -> Vec<Annotat
                     "{} › {} {} on {}",
                     run.case, scenario.name, scenario.status, run.target
                 );
+                let mut message = shorten(scenario.error.as_deref().unwrap_or(&step.text), 2_000);
+                let origin = crate::attribution_text(scenario)
+                    .filter(|_| scenario.attribution != Some(Attribution::Unknown));
+                message.extend(origin.map(|origin| format!("\n\n{origin}")));
                 annotations.push(Annotation {
                     file: step.file.clone(),
                     line: step.line,
                     title: shorten(&title, 250),
-                    message: shorten(scenario.error.as_deref().unwrap_or(&step.text), 2_000),
+                    message,
                 });
             }
         }

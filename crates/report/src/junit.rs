@@ -64,7 +64,12 @@ fn status(scenario: &ScenarioResult) -> TestCaseStatus {
         .as_ref()
         .map(|step| format!("{}:{}  {}", step.file, step.line, step.text));
     let page = scenario.page_url.as_ref().map(|url| format!("Page: {url}"));
-    let lines: Vec<String> = step.into_iter().chain([cause.to_owned()]).chain(page).collect();
+    let lines: Vec<String> = step
+        .into_iter()
+        .chain([cause.to_owned()])
+        .chain(page)
+        .chain(crate::attribution_text(scenario))
+        .collect();
     status.set_type(&kind).set_message(headline(cause)).set_description(legible(&lines.join("\n")));
     status.add_reruns(scenario.earlier_attempts.iter().map(|earlier| {
         let cause = &earlier.located_cause();

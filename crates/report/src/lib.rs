@@ -15,7 +15,8 @@ pub mod terminal;
 
 use std::collections::BTreeMap;
 
-use proofrun_spec::results::Status;
+use proofrun_spec::counted;
+use proofrun_spec::results::{Attribution, ScenarioResult, Status};
 
 /// `1 passed, 1 failed of 2`, where `total` may count more than have a status yet.
 fn tally(statuses: impl IntoIterator<Item = Status>, total: usize) -> String {
@@ -29,6 +30,37 @@ fn tally(statuses: impl IntoIterator<Item = Status>, total: usize) -> String {
         "{} of {total}",
         if parts.is_empty() { "0 finished".to_owned() } else { parts.join(", ") }
     )
+}
+
+/// `2 regressions` and `1 flaky`. What is unknown says nothing, and is left out.
+fn attributions<'a>(scenarios: impl IntoIterator<Item = &'a ScenarioResult>) -> Vec<String> {
+    let mut counts = BTreeMap::new();
+    for attribution in scenarios.into_iter().filter_map(|scenario| scenario.attribution) {
+        *counts.entry(attribution).or_insert(0) += 1;
+    }
+    counts.remove(&Attribution::Unknown);
+    let words = |(attribution, count)| match attribution {
+        Attribution::Regression => counted(count, "regression"),
+        other => format!("{count} {other}"),
+    };
+    counts.into_iter().map(words).collect()
+}
+
+/// The words that lead the reason for an attribution.
+fn attribution_heading(attribution: &Attribution) -> &'static str {
+    match attribution {
+        Attribution::Regression => "A regression.",
+        Attribution::AlreadyBroken => "It is already broken.",
+        Attribution::New => "It is new.",
+        Attribution::Flaky => "It is flaky.",
+        Attribution::Unknown => "The origin is unknown.",
+    }
+}
+
+/// The attribution with its reason, as sentences.
+fn attribution_text(scenario: &ScenarioResult) -> Option<String> {
+    let heading = attribution_heading(scenario.attribution.as_ref()?);
+    Some(format!("{heading} {}", scenario.attribution_reason.as_deref()?))
 }
 
 fn duration(milliseconds: u64) -> String {

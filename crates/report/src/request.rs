@@ -50,6 +50,8 @@ pub enum Note {
         reason: String,
         command: Option<String>,
     },
+    /// How many failures the check lets pass, because the base has them too.
+    Excused(usize),
     /// How many requests a check sums up.
     Combined(usize),
 }
@@ -206,7 +208,7 @@ impl Note {
             list(names.iter().map(|name| code(&proofrun_spec::shorten(name, 100))), "and")
         };
         let line = match self {
-            Self::UnmergedConfig => "The base branch has no `proofrun.yml` yet, so `tests` and `plans` come from this pull request, with no secrets. Its environments count once it is merged.".to_owned(),
+            Self::UnmergedConfig => "The base branch has no `proofrun.yml` yet, so `tests`, `plans` and `app` come from this pull request, with no secrets. Its environments count once it is merged.".to_owned(),
             Self::ChosenBy { model } => format!("A model ({}) chose what to run. The verdicts come from the runs alone.", code(model)),
             Self::ProductionLeftOut { name } => format!("{} is production, and was left out. Name it in a command to rerun there.", code(name)),
             Self::RequiredChanged(cases) => format!("⚠️ This pull request changes required cases: {}.", names(cases)),
@@ -215,6 +217,7 @@ impl Note {
                 let cure = command.as_ref().map(|command| format!(" Comment {}.", code(command)));
                 format!("**The check is not green.** {}{}", text(reason), cure.unwrap_or_default())
             }
+            Self::Excused(count) => format!("The check is green: `allow_already_broken` lets it pass over {} that the base has too.", counted(*count, "failure")),
             Self::Combined(count) => format!("This is the latest result of each scenario, over {} on this commit.", counted(*count, "request")),
         };
         format!("\n> {line}\n")
@@ -263,8 +266,10 @@ impl Row {
                 let alike = scenarios.iter().filter(|scenario| scenario.status == *status).count();
                 let share =
                     if alike == scenarios.len() { String::new() } else { format!("{alike} of ") };
+                let labels = crate::attributions(scenarios).join(", ");
+                let labels = if labels.is_empty() { labels } else { format!(": {labels}") };
                 format!(
-                    "{} {status} ({share}{})",
+                    "{} {status} ({share}{}){labels}",
                     sign(*status),
                     counted(scenarios.len(), "scenario")
                 )
@@ -306,15 +311,20 @@ impl Row {
                 .unwrap_or_default();
             let own = self.page_url.as_ref().map(|page| scenario_url(page, index));
             let name = format!("{} › {}", text(&self.case), text(&scenario.name));
+            let origin = crate::attribution_text(scenario).map(|it| format!("\n{}\n", text(&it)));
             format!(
-                "\n**{}**{others} {}{place}\n\n{}",
+                "\n**{}**{others} {}{place}\n\n{}{}",
                 link(&name, self.scenario_urls.get(index).or(own.as_ref())),
                 scenario.status,
                 block(&format!("{step}{}", scenario.error.as_deref().unwrap_or_default())),
+                origin.unwrap_or_default(),
             )
         };
         failed
-            .chunk_by(|(_, a), (_, b)| a.error == b.error && a.failed_step == b.failed_step)
+            .chunk_by(|(_, a), (_, b)| {
+                (&a.error, &a.failed_step, &a.attribution_reason)
+                    == (&b.error, &b.failed_step, &b.attribution_reason)
+            })
             .map(render)
             .collect()
     }

@@ -3,7 +3,7 @@
 use console::{StyledObject, style};
 use proofrun_spec::results::{RunResult, ScenarioResult, Status};
 
-use crate::{duration, tally};
+use crate::{attributions, duration, tally};
 
 /// One line for a scenario that has ended, and then the step and the cause if it did not pass.
 pub fn scenario(case: &str, result: &ScenarioResult) -> String {
@@ -46,6 +46,21 @@ pub fn scenario(case: &str, result: &ScenarioResult) -> String {
     lines.join("\n")
 }
 
+/// Two lines for each failure that has an attribution.
+pub fn attributed(runs: &[RunResult]) -> Vec<String> {
+    let scenarios = runs.iter().flat_map(|run| run.scenarios.iter().map(move |it| (run, it)));
+    let lines = |(run, scenario): (&RunResult, &ScenarioResult)| {
+        let attribution = scenario.attribution.filter(|_| scenario.status != Status::Passed)?;
+        Some(format!(
+            "{} {}\n    {}",
+            style(format!("{attribution}:")).bold(),
+            title(&run.case, &scenario.name),
+            printable(scenario.attribution_reason.as_deref()?)
+        ))
+    };
+    scenarios.filter_map(lines).collect()
+}
+
 pub fn title(case: &str, scenario: &str) -> String {
     printable(&if case == scenario { case.to_owned() } else { format!("{case} › {scenario}") })
 }
@@ -55,14 +70,10 @@ pub fn summary(runs: &[RunResult], milliseconds: Option<u64>) -> String {
         runs.iter().flat_map(|run| &run.scenarios).map(|scenario| scenario.status).collect();
     let total = statuses.len();
     let overall = Status::of_all(statuses.iter().copied());
-    let flaky = match runs
-        .iter()
-        .flat_map(|run| &run.scenarios)
-        .filter(|scenario| scenario.is_flaky())
-        .count()
-    {
-        0 => String::new(),
-        count => format!(" ({count} flaky)"),
+    let scenarios = runs.iter().flat_map(|run| &run.scenarios);
+    let labels = match attributions(scenarios).join(", ") {
+        none if none.is_empty() => none,
+        labels => format!(" ({labels})"),
     };
     let mut lines = Vec::new();
     for (run, assurance) in runs.iter().filter_map(|run| Some((run, run.assurance.as_ref()?))) {
@@ -74,7 +85,7 @@ pub fn summary(runs: &[RunResult], milliseconds: Option<u64>) -> String {
         );
     }
     lines.push(format!(
-        "Scenarios: {}{flaky}{}",
+        "Scenarios: {}{labels}{}",
         coloured(tally(statuses, total), overall),
         milliseconds.map(|time| format!(" in {}", duration(time))).unwrap_or_default()
     ));

@@ -11,7 +11,7 @@ pub(crate) fn token() -> String {
 
 macro_rules! id {
     ($name:ident, $prefix:literal) => {
-        #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
         pub(crate) struct $name(pub String);
 
         impl $name {

@@ -58,6 +58,8 @@ struct Services {
     workers: Semaphore,
     worker_count: usize,
     chromium: Option<std::path::PathBuf>,
+    container_is_boundary: bool,
+    sandboxes: requests::Sandboxes,
     /// Runs hold the browser, so that an idle server has none.
     browser: Mutex<Weak<Chromium>>,
 }
@@ -96,6 +98,8 @@ impl Server {
             workers: Semaphore::new(settings.workers.get()),
             worker_count: settings.workers.get(),
             chromium: settings.chromium,
+            container_is_boundary: settings.container_is_boundary,
+            sandboxes: requests::Sandboxes::new(settings.confinement, &settings.data),
             browser: Mutex::default(),
         };
         if let Err(missing) = services.browser().locate() {
@@ -155,8 +159,9 @@ impl Services {
 
     fn browser(&self) -> Arc<Chromium> {
         let mut shared = self.browser.lock().unwrap_or_else(PoisonError::into_inner);
-        let browser =
-            shared.upgrade().unwrap_or_else(|| Arc::new(Chromium::new(self.chromium.clone())));
+        let browser = shared.upgrade().unwrap_or_else(|| {
+            Arc::new(Chromium::new(self.chromium.clone()).confined(!self.container_is_boundary))
+        });
         *shared = Arc::downgrade(&browser);
         browser
     }

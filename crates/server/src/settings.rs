@@ -33,6 +33,9 @@ pub struct Settings {
     /// How many scenarios run at once.
     pub workers: NonZeroUsize,
     pub chromium: Option<PathBuf>,
+    /// The operator's word that the browser needs no sandbox of its own.
+    pub container_is_boundary: bool,
+    pub confinement: proofrun_sandbox::Confinement,
 }
 
 #[derive(Clone, Copy, Debug)]

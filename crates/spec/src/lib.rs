@@ -18,13 +18,16 @@ mod wording;
 mod yaml;
 
 pub use case::Assurance;
-pub use config::{CONFIG_FILE, Config, Deployed, PREVIEW, PreviewSettings, is_production_name};
+pub use config::{
+    AppSettings, CONFIG_FILE, Config, Deployed, PREVIEW, PreviewSettings, SANDBOX, SANDBOX_PORT,
+    is_production_name,
+};
 pub use diagnostic::Diagnostic;
 pub use origins::Origins;
 pub use source::{MAX_FILE_BYTES, SourceFile};
 pub use suite::{
     Aim, Choice, Defaults, Instruction, MAX_FILES, Outline, Refusal, RequiredCase, Requirement,
-    Rule, RunPlan, Script, Section, Selector, Situation, Suite, Target, TargetChoice, is_case_file,
-    is_passed_over,
+    Rule, RunPlan, Script, Section, Selector, Side, Situation, Suite, Target, TargetChoice,
+    is_case_file, is_passed_over,
 };
 pub use wording::{counted, list, nearest, same_name, shorten};

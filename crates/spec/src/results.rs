@@ -27,6 +27,11 @@ impl Status {
             .find(|status| parts.contains(status))
             .unwrap_or(Self::Errored)
     }
+
+    /// Whether the app was tested and found wanting.
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Failed | Self::TimedOut)
+    }
 }
 
 impl fmt::Display for Status {
@@ -98,6 +103,14 @@ pub struct RunResult {
     pub assurance: Option<AssuranceResult>,
 }
 
+impl RunResult {
+    /// Adds what may lie behind them to the causes of the scenarios that did not pass.
+    pub fn add_to_causes(&mut self, text: &str) {
+        let causes = self.scenarios.iter_mut().filter_map(|scenario| scenario.error.as_mut());
+        causes.for_each(|cause| cause.push_str(&format!("\n\n{text}")));
+    }
+}
+
 /// How the calls of a run compared with the API's OpenAPI document.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct AssuranceResult {
@@ -124,8 +137,10 @@ pub struct ScenarioResult {
     /// The cause, when it did not pass.
     pub error: Option<String>,
     pub failed_step: Option<StepPlace>,
-    /// `flaky` for a pass on a retry, and otherwise null.
-    pub attribution: Option<String>,
+    pub attribution: Option<Attribution>,
+    /// What the attribution rests on, as a sentence.
+    #[serde(default)]
+    pub attribution_reason: Option<String>,
     pub duration_ms: u64,
     /// Where the page was when it failed.
     pub page_url: Option<String>,
@@ -144,6 +159,43 @@ pub struct ScenarioResult {
     /// The attempts before this one, where retries were asked for. None of them passed.
     #[serde(default)]
     pub earlier_attempts: Vec<ScenarioResult>,
+    /// The attempt that tested a failure, where no retries were asked for. It changes no verdict.
+    #[serde(default)]
+    pub second_attempt: Option<Box<ScenarioResult>>,
+    #[serde(default)]
+    pub base: Option<Box<BaseResult>>,
+}
+
+/// Whose fault a failure is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Attribution {
+    Regression,
+    AlreadyBroken,
+    /// The base has no such scenario.
+    New,
+    Flaky,
+    /// There is no like base to ask.
+    Unknown,
+}
+
+impl fmt::Display for Attribution {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Regression => "regression",
+            Self::AlreadyBroken => "already broken",
+            Self::New => "new",
+            Self::Flaky => "flaky",
+            Self::Unknown => "unknown",
+        })
+    }
+}
+
+/// How a scenario that failed went on the base.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct BaseResult {
+    pub target: String,
+    pub scenario: ScenarioResult,
 }
 
 impl ScenarioResult {
@@ -151,9 +203,24 @@ impl ScenarioResult {
         self.status == Status::Passed && !self.earlier_attempts.is_empty()
     }
 
-    /// The earlier ones, and then itself.
+    /// Every time that it was run, on the base too.
     pub fn attempts(&self) -> impl Iterator<Item = &Self> {
-        self.earlier_attempts.iter().chain([self])
+        let later = self.second_attempt.as_deref().into_iter();
+        let on_base = self.base.as_ref().map(|base| &base.scenario);
+        self.earlier_attempts.iter().chain([self]).chain(later).chain(on_base)
+    }
+
+    pub fn attribute(&mut self, attribution: Attribution, reason: impl Into<String>) {
+        (self.attribution, self.attribution_reason) = (Some(attribution), Some(reason.into()));
+    }
+
+    /// A failure at another step of the base could be hiding a new one.
+    pub fn fails_as_on_base(&self) -> bool {
+        let step = |result: &Self| result.failed_step.as_ref().map(|step| step.text.clone());
+        let is_alike =
+            |base: &BaseResult| step(self).is_some() && step(self) == step(&base.scenario);
+        self.attribution == Some(Attribution::AlreadyBroken)
+            && self.base.as_deref().is_some_and(is_alike)
     }
 
     /// The cause, after the place of its step.
@@ -171,6 +238,7 @@ impl ScenarioResult {
             error: Some(cause.to_owned()),
             failed_step: None,
             attribution: None,
+            attribution_reason: None,
             duration_ms: 0,
             page_url: None,
             screenshot: None,
@@ -179,6 +247,8 @@ impl ScenarioResult {
             steps: Vec::new(),
             trace: None,
             earlier_attempts: Vec::new(),
+            second_attempt: None,
+            base: None,
         }
     }
 }

@@ -105,7 +105,10 @@ impl Context {
         };
         let path = folder.join(name);
         let written = async {
-            tokio::fs::create_dir_all(&folder).await.and(tokio::fs::write(&path, content).await)
+            tokio::fs::create_dir_all(&folder).await?;
+            tokio::fs::write(&path, content).await?;
+            // The outermost is also where downloads go.
+            path.ancestors().take(3).try_for_each(|made| self.browser.hand_over(made))
         };
         written.await.map_err(|error| {
             Error::Unavailable(format!(

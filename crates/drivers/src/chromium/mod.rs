@@ -29,18 +29,24 @@ use process::Browser;
 pub struct Chromium {
     program: Option<PathBuf>,
     is_headed: bool,
+    is_confined: bool,
     running: Mutex<Option<Result<Arc<Browser>, Error>>>,
 }
 
 impl Chromium {
     /// With no program named, one is looked for on the PATH.
     pub fn new(program: Option<PathBuf>) -> Self {
-        Self { program, is_headed: false, running: Mutex::default() }
+        Self { program, is_headed: false, is_confined: false, running: Mutex::default() }
     }
 
     /// Shows its windows, which needs the full browser and a display.
     pub fn headed(self, is_headed: bool) -> Self {
         Self { is_headed, ..self }
+    }
+
+    /// For hostile pages: it runs in its own sandbox or not at all, and with none of our variables.
+    pub fn confined(self, is_confined: bool) -> Self {
+        Self { is_confined, ..self }
     }
 
     /// Whether there is a program to start.
@@ -59,9 +65,7 @@ impl Chromium {
             Some(Ok(browser)) if browser.connection.is_open() => Ok(browser.clone()),
             // What kept it from starting will not pass between one scenario and the next.
             Some(Err(error)) => Err(error.clone()),
-            _ => running
-                .insert(Browser::start(self.program.as_deref(), self.is_headed).await.map(Arc::new))
-                .clone(),
+            _ => running.insert(Browser::start(self).await.map(Arc::new)).clone(),
         }
     }
 }

@@ -12,7 +12,7 @@ use serde_json::json;
 use tokio::net::unix::pipe;
 
 use super::connection::Connection;
-use crate::Error;
+use crate::{Chromium, Error};
 
 const START_LIMIT: Duration = Duration::from_secs(60);
 
@@ -27,6 +27,12 @@ const PROGRAMS: &[&str] = &[
 ];
 
 const CURE: &str = "install Chromium (on Debian: apt-get install chromium-headless-shell), or set PROOFRUN_CHROMIUM to its path";
+
+const NOBODY: u32 = 65_534;
+const CONFINED_CURE: &str = "install the `chromium-sandbox` package or allow user namespaces, and keep the browser where any user can run it; if the server's container is boundary enough, set PROOFRUN_CONTAINER_IS_BOUNDARY=true";
+/// The starts of the names of all the variables that a confined browser gets.
+const HARMLESS_VARIABLES: [&str; 7] =
+    ["PATH", "HOME", "LANG", "LC_", "TZ", "FONTCONFIG_", "LD_LIBRARY_PATH"];
 
 const FLAGS: &[&str] = &[
     "--remote-debugging-pipe",
@@ -81,6 +87,8 @@ pub(super) struct Browser {
     pub connection: Arc<Connection>,
     /// A folder that is removed when the browser ends, however it does.
     pub profile: PathBuf,
+    /// The user that it runs as, where that is not ours.
+    user: Option<u32>,
     _processes: Processes,
 }
 
@@ -90,17 +98,17 @@ struct Processes {
 }
 
 impl Browser {
-    pub(super) async fn start(named: Option<&Path>, is_headed: bool) -> Result<Self, Error> {
-        let program = find(named, is_headed)?;
+    pub(super) async fn start(wanted: &Chromium) -> Result<Self, Error> {
+        let program = wanted.locate()?;
+        let cure = if wanted.is_confined { CONFINED_CURE } else { CURE };
         let failed = |cause: &str| {
             Error::Unavailable(format!(
-                "{} could not be started ({cause}); {CURE}",
+                "{} could not be started ({cause}); {cure}",
                 program.display()
             ))
         };
         let mut log = tempfile::tempfile().map_err(|error| failed(&error.to_string()))?;
-        let browser =
-            spawn(&program, is_headed, &log).map_err(|error| failed(&error.to_string()))?;
+        let browser = spawn(&program, wanted, &log).map_err(|error| failed(&error.to_string()))?;
         let attach = json!({ "autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true, "filter": [{ "type": "page" }] });
         match tokio::time::timeout(
             START_LIMIT,
@@ -110,14 +118,21 @@ impl Browser {
         {
             Ok(Ok(_)) => Ok(browser),
             Ok(Err(_)) => Err(match last_words(&mut log) {
-                words if words.contains("sandbox") => Error::Unavailable(format!(
-                    "{} could not set up its sandbox ({words}); install the `chromium-sandbox` package, or allow user namespaces",
-                    program.display()
-                )),
+                words if words.contains("sandbox") && !wanted.is_confined => {
+                    Error::Unavailable(format!(
+                        "{} could not set up its sandbox ({words}); install the `chromium-sandbox` package, or allow user namespaces",
+                        program.display()
+                    ))
+                }
                 words => failed(&words),
             }),
             Err(_) => Err(failed(&format!("no answer in {} seconds", START_LIMIT.as_secs()))),
         }
+    }
+
+    /// Lets it use a file or folder that we have made in its profile.
+    pub(super) fn hand_over(&self, path: &Path) -> io::Result<()> {
+        self.user.map_or(Ok(()), |user| std::os::unix::fs::lchown(path, Some(user), Some(user)))
     }
 }
 
@@ -152,8 +167,16 @@ pub(super) fn find(named: Option<&Path>, is_headed: bool) -> Result<PathBuf, Err
     }
 }
 
-fn spawn(program: &Path, is_headed: bool, log: &std::fs::File) -> io::Result<Browser> {
-    let profile = tempfile::Builder::new().prefix("proofrun-browser-").tempdir()?;
+fn spawn(program: &Path, wanted: &Chromium, log: &std::fs::File) -> io::Result<Browser> {
+    // Chromium refuses to start its sandbox as root.
+    let is_root = rustix::process::geteuid().is_root();
+    let user = (is_root && wanted.is_confined).then_some(NOBODY);
+    // Another user may have no way into our own temporary folder.
+    let parent = user.map_or_else(std::env::temp_dir, |_| "/tmp".into());
+    let profile = tempfile::Builder::new()
+        .prefix("proofrun-browser-")
+        .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
+        .tempdir_in(parent)?;
     let (commands_in, commands_out) = io::pipe()?;
     let (replies_in, replies_out) = io::pipe()?;
     let mut command = Command::new(program);
@@ -162,15 +185,20 @@ fn spawn(program: &Path, is_headed: bool, log: &std::fs::File) -> io::Result<Bro
         .arg(format!("--user-data-dir={}", profile.path().display()))
         .env("TMPDIR", profile.path());
     // The window has room for a page of the usual size below its bars.
-    command.arg(if is_headed { "--window-size=1290,870" } else { "--headless" });
-    // Chromium refuses to start its sandbox as root. Everyone else keeps that protection.
-    if rustix::process::geteuid().is_root() {
+    command.arg(if wanted.is_headed { "--window-size=1290,870" } else { "--headless" });
+    if let Some(user) = user {
+        std::os::unix::fs::chown(profile.path(), Some(user), Some(user))?;
+        command.uid(user).gid(user).env("HOME", profile.path()).current_dir(profile.path());
+    } else if is_root {
         command.arg("--no-sandbox");
     }
     // Pages are not trusted, so their process holds none of our secrets.
     for (name, _) in std::env::vars_os() {
         let text = name.to_string_lossy();
-        if ["PROOFRUN_", "AWS_"].iter().any(|prefix| text.starts_with(prefix))
+        let is_harmless =
+            text == "TMPDIR" || HARMLESS_VARIABLES.iter().any(|it| text.starts_with(it));
+        if wanted.is_confined && !is_harmless
+            || ["PROOFRUN_", "AWS_"].iter().any(|prefix| text.starts_with(prefix))
             || ["_API_KEY", "_TOKEN"].iter().any(|end| text.ends_with(end))
         {
             command.env_remove(name);
@@ -202,7 +230,7 @@ fn spawn(program: &Path, is_headed: bool, log: &std::fs::File) -> io::Result<Bro
         pipe::Sender::from_owned_fd(commands_out.into())?,
         pipe::Receiver::from_owned_fd(replies_in.into())?,
     );
-    Ok(Browser { connection, profile: profile.keep(), _processes: processes })
+    Ok(Browser { connection, profile: profile.keep(), user, _processes: processes })
 }
 
 /// The line of its log that best says why it stopped.

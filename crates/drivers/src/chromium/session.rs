@@ -22,7 +22,7 @@ use crate::{
 pub(super) struct Context {
     pub id: String,
     pub watcher: Arc<Watcher>,
-    browser: Arc<Browser>,
+    pub(super) browser: Arc<Browser>,
 }
 
 impl Context {

@@ -92,7 +92,7 @@ impl<'a> Witness<'a> {
     }
 
     pub(crate) async fn picture_step(&mut self, index: usize, stage: &Stage<'_>) {
-        let (Some(film), Some(camera)) = (&self.film, &stage.camera) else { return };
+        let Some(camera) = &stage.camera else { return };
         // The first may be lost to a navigation that the step began.
         let taken = timeout(PICTURE_LIMIT, async {
             match camera.take().await {
@@ -101,7 +101,7 @@ impl<'a> Witness<'a> {
             }
         });
         if let Ok(Ok(png)) = taken.await {
-            film.add(&png);
+            self.film.iter().for_each(|film| film.add(&png));
             self.trace.steps[index].picture =
                 self.keep(&format!("-step-{}.png", index + 1), png).await;
         }

@@ -254,7 +254,10 @@ async fn a_pass_on_a_retry_is_flaky_and_a_lasting_failure_is_not() {
     let case = "## Wavers\n- Send GET /count\n- Expect the response to contain '2'\n## Broken\n- Send GET /{{unique}}?status=500\n- Expect the status to be 200";
     let run = harness.run(&site.url, case, &[]).await;
     let [wavers, broken] = &run.scenarios[..] else { panic!() };
-    assert_eq!((wavers.status, wavers.attribution.as_deref()), (Status::Passed, Some("flaky")));
+    assert_eq!(
+        (wavers.status, wavers.attribution),
+        (Status::Passed, Some(proofrun_spec::results::Attribution::Flaky))
+    );
     assert!(
         wavers.earlier_attempts[0]
             .located_cause()

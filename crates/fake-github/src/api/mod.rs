@@ -1,6 +1,7 @@
 //! The REST API: the way of one call, from its headers to the record that it leaves.
 
 mod apps;
+mod archives;
 mod auth;
 mod checks;
 mod comments;
@@ -52,7 +53,9 @@ const VERSION: &str = "2022-11-28";
 /// Takes every path that is not a page, to catch clients that lose the prefix.
 pub(crate) fn router() -> Router<Arc<Hub>> {
     // An oversized body should meet GitHub's limits and leave a violation, not meet axum's.
-    Router::new().fallback(routing::any(serve).layer(DefaultBodyLimit::max(100 << 20)))
+    Router::new()
+        .route("/codeload/{ticket}", routing::get(archives::download))
+        .fallback(routing::any(serve).layer(DefaultBodyLimit::max(100 << 20)))
 }
 
 async fn serve(

@@ -38,6 +38,10 @@ impl Reply {
         Self::new(200, Body::Raw(bytes))
     }
 
+    pub(super) fn redirect(link: &str) -> Self {
+        Self::new(302, Body::Raw(Vec::new())).with_header("location", link)
+    }
+
     /// An error that a correct client can meet.
     pub(super) fn error(status: u16, message: &str) -> Self {
         Self::new(status, Body::Json(error_body(status, message).into()))

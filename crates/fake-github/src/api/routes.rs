@@ -7,7 +7,9 @@ use percent_encoding::percent_decode_str;
 use super::auth::{Access, Need};
 use super::reply::{Outcome, Reply};
 use super::request::Request;
-use super::{PREFIX, apps, checks, comments, contents, deliveries, git_data, reports, repos};
+use super::{
+    PREFIX, apps, archives, checks, comments, contents, deliveries, git_data, reports, repos,
+};
 use crate::state::Level::{Read, Write};
 use crate::state::State;
 
@@ -162,6 +164,12 @@ static ROUTES: &[Route] = &[
         pattern: "GET /repos/{owner}/{repo}/compare/{range}",
         query: &["page", "per_page"],
         handler: Handler::Repo(READ_CONTENTS, repos::compare),
+    },
+    Route {
+        operation: "repos/download-tarball-archive",
+        pattern: "GET /repos/{owner}/{repo}/tarball/{*ref}",
+        query: &[],
+        handler: Handler::Repo(READ_CONTENTS, archives::redirect),
     },
     Route {
         operation: "repos/list-deployments",

@@ -150,6 +150,16 @@ impl Repository {
         BASE64_STANDARD.decode(content).map_err(|error| response.malformed(error.to_string()))
     }
 
+    /// Writes a gzipped tar of the commit, with everything under one top folder.
+    pub async fn archive(
+        &self,
+        commit: &Sha,
+        into: &mut (impl tokio::io::AsyncWrite + Unpin),
+    ) -> Result<(), Error> {
+        let request = Request::for_download(self.url(&["tarball", commit.as_str()])?);
+        self.http().download(&self.send(request).await?, into).await
+    }
+
     /// Lists a tree, or a commit's, whole. `prefix` is where the tree lies in the repository.
     async fn all_files(&self, tree: &Sha, prefix: &str) -> Result<Vec<TreeFile>, Error> {
         let url = self.url(&["git", "trees", tree.as_str()])?;

@@ -74,6 +74,10 @@ impl RecentFailures {
         failures.push_back((destination.clone(), explanation));
     }
 
+    pub(super) fn latest(&self) -> Option<String> {
+        self.lock().back().map(|(_, explanation)| explanation.clone())
+    }
+
     pub(super) fn forget(&self, destination: &Destination) {
         self.lock().retain(|(failed, _)| failed != destination);
     }

@@ -51,6 +51,30 @@ async fn explains_a_refused_connection_until_one_is_made() {
 }
 
 #[tokio::test]
+async fn a_sandbox_with_a_list_reaches_nothing_else_unless_it_has_a_star() {
+    for (list, is_open) in
+        [("", true), ("*, mirror.example", true), ("mirror.example", false), ("10.0.0.0/8", false)]
+    {
+        let (_, network) = pretend("", &[PUBLIC]).await;
+        let rule = AddressRule::for_sandbox(list).unwrap();
+        let proxy = Proxy::start_on(network, rule, TimeLimits::default(), None).await.unwrap();
+        if is_open {
+            assert!(echoes(&mut tunnel(&proxy, "shop.example", 443).await, TLS).await, "{list}");
+        } else {
+            assert_fails(
+                &proxy,
+                "shop.example",
+                443,
+                Reply::NotAllowed,
+                "the hosts that are listed",
+            )
+            .await;
+        }
+        assert_fails(&proxy, "192.168.0.1", 443, Reply::NotAllowed, "PROOFRUN_SANDBOX_HOSTS").await;
+    }
+}
+
+#[tokio::test]
 async fn dropping_the_proxy_closes_its_tunnels() {
     let (proxy, _) = pretend("", &[PUBLIC]).await;
     let mut client = tunnel(&proxy, "shop.example", 443).await;
@@ -148,7 +172,7 @@ async fn explains_a_name_that_does_not_resolve() {
 async fn gives_up_on_a_silent_server() {
     let limits = TimeLimits { connect: INSTANT, ..TimeLimits::default() };
     let network = PretendNetwork::new(&[SILENT]).await;
-    let proxy = Proxy::start_on(network, rule(""), limits).await.unwrap();
+    let proxy = Proxy::start_on(network, rule(""), limits, None).await.unwrap();
 
     assert_fails(&proxy, "shop.example", 443, Reply::HostUnreachable, "timed out").await;
 }
@@ -157,7 +181,7 @@ async fn gives_up_on_a_silent_server() {
 async fn gives_up_on_a_silent_client() {
     let limits = TimeLimits { handshake: INSTANT, ..TimeLimits::default() };
     let network = PretendNetwork::new(&[]).await;
-    let proxy = Proxy::start_on(network, rule(""), limits).await.unwrap();
+    let proxy = Proxy::start_on(network, rule(""), limits, None).await.unwrap();
 
     assert_closed(TcpStream::connect(proxy.address).await.unwrap()).await;
 }
@@ -246,7 +270,7 @@ fn rule(list: &str) -> AddressRule {
 
 async fn pretend(list: &str, addresses: &[&str]) -> (Proxy, PretendNetwork) {
     let network = PretendNetwork::new(addresses).await;
-    let proxy = Proxy::start_on(network.clone(), rule(list), TimeLimits::default());
+    let proxy = Proxy::start_on(network.clone(), rule(list), TimeLimits::default(), None);
     (proxy.await.unwrap(), network)
 }
 

@@ -13,6 +13,7 @@ use tokio::time::{sleep, timeout};
 use super::failure::{Failure, RecentFailures};
 use super::network::Network;
 use super::socks::{self, Reply};
+use super::{Duplex, Inside};
 use crate::destination::{Destination, Host, LOCALHOST};
 use crate::refusal::Cause;
 use crate::rule::{AddressRule, Traffic};
@@ -25,6 +26,7 @@ pub(super) struct Gate<N> {
     pub(super) rule: AddressRule,
     pub(super) network: Arc<N>,
     pub(super) limits: TimeLimits,
+    pub(super) inside: Option<Arc<dyn Inside>>,
     pub(super) own_port: u16,
     pub(super) failures: Arc<RecentFailures>,
 }
@@ -61,38 +63,70 @@ impl<N: Network> Gate<N> {
         let destination =
             timeout(self.limits.handshake, socks::read_request(&mut client)).await??;
 
-        let (mut server, traffic) = match self.open(&destination).await {
-            Ok(opened) => opened,
-            Err(failure) => {
-                self.failures.record(&destination, &failure);
-                return socks::reply(&mut client, Reply::from(&failure)).await;
+        match self.open(&destination).await {
+            Ok((server, traffic)) => {
+                socks::reply(&mut client, Reply::Connected).await?;
+                self.relay(client, server, &destination, traffic).await
             }
-        };
-        server.set_nodelay(true)?;
-        socks::reply(&mut client, Reply::Connected).await?;
+            Err(failure) => {
+                let reply = Reply::from(&failure);
+                self.record(&destination, failure);
+                socks::reply(&mut client, reply).await
+            }
+        }
+    }
 
-        // SOCKS names no scheme, so only the client's first bytes tell HTTPS from HTTP.
+    pub(super) fn record(&self, destination: &Destination, failure: Failure) {
+        let failure = match failure {
+            Failure::Refused(usual) => Failure::Refused(self.rule.refusal(destination, usual)),
+            other => other,
+        };
+        self.failures.record(destination, &failure);
+    }
+
+    pub(super) async fn relay(
+        &self,
+        mut client: impl Duplex,
+        mut server: impl Duplex,
+        destination: &Destination,
+        traffic: Traffic,
+    ) -> io::Result<()> {
+        // A tunnel names no scheme, so only the client's first bytes tell HTTPS from HTTP.
         // Nothing passes in either direction until they have come.
         if traffic == Traffic::TlsOnly {
             let mut opening = [0; 6];
             timeout(self.limits.handshake, client.read_exact(&mut opening)).await??;
             if !is_tls_client_hello(opening) {
                 let refusal = Cause::PlainHttp(destination.clone()).into();
-                self.failures.record(&destination, &Failure::Refused(refusal));
+                self.record(destination, Failure::Refused(refusal));
                 return Ok(());
             }
             server.write_all(&opening).await?;
         }
-        self.failures.forget(&destination);
+        self.failures.forget(destination);
         tokio::io::copy_bidirectional(&mut client, &mut server).await?;
         Ok(())
     }
 
-    async fn open(&self, destination: &Destination) -> Result<(TcpStream, Traffic), Failure> {
+    pub(super) async fn open(
+        &self,
+        destination: &Destination,
+    ) -> Result<(Box<dyn Duplex>, Traffic), Failure> {
+        if let Some(inside) = self.inside.as_ref().filter(|_| destination.host.is_loopback()) {
+            let dialled = timeout(self.limits.connect, inside.dial(destination.port)).await;
+            return Ok((dialled.map_err(|_| Failure::TimedOut)??, Traffic::Any));
+        }
         self.rule.screen(destination).map_err(Failure::Refused)?;
         let addresses = self.resolve(&destination.host).await;
         let routes = self.routes(destination, addresses)?;
-        timeout(self.limits.connect, self.connect(routes)).await.unwrap_or(Err(Failure::TimedOut))
+        let connected = timeout(self.limits.connect, self.connect(routes)).await;
+        let (server, Route { address, traffic }) = connected.map_err(|_| Failure::TimedOut)??;
+        // Only the kernel knows all of this machine's addresses. It sends to one from the same.
+        if server.local_addr()?.ip() == address.ip() {
+            self.rule.admit_own(destination, traffic).map_err(Failure::Refused)?;
+        }
+        server.set_nodelay(true)?;
+        Ok((Box::new(server), traffic))
     }
 
     async fn resolve(&self, host: &Host) -> Vec<IpAddr> {
@@ -141,14 +175,14 @@ impl<N: Network> Gate<N> {
 
     /// Takes the first route that answers. Attempts overlap, because an IPv6 address often
     /// neither answers nor fails.
-    async fn connect(&self, routes: Vec<Route>) -> Result<(TcpStream, Traffic), Failure> {
+    async fn connect(&self, routes: Vec<Route>) -> Result<(TcpStream, Route), Failure> {
         let mut untried = routes.into_iter();
         let mut attempts = JoinSet::new();
         let mut failure = Failure::Unreachable(io::ErrorKind::Other);
         loop {
-            if let Some(Route { address, traffic }) = untried.next() {
+            if let Some(route) = untried.next() {
                 let network = Arc::clone(&self.network);
-                attempts.spawn(async move { Ok((network.connect(address).await?, traffic)) });
+                attempts.spawn(async move { Ok((network.connect(route.address).await?, route)) });
             }
             let attempt: io::Result<_> = tokio::select! {
                 ended = attempts.join_next() => match ended {

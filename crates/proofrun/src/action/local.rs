@@ -70,7 +70,8 @@ pub(super) async fn run(
         Err(refusal) => return Err(explain(refusal, &project)),
     };
     let out = Folder::usual(&project.root);
-    let selection = Selection { project, plans, notes: Vec::new(), is_rerun: false, share: None };
+    let mut selection =
+        Selection { project, plans, notes: Vec::new(), is_rerun: false, share: None };
     findings.rows =
         selection.run(&arguments.engine, None, cancel).await?.iter().map(Row::of_result).collect();
     findings.outputs = vec![

@@ -55,6 +55,8 @@ struct Scenario {
     status: Status,
     error: Option<String>,
     failed_step: Option<StepPlace>,
+    attribution: Option<proofrun_spec::results::Attribution>,
+    attribution_reason: Option<String>,
 }
 
 pub(super) async fn run(
@@ -198,6 +200,8 @@ impl Run {
             status: it.status,
             error: it.error,
             failed_step: it.failed_step,
+            attribution: it.attribution,
+            attribution_reason: it.attribution_reason,
             ..ScenarioResult::untested(&it.name, it.platform, "")
         };
         let result = RunResult {

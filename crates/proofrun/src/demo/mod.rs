@@ -119,6 +119,9 @@ fn settings(
         encryption_keys: None,
         workers: arguments.browser.workers(),
         chromium: arguments.browser.program(),
+        // The only pages are the sample shop's own.
+        container_is_boundary: true,
+        confinement: proofrun_sandbox::Confinement::default(),
     })
 }
 

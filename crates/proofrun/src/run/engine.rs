@@ -4,9 +4,9 @@ use std::path::Path;
 
 use proofrun_drivers::Chromium;
 use proofrun_engine::{Observer, Runner, Secrets};
-use proofrun_spec::RunPlan;
+
 use proofrun_spec::evidence::Level;
-use proofrun_spec::results::RunResult;
+
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
@@ -29,29 +29,61 @@ pub(crate) struct Arguments {
     /// Write the screenshots that steps name, in place of comparing with them
     #[arg(long)]
     update_screenshots: bool,
+    #[command(flatten)]
+    pub(super) attribution: super::attribution::Arguments,
+}
+
+/// All that a runner borrows.
+pub(crate) struct Bench<'a> {
+    browser: Chromium,
+    workers: Semaphore,
+    files: Assets<'a>,
+    secrets: &'a Secrets,
+    cancel: &'a CancellationToken,
+    arguments: Option<&'a Arguments>,
 }
 
 impl Arguments {
-    pub(super) async fn run(
-        &self,
-        plans: &[RunPlan],
-        root: &Path,
-        secrets: &Secrets,
-        observer: &dyn Observer,
-        cancel: CancellationToken,
-    ) -> Vec<RunResult> {
-        let runner = Runner {
-            driver: &Chromium::new(self.browser.program()).headed(self.headed),
+    pub(super) fn bench<'a>(
+        &'a self,
+        root: &'a Path,
+        secrets: &'a Secrets,
+        cancel: &'a CancellationToken,
+    ) -> Bench<'a> {
+        let plain = Bench::new(&self.browser, root, secrets, cancel);
+        Bench { browser: plain.browser.headed(self.headed), arguments: Some(self), ..plain }
+    }
+}
+
+impl<'a> Bench<'a> {
+    pub(crate) fn new(
+        browser: &crate::browser::Arguments,
+        root: &'a Path,
+        secrets: &'a Secrets,
+        cancel: &'a CancellationToken,
+    ) -> Self {
+        Self {
+            browser: Chromium::new(browser.program()),
+            workers: Semaphore::new(browser.workers().get()),
+            files: Assets(root),
             secrets,
+            cancel,
+            arguments: None,
+        }
+    }
+
+    pub(crate) fn runner<'b>(&'b self, observer: &'b dyn Observer) -> Runner<'b> {
+        Runner {
+            driver: &self.browser,
+            secrets: self.secrets,
             observer,
             proxy: None,
-            workers: &Semaphore::new(self.browser.workers().get()),
-            cancel,
-            files: &Assets(root),
-            retries: self.retries,
-            updates_screenshots: self.update_screenshots,
-            evidence: self.evidence,
-        };
-        runner.run(plans).await
+            workers: &self.workers,
+            cancel: self.cancel.clone(),
+            files: &self.files,
+            retries: self.arguments.map_or(0, |it| it.retries),
+            updates_screenshots: self.arguments.is_some_and(|it| it.update_screenshots),
+            evidence: self.arguments.map_or(Level::Standard, |it| it.evidence),
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! `proofrun run`.
 
+mod app;
+mod attribution;
 mod durations;
 pub(crate) mod engine;
 mod failures;
@@ -15,7 +17,7 @@ use anyhow::Context;
 
 use durations::Durations;
 use progress::Progress;
-use proofrun_engine::Secrets;
+use proofrun_engine::{Runner, Secrets};
 use proofrun_report::json::Document;
 use proofrun_report::terminal;
 use proofrun_spec::results::{RunResult, Status};
@@ -66,7 +68,7 @@ impl Arguments {
         cancel: &CancellationToken,
     ) -> Result<Vec<RunResult>, Problem> {
         let outcome = match selection {
-            Ok(selection) => selection
+            Ok(mut selection) => selection
                 .run(&self.engine, self.out.as_deref(), cancel)
                 .await
                 .map(|runs| (runs, selection.share)),
@@ -82,17 +84,18 @@ impl Arguments {
 
 impl Selection {
     pub(crate) async fn run(
-        &self,
+        &mut self,
         engine: &engine::Arguments,
         out: Option<&Path>,
         cancel: &CancellationToken,
     ) -> Result<Vec<RunResult>, Problem> {
-        let Self { project, plans, .. } = self;
-        let folder = Folder::prepare(out, &project.root).map_err(other_folder)?;
+        let bases = engine.attribution.bases(self)?;
+        let folder = Folder::prepare(out, &self.project.root).map_err(other_folder)?;
         let secrets = crate::secrets::for_engine();
-        show_warnings(project, plans, &secrets);
+        show_warnings(&self.project, &self.plans, &secrets);
+        let app = self.start_app(cancel).await?;
 
-        let started = Instant::now();
+        let (Self { project, plans, .. }, started) = (&*self, Instant::now());
 
         let durations = Durations::read(&project.root);
         let progress = Progress::start(
@@ -102,7 +105,21 @@ impl Selection {
             &durations,
         );
         let record = failures::Record::begin(&project.root, plans, self.is_rerun, &secrets);
-        let runs = engine.run(plans, &project.root, &secrets, &progress, cancel.clone()).await;
+        let bench = engine.bench(&project.root, &secrets, cancel);
+        let runner = bench.runner(&progress);
+        let mut runs = runner.run(plans).await;
+        let mut remarks = Vec::new();
+        if let Some(app) = app {
+            let trouble = app.trouble().map(|text| secrets.mask(&text));
+            app.stop().await;
+            if let Some(trouble) = trouble {
+                runs.iter_mut().for_each(|run| run.add_to_causes(&trouble));
+                remarks.extend(trouble.lines().map(terminal::printable));
+            }
+        }
+        let on_base = Runner { retries: 0, updates_screenshots: false, ..runner };
+        bases.ask(plans, &mut runs, async |plans| on_base.run(plans).await).await;
+        remarks.extend(terminal::attributed(&runs));
         let left_over = record.finish(&runs);
 
         durations.write(&project.root, &runs);
@@ -117,8 +134,10 @@ impl Selection {
                 format!("\nNot run again: {} that did not pass before", counted(count, "scenario"))
             }
         };
+        let remarks =
+            if remarks.is_empty() { String::new() } else { format!("\n{}\n", remarks.join("\n")) };
         progress.finish(&format!(
-            "\n{}{reminder}\nPage: {}",
+            "{remarks}\n{}{reminder}\nPage: {}",
             terminal::summary(&runs, Some(elapsed)),
             page.display()
         ));

@@ -7,12 +7,14 @@ use async_trait::async_trait;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use proofrun_engine::Observer;
 use proofrun_report::terminal;
-use proofrun_spec::RunPlan;
 use proofrun_spec::results::ScenarioResult;
+use proofrun_spec::{RunPlan, Side};
 
 use super::durations::Durations;
 use crate::folder::Folder;
 use crate::output::say;
+
+const ON_BASE: &str = " (on the base)";
 
 pub(super) struct Progress<'a> {
     /// It draws nothing where standard output is not a terminal.
@@ -64,12 +66,18 @@ impl Observer for Progress<'_> {
     }
 
     fn scenario_started(&self, plan: &RunPlan, name: &str) {
-        self.show_running(|running| running.push(terminal::title(&plan.case, name)));
+        let place = if plan.side == Some(Side::Base) { ON_BASE } else { "" };
+        self.show_running(|running| running.push(terminal::title(&plan.case, name) + place));
     }
 
     fn scenario_finished(&self, plan: &RunPlan, result: &ScenarioResult) {
         let title = terminal::title(&plan.case, &result.name);
-        self.show_running(|running| running.retain(|other| *other != title));
+        self.show_running(|running| {
+            running.retain(|other| other.trim_end_matches(ON_BASE) != title)
+        });
+        if plan.side == Some(Side::Base) {
+            return;
+        }
         self.bar.inc(1);
         self.bar.suspend(|| say(&terminal::scenario(&plan.case, result)));
     }

@@ -85,6 +85,7 @@ async fn page(
         "/form" => "<input type=password aria-label=Password autofocus onfocus=fetch('/focused')><script>onkeyup = (event) => fetch(`/key/${event.key}`)</script>".to_owned(),
         "/loud" => "<script>console.error('</pre><img src=x onerror=alert(1)>'); fetch('/pay')</script>".to_owned(),
         "/mended" if *app.released.borrow() => "Mended".to_owned(),
+        "/second-time" if app.visits.lock().unwrap().iter().filter(|it| *it == uri.path()).count() > 1 => "Mended".to_owned(),
         "/frame" => format!("<iframe src='{query}'></iframe>"),
         "/popup" => format!("<a target=_blank href='{query}'>Open</a>"),
         "/tell" => format!("<input aria-label=Word oninput=\"fetch('{query}', {{ method: 'POST', mode: 'no-cors', body: value }}).catch(() => document.body.append('Held back'))\">"),

@@ -152,16 +152,16 @@ async fn buttons_and_githubs_own_rerun_work_on_a_fork_for_writers_only() {
     let rejection = talk.repository.check_runs().pop().unwrap();
     talk.repository.press(WRITER, rejection.id, None).await.unwrap();
     talk.new_answers::<0>().await;
-    assert_eq!((visits(&talk), talk.conclusion().as_str()), ([1, 1, 0], "failure"));
+    assert_eq!((visits(&talk), talk.conclusion().as_str()), ([1, 2, 0], "failure"));
 
     talk.app.release();
     talk.repository.press(WRITER, talk.gate().id, Some("Rerun failed")).await.unwrap();
     talk.answer().await;
-    assert_eq!((visits(&talk), talk.conclusion().as_str()), ([1, 2, 0], "success"));
+    assert_eq!((visits(&talk), talk.conclusion().as_str()), ([1, 3, 0], "success"));
     for (round, label) in [Some("Rerun all plans"), None].into_iter().enumerate() {
         talk.repository.press(WRITER, talk.gate().id, label).await.unwrap();
         talk.answer().await;
-        assert_eq!(visits(&talk), [2 + round, 3 + round, 0]);
+        assert_eq!(visits(&talk), [2 + round, 4 + round, 0]);
     }
     talk.repository.rerun_suite(WRITER, &head).await.unwrap();
     assert_says!(talk.answer().await.body, "2 passed of 2", &head[..7]);

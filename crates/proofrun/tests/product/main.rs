@@ -3,7 +3,9 @@
 mod action;
 mod api;
 mod app;
+mod attribution;
 mod command_line;
+mod confinement;
 mod conversation;
 mod conversations;
 mod demo;
@@ -16,11 +18,13 @@ mod gate;
 mod init;
 mod junit;
 mod model;
+mod own_app;
 mod pasted_text;
 mod previews;
 mod processes;
 mod report;
 mod required;
+mod sandbox;
 mod secrets;
 mod selection;
 mod triggers;
@@ -60,6 +64,39 @@ async fn eventually<T>(what: &str, mut probe: impl AsyncFnMut() -> Option<T>) ->
     tokio::time::timeout(PATIENCE, poll)
         .await
         .unwrap_or_else(|_| panic!("waited in vain for {what}"))
+}
+
+/// The ids of the processes, in any namespace, with this text in their command lines.
+fn processes_with(text: &str) -> Vec<u32> {
+    let entries = std::fs::read_dir("/proc").unwrap().flatten();
+    let has_text = |entry: &std::fs::DirEntry| {
+        let line = std::fs::read(entry.path().join("cmdline")).unwrap_or_default();
+        String::from_utf8_lossy(&line).contains(text)
+    };
+    entries.filter(has_text).filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+}
+
+/// A folder with these files, each a path and a text.
+fn folder_with(files: &[(&str, &str)]) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (path, text) in files {
+        let file = folder.path().join(path);
+        std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+        std::fs::write(file, text).unwrap();
+    }
+    folder
+}
+
+/// The exit status, all that was printed, and the JSON.
+async fn outcome(folder: &Path, arguments: &[&str]) -> (i32, String, serde_json::Value) {
+    let output =
+        proofrun(folder).args(arguments).args(["--json", "out.json"]).output().await.unwrap();
+    let json = serde_json::from_slice(&std::fs::read(folder.join("out.json")).unwrap()).unwrap();
+    (
+        output.status.code().unwrap(),
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
+        json,
+    )
 }
 
 fn signal(process: u32, signal: rustix::process::Signal) {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use askama::Template;
 use proofrun_spec::evidence::{Message, Part, Request, Severity, StepTrace, Trace, file_name};
-use proofrun_spec::results::{ScenarioResult, Status, StepResult};
+use proofrun_spec::results::{ScenarioResult, Status, StepPlace, StepResult};
 use proofrun_spec::{counted, shorten};
 
 use crate::duration;
@@ -60,6 +60,17 @@ impl<'a> Attempt<'a> {
             .iter()
             .position(|step| step.place == *place && step.status != Status::Passed);
         index.map(|index| index + 1)
+    }
+
+    /// After the step that reads the same, or else after the last.
+    pub(super) fn picture_after(&self, step: &Option<StepPlace>) -> Option<String> {
+        let pictured = || self.trace.steps.iter().filter(|it| it.picture.is_some());
+        let same = step.as_ref().and_then(|step| {
+            let alike = || self.steps().filter(|(own, _)| own.place.text == step.text);
+            let found = alike().find(|(own, _)| own.place.line == step.line).or(alike().next());
+            found.map(|(_, trace)| trace).filter(|trace| trace.picture.is_some())
+        });
+        self.link(&same.or(pictured().next_back())?.picture)
     }
 
     fn clues(&self) -> Vec<Clue> {

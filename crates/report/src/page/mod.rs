@@ -12,7 +12,7 @@ use askama::Template;
 use attempt::Attempt;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use proofrun_spec::evidence::{FOLDER, Trace, file_name};
-use proofrun_spec::results::{RunResult, ScenarioResult, Status};
+use proofrun_spec::results::{Attribution, RunResult, ScenarioResult, Status};
 use sha2::{Digest, Sha256};
 
 use crate::{duration, tally};
@@ -178,6 +178,11 @@ impl<'a> Page<'a> {
 impl Scenario<'_> {
     fn verdict(&self) -> String {
         if self.result.is_flaky() { "flaky".to_owned() } else { self.result.status.to_string() }
+    }
+
+    /// The attribution, unless the verdict says it or it says nothing.
+    fn label(&self) -> Option<Attribution> {
+        self.result.attribution.filter(|it| *it != Attribution::Unknown && !self.result.is_flaky())
     }
 
     /// For a POSIX shell, in the project's root.

@@ -74,6 +74,10 @@ struct ScenarioView {
     status: State,
     error: Option<String>,
     failed_step: Option<StepView>,
+    /// `regression`, `already-broken`, `new`, `flaky` or `unknown`.
+    #[schema(value_type = Option<String>)]
+    attribution: Option<proofrun_spec::results::Attribution>,
+    attribution_reason: Option<String>,
     duration_ms: u64,
 }
 
@@ -259,6 +263,8 @@ impl From<&ScenarioResult> for ScenarioView {
             platform: result.platform.name(),
             status: result.status.into(),
             error: result.error.clone(),
+            attribution: result.attribution,
+            attribution_reason: result.attribution_reason.clone(),
             failed_step: result.failed_step.clone().map(|it| StepView {
                 file: it.file,
                 line: it.line,

@@ -10,7 +10,7 @@ use proofrun_report::annotations;
 use proofrun_report::request::{CHECK_NAME, Note, Row, Stage, Summary};
 use proofrun_spec::results::Status;
 
-use super::history::History;
+use super::history::{History, Verdict};
 use super::publish::{header, may_yet_land, require_certainty};
 use crate::Services;
 use crate::ids::RequestId;
@@ -63,7 +63,8 @@ fn wanted(services: &Services, history: &History) -> Result<CheckRun> {
         .extend((history.requests.len() > 1).then_some(Note::Combined(history.requests.len())));
     let is_incomplete =
         verdict.as_ref().is_some_and(|it| it.conclusion == Conclusion::ActionRequired);
-    header.notes.extend(verdict.as_ref().filter(|_| is_incomplete).and_then(|it| it.note.clone()));
+    let is_a_riddle = |it: &&Verdict| is_incomplete || it.conclusion == Conclusion::Success;
+    header.notes.extend(verdict.as_ref().filter(is_a_riddle).and_then(|it| it.note.clone()));
     let summary = match history.standing_mistakes().filter(|_| verdict.is_some()) {
         Some(broken) => Summary::of_mistakes(&header, &broken.mistakes),
         None => Summary::of_runs(&header, &rows),

@@ -100,6 +100,9 @@ impl<'a> Desk<'a> {
             gate = Some(Gate { requirement, puts_summary_in_name: trusted.puts_summary_in_name() });
         }
         let requirement = gate.as_ref().and_then(|gate| gate.requirement.as_ref());
+        // Any writer can push a base of their own on which the scenario is broken too.
+        let excuses_already_broken = trusted.excuses_already_broken()
+            && self.revision.base_branch.as_ref() == Some(&self.default_branch.name);
         let subject = |outline: Outline| {
             let aim = &outline.aim;
             let is_known = aim.environment().is_some()
@@ -107,7 +110,7 @@ impl<'a> Desk<'a> {
                 || requirement.is_some_and(|it| it.vouches_for(&outline));
             let is_configured =
                 is_known && trusted.vouches_for(&aim.choice, self.reader.suite.config());
-            Subject { outline, is_configured }
+            Subject { outline, is_configured, excuses_already_broken }
         };
         let estimated_credits =
             credits::estimate(&order.runs, &services.store.durations(project).await?);

@@ -6,16 +6,20 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use async_trait::async_trait;
 use proofrun_engine::{Observer, Runner};
+use proofrun_github::Sha;
 use proofrun_guard::Proxy;
+use proofrun_sandbox::App;
 use proofrun_spec::results::{RunResult, Status};
+use proofrun_spec::{Outline, RunPlan, Side};
 use tokio_util::sync::CancellationToken;
 
 use super::assets::Assets;
+use super::sandboxes::{NoStart, Pair};
 use super::secrets;
 use crate::Services;
 use crate::ids::RunId;
 use crate::jobs::Job;
-use crate::store::{Lease, Project, Run};
+use crate::store::{Commission, Lease, Project, Request, Run};
 
 /// Whoever cancels may be on another machine, so the database is asked.
 const LOOK_FOR_CANCELLATION_EVERY: Duration = Duration::from_millis(500);
@@ -41,38 +45,116 @@ pub(crate) async fn execute(services: &Services, id: &RunId, lease: &Lease) -> R
     if let Some(reason) = &run.cancellation {
         return finish(outline.untested(Status::Cancelled, reason)).await;
     }
-    let suite = commission.sources.suite(store, project, Some(&outline.file)).await?;
-    let plan = suite.plan(outline).ok().context("the stored case is no longer valid")?;
-    let secrets = match secrets::for_run(services, project, commission, &outline.aim, &plan).await?
-    {
-        Ok(secrets) => secrets,
-        Err(cause) => return finish(outline.untested(Status::Errored, &cause)).await,
-    };
-    let runner = Runner {
-        driver: &*services.browser(),
-        secrets: &secrets,
-        observer: &Archive { services, run: id },
-        proxy: Some(Arc::new(Proxy::start(services.rules.addresses.clone()).await?)),
-        workers: &services.workers,
+    let task = Task {
+        services,
+        request: &request,
+        commission,
+        run: &run,
+        sandboxes: services.sandboxes.of(&request.id),
         cancel: CancellationToken::new(),
-        files: &Assets { services, project, commit: &commission.revision.commit },
-        retries: 0,
-        updates_screenshots: false,
-        evidence: services.evidence_level,
     };
-    let plans = [plan];
-    let mut running = std::pin::pin!(runner.run(&plans));
+    let mut running = Box::pin(task.perform());
     let result = tokio::select! {
-        mut results = &mut running => results.remove(0),
+        result = &mut running => result?,
         reason = until_cancelled(services, id) => {
-            runner.cancel.cancel();
-            let mut result = running.await.remove(0);
+            task.cancel.cancel();
+            let mut result = running.await?;
             let cancelled = result.scenarios.iter_mut().filter(|it| it.status == Status::Cancelled);
             cancelled.for_each(|scenario| scenario.error = Some(reason.clone()));
             result
         }
     };
-    finish(result).await
+    finish(result).await?;
+    task.release_sandboxes();
+    Ok(())
+}
+
+/// A run that is under way.
+pub(super) struct Task<'a> {
+    pub services: &'a Services,
+    pub request: &'a Request,
+    pub commission: &'a Commission,
+    pub run: &'a Run,
+    pub sandboxes: Arc<Pair>,
+    pub cancel: CancellationToken,
+}
+
+impl Task<'_> {
+    async fn perform(&self) -> Result<RunResult> {
+        let (store, outline) = (&self.services.store, &self.run.subject.outline);
+        let suite = self
+            .commission
+            .sources
+            .suite(store, &self.request.project, Some(&outline.file))
+            .await?;
+        let mut plan = suite.plan(outline).ok().context("the stored case is no longer valid")?;
+        plan.side = (!outline.aim.is_production).then_some(Side::Head);
+        let mut app = None;
+        if outline.aim.is_sandbox {
+            let starting = self.head_sandbox(suite.config().app().context("a sandbox has no app")?);
+            match self.cancel.run_until_cancelled(starting).await.transpose()? {
+                Some(Ok(started)) => app = Some(started),
+                Some(Err(NoStart { status, cause, attribution })) => {
+                    let mut result = outline.untested(*status, cause);
+                    if let Some((attribution, reason)) = *attribution {
+                        result
+                            .scenarios
+                            .iter_mut()
+                            .for_each(|it| it.attribute(attribution, reason));
+                    }
+                    return Ok(result);
+                }
+                None => return Ok(outline.untested(Status::Cancelled, "")),
+            }
+        }
+        let mut result = self.play(plan, outline, &self.commission.revision.commit, app).await?;
+        self.attribute(&suite, &mut result).await;
+        Ok(result)
+    }
+
+    /// `commit` has the files that the case names.
+    pub(super) async fn play(
+        &self,
+        plan: RunPlan,
+        outline: &Outline,
+        commit: &Sha,
+        app: Option<&App>,
+    ) -> Result<RunResult> {
+        let (services, project) = (self.services, &self.request.project);
+        let secrets = match secrets::for_run(
+            services,
+            project,
+            self.commission,
+            &outline.aim,
+            &plan,
+        )
+        .await?
+        {
+            Ok(secrets) => secrets,
+            Err(cause) => return Ok(outline.untested(Status::Errored, &cause)),
+        };
+        let proxy = match app {
+            Some(app) => app.proxy().context("a sandbox has no proxy")?,
+            None => Arc::new(Proxy::start(services.rules.addresses.clone()).await?),
+        };
+        let runner = Runner {
+            driver: &*services.browser(),
+            secrets: &secrets,
+            observer: &Archive { services, run: &self.run.id },
+            proxy: Some(proxy),
+            workers: &services.workers,
+            cancel: self.cancel.clone(),
+            files: &Assets { services, project, commit },
+            retries: 0,
+            updates_screenshots: false,
+            evidence: services.evidence_level,
+        };
+        let mut result = runner.run(&[plan]).await.remove(0);
+        if let Some(trouble) = app.and_then(App::trouble) {
+            result.add_to_causes(&secrets.mask(&trouble));
+        }
+        Ok(result)
+    }
 }
 
 async fn until_cancelled(services: &Services, id: &RunId) -> String {

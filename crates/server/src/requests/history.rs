@@ -42,6 +42,7 @@ impl History {
                 outline: &subject.outline,
                 result,
                 is_configured: subject.is_configured,
+                excuses_already_broken: subject.excuses_already_broken,
             })
             .collect()
     }
@@ -80,12 +81,8 @@ impl History {
             );
             return held_back(Conclusion::Failure, reason, None);
         }
-        let statuses: Vec<Status> = standing
-            .tallies
-            .iter()
-            .flat_map(|it| &it.scenarios)
-            .map(|(_, _, it)| it.status)
-            .collect();
+        let scenarios = || standing.tallies.iter().flat_map(|it| &it.scenarios);
+        let statuses: Vec<Status> = scenarios().map(|it| standing.counted_status(it)).collect();
         let conclusion = match Status::of_all(statuses.iter().copied()) {
             Status::Passed => Conclusion::Success,
             Status::Cancelled => Conclusion::Cancelled,
@@ -105,7 +102,10 @@ impl History {
             Some(Shortfall { reason, command }) => {
                 held_back(Conclusion::ActionRequired, reason, command)
             }
-            None => Some(Verdict { conclusion, note: None }),
+            None => {
+                let excused = scenarios().filter(|(_, _, it)| it.status != Status::Passed).count();
+                Some(Verdict { conclusion, note: (excused > 0).then_some(Note::Excused(excused)) })
+            }
         }
     }
 

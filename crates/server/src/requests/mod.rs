@@ -2,6 +2,7 @@
 //! conclude its commit's check.
 
 mod assets;
+mod attribution;
 mod cancel;
 mod conclude;
 pub(crate) mod credits;
@@ -13,6 +14,7 @@ mod history;
 pub(crate) mod pages;
 mod previews;
 mod publish;
+mod sandboxes;
 mod secrets;
 mod sources;
 
@@ -24,4 +26,5 @@ pub(crate) use execute::{execute, leave_unexecuted};
 pub(crate) use pages::routes;
 pub(crate) use previews::{find_preview, leave_unfound};
 pub(crate) use publish::{leave_unpublished, publish};
+pub(crate) use sandboxes::Sandboxes;
 pub(crate) use sources::Sources;

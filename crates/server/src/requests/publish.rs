@@ -10,14 +10,14 @@ use chrono::{DateTime, TimeDelta, Utc};
 use proofrun_github::{CheckRun, CheckState, Conclusion, Error, Repository, Sha};
 use proofrun_report::reply::REJECTION_CHECK_NAME;
 use proofrun_report::request::{Header, Note, Row, Stage, Summary};
-use proofrun_spec::results::Status;
+use proofrun_spec::results::{ScenarioResult, Status};
 
 use super::credits;
 use super::history::{History, row};
 use crate::Services;
 use crate::ids::RequestId;
 use crate::jobs::{Job, NoAccess, Waiting};
-use crate::store::{Commission, Content, Posting, Request, Store};
+use crate::store::{Commission, Content, Posting, Request, Run, Store};
 
 pub(crate) async fn publish(services: &Services, id: &RequestId) -> Result<()> {
     let store = &services.store;
@@ -82,9 +82,15 @@ async fn summarize(
         return Ok(Summary::of_mistakes(&header, &commission.mistakes));
     }
     header.credits = Some(credits::of_request(commission, &runs));
-    let has_passed =
-        runs.iter().all(|run| run.result.as_ref().is_some_and(|it| it.status == Status::Passed));
-    // A green comment over a red check would be a riddle.
+    let counts_as_passed = |run: &Run| {
+        let is_fine = |it: &ScenarioResult| {
+            it.status == Status::Passed
+                || run.subject.excuses_already_broken && it.fails_as_on_base()
+        };
+        run.result.as_ref().is_some_and(|result| result.scenarios.iter().all(is_fine))
+    };
+    let has_passed = runs.iter().all(counts_as_passed);
+    // A green comment over a red check would be a riddle, and so would the reverse.
     if let Some(commit) = request.checked_commit().filter(|_| has_passed) {
         let history = History::of(&services.store, &request.project, commit).await?;
         header.notes.extend(

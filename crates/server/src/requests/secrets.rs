@@ -40,10 +40,8 @@ pub(super) async fn for_run(
     let applies = |StoredSecret { place, origins, .. }: &StoredSecret| {
         needed.contains(&place.name)
             && place.project.is_none_or(|id| id == project.id())
-            && place
-                .environment
-                .as_ref()
-                .is_none_or(|own| aim.environment().is_some_and(|name| same_name(own, name)))
+            // The pull request's code reads all that is sent to a sandbox, so that takes a word of its own.
+            && place.environment.as_ref().map_or(!aim.is_sandbox, |own| aim.environment().is_some_and(|name| same_name(own, name)))
             && origins.contains(&plan.target.url)
     };
     // The most particular one comes last, and so takes the place of the others.

@@ -25,6 +25,26 @@ pub(crate) struct Sources {
     /// The default branch's `proofrun.yml`, where that is another.
     #[serde(default)]
     authority: Option<File>,
+    #[serde(default)]
+    app: AppSource,
+    #[serde(default)]
+    pub base: Option<Base>,
+}
+
+/// Which file's `app` counts.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum AppSource {
+    #[default]
+    Settings,
+    Commit(Option<File>),
+}
+
+/// The branch that a commit's failures are checked against.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Base {
+    pub tip: Sha,
+    pub is_default_branch: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -42,7 +62,7 @@ struct File {
 pub(super) struct TooMany(String);
 
 impl Sources {
-    /// Cases come from the head, so that a change can bring its tests. Settings come from the
+    /// Cases and `app` come from the head, so that a change can bring them. Other settings come from the
     /// base, so that it cannot send them somewhere else.
     pub(super) async fn of(
         services: &Services,
@@ -60,10 +80,18 @@ impl Sources {
             true => default_branch.settings.clone(),
             false => Self::settings_at(services, project, &base).await?,
         };
-        if sources.config.is_none() && base != *head {
-            sources = Self::settings_at(services, project, head).await?;
-            sources.config_is_unmerged = sources.config.is_some();
+        if base != *head {
+            let own = Self::settings_at(services, project, head).await?;
+            if sources.config.is_none() {
+                sources = Self { config_is_unmerged: own.config.is_some(), ..own };
+            } else if !own.has_settings_of(&sources) {
+                sources.app = AppSource::Commit(own.config);
+            }
         }
+        sources.base = Some(match &revision.base_branch {
+            Some(branch) => Base { tip: base, is_default_branch: *branch == default_branch.name },
+            None => Base { tip: default_branch.tip.clone(), is_default_branch: true },
+        });
         if sources.config_is_unmerged || !sources.has_settings_of(&default_branch.settings) {
             sources.authority.clone_from(&default_branch.settings.config);
         }
@@ -81,7 +109,14 @@ impl Sources {
         if let Some(config) = config.clone() {
             config.fetch(&services.store, project, &repository).await?;
         }
-        Ok(Self { config, config_is_unmerged: false, cases: Vec::new(), authority: None })
+        Ok(Self {
+            config,
+            config_is_unmerged: false,
+            cases: Vec::new(),
+            authority: None,
+            app: AppSource::Settings,
+            base: None,
+        })
     }
 
     pub(super) fn has_settings_of(&self, other: &Self) -> bool {
@@ -134,10 +169,14 @@ impl Sources {
     }
 
     pub(crate) async fn config(&self, store: &Store, project: &Project) -> Result<Config> {
-        let mut config = match &self.config {
-            Some(file) => Config::parse(file.read(store, project).await?),
-            None => Config::default(),
+        let parse = async |file: &Option<File>| match file {
+            Some(file) => anyhow::Ok(Config::parse(file.read(store, project).await?)),
+            None => Ok(Config::default()),
         };
+        let mut config = parse(&self.config).await?;
+        if let AppSource::Commit(file) = &self.app {
+            config = config.with_app_of(parse(file).await?);
+        }
         if self.config_is_unmerged {
             config = config.without_targets();
         }

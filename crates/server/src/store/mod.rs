@@ -32,6 +32,7 @@ use tokio::sync::Notify;
 use url::Url;
 
 /// Reads, and the writes that stand alone.
+#[derive(Clone)]
 pub(crate) struct Store {
     pool: AnyPool,
     is_sqlite: bool,

@@ -26,6 +26,9 @@ pub(crate) struct Subject {
     pub outline: Outline,
     /// Whether the default branch or the server vouches for its target.
     pub is_configured: bool,
+    /// Whether a failure that the base shares leaves the check green.
+    #[serde(default)]
+    pub excuses_already_broken: bool,
 }
 
 #[derive(sqlx::FromRow)]
@@ -139,10 +142,10 @@ impl Change {
             .map(drop)?)
     }
 
-    /// Says whether it is for the caller to end the run, since no worker has begun it.
+    /// Says whether it is for the caller to end the run, since no worker has begun it. The first reason stands.
     pub(crate) async fn mark_cancelled(&mut self, id: &RunId, reason: &str) -> Result<bool> {
         let update = sqlx::query_scalar(
-            "UPDATE runs SET cancellation = $2 WHERE id = $1 AND result IS NULL RETURNING started_at",
+            "UPDATE runs SET cancellation = COALESCE(cancellation, $2) WHERE id = $1 AND result IS NULL RETURNING started_at",
         );
         let started_at: Option<Option<i64>> = update
             .bind(&id.0)

@@ -186,6 +186,7 @@ async fn an_origin_asks_once_and_a_run_has_one_result() {
         let request = || Request::new(&project, Some(1), Asker::Person("ada".into()), reply());
         let aim = Aim {
             host: None,
+            is_sandbox: false,
             choice: TargetChoice::Environment("e".into()),
             label: "e".into(),
             url: None,
@@ -200,7 +201,7 @@ async fn an_origin_asks_once_and_a_run_has_one_result() {
             scenarios: vec![],
             usual_steps: 1,
         };
-        let subject = Subject { outline, is_configured: true };
+        let subject = Subject { outline, is_configured: true, excuses_already_broken: false };
         let first = request();
         let mut change = store.begin().await.unwrap();
         assert!(change.add_request(&first, "comment:1").await.unwrap());

@@ -6,7 +6,7 @@ use glob::{MatchOptions, Pattern};
 use url::Url;
 
 use super::preview::{Deployed, PREVIEW, fill_template};
-use super::web_address;
+use super::{SANDBOX, web_address};
 use crate::origins::Origins;
 use crate::template::{Variable, variables};
 use crate::wording::same_name;
@@ -98,8 +98,8 @@ impl Environment {
                 _ => reader.unknown_key(&key, KEYS),
             }
         }
-        if environment.url.is_none() && !environment.is_preview() && errors(reader) == errors_before
-        {
+        let needs_url = !environment.is_preview() && !same_name(&environment.name, SANDBOX);
+        if environment.url.is_none() && needs_url && errors(reader) == errors_before {
             reader.mistake(
                 &name.span,
                 "this environment has no URL",

@@ -1,12 +1,14 @@
 //! `proofrun.yml`.
 
+mod app;
 mod environment;
 mod policy;
 mod preview;
 
+pub use app::{AppSettings, SANDBOX, SANDBOX_PORT};
 pub(crate) use environment::Environment;
 pub use environment::is_production_name;
-use policy::{Policy, read_switch};
+use policy::Policy;
 pub use preview::{Deployed, PREVIEW, PreviewSettings};
 use url::Url;
 
@@ -18,8 +20,18 @@ use crate::yaml::{Located, Node, Reader};
 
 pub const CONFIG_FILE: &str = "proofrun.yml";
 
-const KEYS: &[&str] =
-    &["tests", "environments", "plans", "default", "app", "on", "required", "forks", "check"];
+const KEYS: &[&str] = &[
+    "tests",
+    "environments",
+    "plans",
+    "default",
+    "app",
+    "base",
+    "on",
+    "required",
+    "forks",
+    "check",
+];
 const DEFAULT_KEYS: &[&str] = &["plan", "case", "environment"];
 
 /// The project's settings, as far as they could be read, with the mistakes found in them.
@@ -35,6 +47,11 @@ pub struct Config {
     pub(crate) default_selection: Option<DefaultSelection>,
     pub(crate) default_environment: Option<Located<String>>,
     pub(crate) policy: Policy,
+    app: Option<AppSettings>,
+    /// Those of `mistakes` that are under `app`.
+    app_mistakes: Vec<Diagnostic>,
+    /// The environment that runs the base branch.
+    pub(crate) base: Option<Located<String>>,
     /// The default branch's, where that is another file.
     authority: Option<Box<Self>>,
 }
@@ -70,6 +87,9 @@ impl Config {
             default_selection: None,
             default_environment: None,
             policy: Policy::default(),
+            app: None,
+            app_mistakes: Vec::new(),
+            base: None,
             authority: None,
         };
         let reader = &mut Reader { file: &file, mistakes: &mut mistakes };
@@ -77,17 +97,22 @@ impl Config {
         config.is_legible = root.is_some() && file.why_unreadable().is_none();
         for (key, value) in root.map(|root| reader.map(root, "tests: qa")).unwrap_or_default() {
             match key.value.as_str() {
-                "tests" => config.read_tests(reader, value),
+                "tests" => {
+                    config.tests = inner_folder(reader, value, "tests: qa").unwrap_or(config.tests)
+                }
                 "environments" => config.read_environments(reader, value),
                 "plans" => config.read_plans(reader, value),
                 "default" => config.read_default(reader, value),
                 "on" => config.policy.read_on(reader, value),
                 "required" => config.policy.required = reader.text(value, "required: Smoke"),
-                "forks" => config.policy.forks_get_secrets = read_switch(reader, value, "secrets"),
-                "check" => {
-                    config.policy.summary_in_name = read_switch(reader, value, "summary_in_name")
+                "forks" => config.policy.read_forks(reader, value),
+                "check" => config.policy.read_check(reader, value),
+                "app" => {
+                    let before = reader.mistakes.len();
+                    config.app = Some(AppSettings::read(reader, &key, value));
+                    config.app_mistakes = reader.mistakes[before..].to_vec();
                 }
-                "app" => reserved_key(reader, &key),
+                "base" => config.base = reader.text(value, "base: staging"),
                 _ => reader.unknown_key(&key, KEYS),
             }
         }
@@ -110,8 +135,29 @@ impl Config {
             environments: Vec::new(),
             default_environment: None,
             policy: Policy::default(),
+            base: None,
             ..self
         }
+    }
+
+    /// A change brings its own way of starting, with any mistakes in that.
+    pub fn with_app_of(mut self, commit: Self) -> Self {
+        self.mistakes.retain(|mistake| !self.app_mistakes.contains(mistake));
+        // A file that cannot be read may well have had an `app`.
+        let is_lost = !commit.is_legible && self.app.is_some();
+        self.app_mistakes = if is_lost { commit.mistakes } else { commit.app_mistakes };
+        self.mistakes.extend(self.app_mistakes.clone());
+        Self { app: commit.app, ..self }
+    }
+
+    /// `None` also where it has mistakes.
+    pub fn app(&self) -> Option<&AppSettings> {
+        self.app.as_ref().filter(|_| self.app_mistakes.is_empty())
+    }
+
+    /// An environment of that name with an address of its own is one like any other.
+    pub(crate) fn is_sandbox(&self, name: &str) -> bool {
+        same_name(name, SANDBOX) && self.environment(name).is_none_or(|it| it.url.is_none())
     }
 
     /// What the default branch calls production stays so, whatever another branch's file says.
@@ -142,6 +188,10 @@ impl Config {
         self.policy.summary_in_name
     }
 
+    pub fn excuses_already_broken(&self) -> bool {
+        self.policy.excuses_already_broken
+    }
+
     pub fn has_environment(&self, name: &str) -> bool {
         self.environment(name).is_some()
     }
@@ -161,8 +211,9 @@ impl Config {
         };
         let settings =
             |config: &Self| name.and_then(|it| config.environment(it)).cloned().unwrap_or_default();
+        let lacks_app = name.is_some_and(|it| self.is_sandbox(it)) && self.app.is_none();
         // The folder says which files are the flows.
-        self.tests == other.tests && settings(self).runs_as(&settings(other))
+        !lacks_app && self.tests == other.tests && settings(self).runs_as(&settings(other))
     }
 
     /// The production environment whose address `url` is, or lies under, unless another's is as near.
@@ -190,18 +241,6 @@ impl Config {
 
     pub(crate) fn plan(&self, name: &str) -> Option<&Plan> {
         self.plans.iter().find(|plan| same_name(&plan.name.value, name))
-    }
-
-    fn read_tests(&mut self, reader: &mut Reader<'_>, node: Node) {
-        let Some(folder) = reader.text(node, "tests: qa") else { return };
-        let parts: Vec<&str> =
-            folder.value.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect();
-        if folder.value.starts_with(['/', '\\']) || parts.contains(&"..") {
-            let help = "name a folder from the project's root, like `tests: qa`";
-            reader.mistake(&folder.span, "the tests folder must be inside the project", help);
-        } else {
-            self.tests = parts.join("/");
-        }
     }
 
     fn read_environments(&mut self, reader: &mut Reader<'_>, node: Node) {
@@ -256,6 +295,19 @@ impl Config {
             }
         }
     }
+}
+
+/// A folder from the project's root, with no slash at either end.
+fn inner_folder(reader: &mut Reader<'_>, node: Node, example: &str) -> Option<String> {
+    let folder = reader.text(node, example)?;
+    let parts: Vec<&str> =
+        folder.value.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect();
+    if folder.value.starts_with(['/', '\\']) || parts.contains(&"..") {
+        let help = format!("name a folder from the project's root, like `{example}`");
+        reader.mistake(&folder.span, "this folder must be inside the project", help);
+        return None;
+    }
+    Some(parts.join("/"))
 }
 
 /// A key that nothing reads is never passed over in silence.

@@ -11,6 +11,7 @@ pub(crate) struct Policy {
     pub required: Option<Located<String>>,
     pub forks_get_secrets: bool,
     pub summary_in_name: bool,
+    pub excuses_already_broken: bool,
 }
 
 impl Policy {
@@ -37,19 +38,29 @@ impl Policy {
         }
     }
 
+    pub(super) fn read_forks(&mut self, reader: &mut Reader<'_>, node: Node) {
+        read_switches(reader, node, &mut [("secrets", &mut self.forks_get_secrets)]);
+    }
+
+    pub(super) fn read_check(&mut self, reader: &mut Reader<'_>, node: Node) {
+        let switches = &mut [
+            ("summary_in_name", &mut self.summary_in_name),
+            ("allow_already_broken", &mut self.excuses_already_broken),
+        ];
+        read_switches(reader, node, switches);
+    }
+
     pub(crate) fn required(&self) -> Option<&Located<String>> {
         self.required.as_ref().or(self.run.as_ref())
     }
 }
 
-/// Reads a map whose only key is a switch.
-pub(super) fn read_switch(reader: &mut Reader<'_>, node: Node, name: &str) -> bool {
-    let (example, mut is_on) = (format!("{name}: true"), false);
-    for (key, value) in reader.map(node, &example) {
-        match key.value == name {
-            true => is_on = reader.flag(value, &example),
-            false => reader.unknown_key(&key, &[name]),
+fn read_switches(reader: &mut Reader<'_>, node: Node, switches: &mut [(&str, &mut bool)]) {
+    let names: Vec<&str> = switches.iter().map(|(name, _)| *name).collect();
+    for (key, value) in reader.map(node, &format!("{}: true", names[0])) {
+        match switches.iter_mut().find(|(name, _)| *name == key.value) {
+            Some((name, is_on)) => **is_on = reader.flag(value, &format!("{name}: true")),
+            None => reader.unknown_key(&key, &names),
         }
     }
-    is_on
 }

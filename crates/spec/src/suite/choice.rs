@@ -80,6 +80,16 @@ pub struct RunPlan {
     pub assurance: Option<Assurance>,
     pub login: Option<Script>,
     pub scenarios: Vec<Script>,
+    /// Set where failures are attributed.
+    pub side: Option<Side>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    /// A failure gets a second attempt, to tell whether it is flaky.
+    Head,
+    /// Each step gets a picture, to be shown beside the head's failure.
+    Base,
 }
 
 /// One case on one target, without its steps. This is a stored format.
@@ -386,5 +396,6 @@ fn run_plan(case: &Case, target: Target, choice: &Choice, compiled: Compiled) ->
         timeout: settings.timeout,
         login: compiled.login,
         scenarios: compiled.scenarios,
+        side: None,
     }
 }

@@ -1,5 +1,6 @@
 //! A project's cases, flows and settings, checked against each other.
 
+mod base;
 mod choice;
 mod requirement;
 mod script;
@@ -8,13 +9,15 @@ mod targets;
 
 use std::collections::BTreeMap;
 
-pub use choice::{Choice, Outline, Refusal, RunPlan, Selector};
+pub use choice::{Choice, Outline, Refusal, RunPlan, Selector, Side};
 pub use requirement::{RequiredCase, Requirement};
 pub use script::{Instruction, Script, Section};
 pub use targets::{Aim, Defaults, Rule, Situation, Target, TargetChoice};
 
 use crate::case::Case;
-use crate::config::{CONFIG_FILE, Config, DefaultSelection, Environment, Plan, web_address};
+use crate::config::{
+    CONFIG_FILE, Config, DefaultSelection, Environment, Plan, SANDBOX, web_address,
+};
 use crate::diagnostic::Diagnostic;
 use crate::paths;
 use crate::source::SourceFile;
@@ -145,8 +148,11 @@ impl Suite {
         self.config.plans.iter().map(|plan| plan.name.value.as_str()).collect()
     }
 
+    /// With the sandbox, where there is an app to start.
     pub fn environment_names(&self) -> Vec<&str> {
-        self.config.environments.iter().map(|environment| environment.name.as_str()).collect()
+        let written = self.config.environments.iter().map(|environment| environment.name.as_str());
+        let is_implied = self.config.app().is_some() && !self.config.has_environment(SANDBOX);
+        written.chain(is_implied.then_some(SANDBOX)).collect()
     }
 
     /// What runs when nothing is named, if the project says.
@@ -176,6 +182,7 @@ impl Suite {
         found.extend(self.check_default_selection());
         found.extend(self.check_default_environment());
         found.extend(self.check_policy());
+        found.extend(self.check_base());
         for case in self.cases.all.iter().filter(is_asked_for) {
             found.extend(self.check_target(case).filter(|_| self.config.is_legible));
             found.extend(
@@ -266,9 +273,13 @@ impl Suite {
     }
 
     fn check_environment(&self, file: &SourceFile, name: &Located<String>) -> Option<Diagnostic> {
-        self.environment_of(&TargetChoice::Environment(name.value.clone()))
-            .is_err()
-            .then(|| unknown(file, name, "environment", self.environment_names()))
+        match self.environment_of(&TargetChoice::Environment(name.value.clone())).err()? {
+            Refusal::BadRequest(reason) if self.config.is_sandbox(&name.value) => {
+                let (cause, cure) = reason.split_once("; ").unwrap_or((&reason, ""));
+                Some(file.error(name.span.clone(), cause).help(cure))
+            }
+            _ => Some(unknown(file, name, "environment", self.environment_names())),
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use url::Url;
 use super::choice::no_such;
 use super::{Refusal, Selector, Suite};
 use crate::case::Case;
-use crate::config::{Environment, PREVIEW, web_address};
+use crate::config::{Environment, PREVIEW, SANDBOX, SANDBOX_PORT, web_address};
 use crate::origins::Origins;
 use crate::wording::same_name;
 
@@ -53,6 +53,7 @@ pub enum Rule {
     RepositoryDefault,
     WorkspaceDefault,
     Case,
+    App,
 }
 
 /// A target that has been chosen. This is a stored format.
@@ -68,6 +69,9 @@ pub struct Aim {
     /// The host that chose it among a commit's several previews.
     #[serde(default)]
     pub host: Option<String>,
+    /// Its address holds only inside the sandbox.
+    #[serde(default)]
+    pub is_sandbox: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -81,6 +85,8 @@ pub struct Target {
     pub headers: BTreeMap<String, String>,
     pub origins: Origins,
     pub is_preview: bool,
+    /// The app has to be started first.
+    pub is_sandbox: bool,
     /// The server that receives the mail of the app there.
     pub mailpit: Option<Url>,
     /// Asks for this target again.
@@ -88,6 +94,12 @@ pub struct Target {
 }
 
 impl Target {
+    /// For an app whose address is known only once it has started.
+    pub fn move_to(&mut self, url: Url) {
+        self.origins.add_that_of(&url);
+        self.url = url;
+    }
+
     /// The URL, fit to be shown.
     pub fn public_url(&self) -> String {
         without_credentials(&self.url)
@@ -134,6 +146,7 @@ impl fmt::Display for Rule {
             Self::RepositoryDefault => "the repository's default",
             Self::WorkspaceDefault => "the workspace's default",
             Self::Case => "the case's own `target`",
+            Self::App => "the last resort, where `app` is set",
         })
     }
 }
@@ -193,8 +206,13 @@ impl Suite {
             (Rule::Case, choice, self.check_target(case))
         });
 
+        let has_app = self.config.app().is_some() && self.config.is_sandbox(SANDBOX);
+        let of_app = has_app.then(|| (Rule::App, by_name(SANDBOX), None));
+
         let mut passed_over = None;
-        for (rule, choice, mistake) in of_branch.chain(of_file).chain(of_server).chain(of_case) {
+        for (rule, choice, mistake) in
+            of_branch.chain(of_file).chain(of_server).chain(of_case).chain(of_app)
+        {
             self.refuse_if(mistake)?;
             match self.production_at(&choice) {
                 Some(name) => passed_over = passed_over.or(Some(name)),
@@ -213,7 +231,14 @@ impl Suite {
     fn aim(&self, choice: &TargetChoice, rule: Rule) -> Result<Aim, Refusal> {
         let environment = self.environment_of(choice)?;
         let is_production = self.production_at(choice).is_some();
+        let is_sandbox =
+            matches!(choice, TargetChoice::Environment(name) if self.config.is_sandbox(name));
         let (choice, label, url) = match choice {
+            TargetChoice::Environment(_) if is_sandbox => (
+                TargetChoice::Environment(SANDBOX.to_owned()),
+                SANDBOX.to_owned(),
+                Some(format!("http://localhost:{SANDBOX_PORT}")),
+            ),
             TargetChoice::Environment(_) => {
                 let name = environment.map_or(PREVIEW, |it| &it.name).to_owned();
                 let fixed = environment.filter(|it| it.url.is_some());
@@ -235,7 +260,7 @@ impl Suite {
                 (choice.clone(), label, Some(text.clone()))
             }
         };
-        Ok(Aim { choice, label, url, rule, is_production, host: None })
+        Ok(Aim { choice, label, url, rule, is_production, host: None, is_sandbox })
     }
 
     /// `None` for a bare address, and for a preview that `proofrun.yml` says nothing of.
@@ -249,6 +274,12 @@ impl Suite {
             return Ok(None);
         };
         match self.config.environment(name) {
+            found if self.config.is_sandbox(name) => match self.config.app() {
+                Some(_) => Ok(found),
+                None => Err(Refusal::BadRequest(
+                    "nothing says how to start the app; add `app: { start: COMMAND }` to proofrun.yml".to_owned(),
+                )),
+            },
             None if !same_name(name, PREVIEW) => {
                 Err(no_such("environment", name, self.environment_names()))
             }
@@ -268,7 +299,11 @@ impl Suite {
             label: aim.label.clone(),
             origins: settings.origins(&url),
             url,
-            environment: environment.map(|it| it.name.clone()),
+            environment: environment
+                .map(|it| it.name.as_str())
+                .or(aim.is_sandbox.then_some(SANDBOX))
+                .map(str::to_owned),
+            is_sandbox: aim.is_sandbox,
             is_preview: settings.is_preview() || aim.environment() == Some(PREVIEW),
             variables: settings.variables,
             headers: settings.headers,
