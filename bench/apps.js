@@ -11,7 +11,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 const INSTALLED = join(import.meta.dirname, "../target/bench");
 /** @type {Record<string, string>} */
-const TYPES = { "": "text/html", ".css": "text/css", ".js": "text/javascript", ".png": "image/png" };
+const TYPES = {
+  "": "text/html",
+  ".html": "text/html",
+  ".svg": "image/svg+xml",
+  ".css": "text/css",
+  ".js": "text/javascript",
+  ".png": "image/png",
+};
 
 /** @param {(path: string) => Promise<string | Buffer>} contentOf @returns {Promise<App>} */
 export async function serve(contentOf) {

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { django, todomvc } from "./apps.js";
 import { interleaved, peakMemory, time } from "./measure.js";
+import { plant, SAMPLES } from "./planted.js";
 import { DIMENSIONS, growingApp, writeProject } from "./scale.js";
 
 /** @typedef {import("./measure.js").Command} Command */
@@ -115,9 +116,13 @@ const PARTS = {
 
 try {
   for (const name of positionals.length > 0 ? positionals : Object.keys(PARTS)) {
+    if (name === "planted") {
+      for (const sample of Object.keys(SAMPLES)) await plant(PROGRAM, scratch, sample);
+      continue;
+    }
     const [start, compare] = PARTS[name] ?? [];
     if (!start || !compare)
-      throw new Error(`There is no part "${name}". The parts are ${Object.keys(PARTS).join(", ")}.`);
+      throw new Error(`There is no part "${name}". The parts are planted, ${Object.keys(PARTS).join(", ")}.`);
     const app = await start();
     await compare(app).finally(app.stop);
   }

@@ -9,6 +9,7 @@ const CALLS = {
   centreOf,
   hideCaret,
   chooseOption,
+  conceal,
   expectPress,
   finishPress,
   focusOn,

@@ -99,6 +99,14 @@ function hideCaret() {
     document.adoptedStyleSheets = [...document.adoptedStyleSheets, NO_CARET];
 }
 
+/** @param {number} number @param {boolean} isConcealed @returns {void} */
+function conceal(number, isConcealed) {
+  const element = elementOf(number);
+  if (!(element instanceof HTMLElement || element instanceof SVGElement)) return;
+  element.style.setProperty("transition", isConcealed ? "none" : "", "important");
+  element.style.setProperty("opacity", isConcealed ? "0" : "", "important");
+}
+
 /** @typedef {{ local: [string, string][], session: [string, string][] }} StoredItems */
 
 /** @returns {StoredItems} */

@@ -252,6 +252,7 @@ function facts(found, around, own, walk) {
     collapsed: found.collapsed,
     overBackdrop: found.isOverBackdrop,
     behindModal: found.behindModal || own.inert,
+    broken: element instanceof HTMLImageElement && isBroken(element),
     cropsContent: role === "frame" && /^(no|off|noscroll)$/i.test(element.getAttribute("scrolling") ?? ""),
     rightToLeft: found.children.length > 1 && found.style.direction === "rtl",
   };
@@ -269,6 +270,11 @@ function otherEntryOf(element) {
   if (element instanceof HTMLSelectElement) return "choice";
   const type = element instanceof HTMLInputElement ? element.type : "";
   return type === "file" ? "file" : type === "range" || type === "color" ? "scale" : undefined;
+}
+
+/** One with no source at all is waiting for a script to give it one. @param {HTMLImageElement} image @returns {boolean} */
+function isBroken(image) {
+  return image.complete && image.naturalWidth === 0 && (image.currentSrc !== "" || image.hasAttribute("src"));
 }
 
 /** @param {Element} field @returns {boolean} */

@@ -62,6 +62,8 @@ pub struct Request {
     pub finished: Option<Instant>,
     /// Set while its answer is a stream that is open.
     pub stream: Option<Stream>,
+    /// That of its last redirect.
+    pub status: Option<u16>,
     /// It got an error status, or no answer at all.
     pub failed: bool,
     /// It failed in a way that may pass, such as with a 503, or was only accepted, with a 202.

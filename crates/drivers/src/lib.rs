@@ -57,6 +57,15 @@ pub trait Escort: std::fmt::Debug + Send + Sync {
     fn headers_for(&self, url: &Url) -> Vec<(String, String)>;
 }
 
+/// A request that has yet to leave.
+pub struct Outgoing<'a> {
+    pub method: &'a str,
+    pub url: &'a Url,
+    pub kind: RequestKind,
+}
+
+pub type RequestTest = Box<dyn for<'a> Fn(&Outgoing<'a>) -> bool + Send + Sync>;
+
 /// Cookies and storage, in a form that only the driver that saved them reads.
 #[derive(Clone, Debug)]
 pub struct SavedState(serde_json::Value);
@@ -91,6 +100,8 @@ pub trait Session: Send + Sync {
     async fn screenshot(&self) -> Result<Vec<u8>, Error>;
     /// A blinking caret would make two screenshots of one page differ.
     async fn hide_caret(&self) -> Result<(), Error>;
+    /// Makes an element transparent, or undoes that.
+    async fn conceal(&self, element: Handle, is_concealed: bool) -> Result<(), Error>;
     /// All text that may be drawn, however faintly, in reading order. After a call `with_watch`, the
     /// next one also has the text that came and went in between, as if it had filled its frame.
     async fn lettering(&self, with_watch: bool) -> Result<Vec<Lettering>, Error>;
@@ -105,6 +116,7 @@ pub trait Session: Send + Sync {
     async fn navigate(&self, to: Destination) -> Result<bool, Error>;
     /// Gives up a navigation that is under way, which holds back every other call.
     async fn stop_loading(&self) -> Result<(), Error>;
+    fn tab_count(&self) -> usize;
     /// Makes the oldest tab that has never been current the current one. False if there is none.
     async fn switch_to_new_tab(&self) -> Result<bool, Error>;
     /// False if it is the only tab.
@@ -113,11 +125,7 @@ pub trait Session: Send + Sync {
     async fn show(&self, html: &str) -> Result<(), Error>;
     async fn resize(&self, width: u32, height: u32) -> Result<(), Error>;
     /// From now on, answers with `status` each request of a page's for which `applies` holds.
-    async fn fail_requests(
-        &self,
-        applies: Box<dyn for<'a> Fn(&'a Url) -> bool + Send + Sync>,
-        status: u16,
-    ) -> Result<(), Error>;
+    async fn fail_requests(&self, applies: RequestTest, status: u16) -> Result<(), Error>;
     /// The value of the `Cookie` header that a page would send there.
     async fn cookies_for(&self, url: &Url) -> Result<String, Error>;
     async fn set_cookie(&self, cookie: &Cookie) -> Result<(), Error>;

@@ -69,6 +69,8 @@ pub struct Node {
     pub behind_modal: bool,
     /// Its children are read from right to left.
     pub right_to_left: bool,
+    /// A picture that could not be loaded or read.
+    pub broken: bool,
     /// A frame that does not scroll.
     pub crops_content: bool,
 }

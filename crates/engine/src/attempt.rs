@@ -12,6 +12,7 @@ use tokio::time::{Instant, timeout};
 use crate::audit::Audit;
 use crate::evidence::{Witness, milliseconds};
 use crate::player::Stop;
+use crate::prove::Meddler;
 use crate::run::Run;
 use crate::stage::{SignedIn, Stage};
 
@@ -23,6 +24,7 @@ pub(crate) struct Attempt<'a> {
     script: &'a Script,
     pub result: ScenarioResult,
     pub audit: Audit,
+    pub meddler: Option<Meddler>,
     /// The step in hand, and when it began.
     current: Option<(usize, Instant)>,
 }
@@ -45,7 +47,7 @@ impl<'a> Attempt<'a> {
             steps,
             ..ScenarioResult::untested(&script.name, platform, "")
         };
-        Self { run, script, result, audit: Audit::default(), current: None }
+        Self { run, script, result, audit: Audit::default(), meddler: None, current: None }
     }
 
     /// Gives the stage as the scenario left it, if it passed.
@@ -142,12 +144,18 @@ impl<'a> Attempt<'a> {
         for index in steps.clone() {
             let (instruction, started) = (&self.script.instructions[index], Instant::now());
             self.current = Some((index, started));
+            if let Some(meddler) = &mut self.meddler {
+                Box::pin(meddler.before(index, self.script, stage)).await?;
+            }
             stage.perform(instruction).await?;
             // An answer that is still on its way must be checked against the contract too.
             let has_more_to_come = matches!(instruction.step.command, Command::Act(_))
                 || self.run.contract().is_some();
             if index + 1 == steps.end && has_more_to_come {
                 stage.finish().await?;
+            }
+            if let Some(meddler) = &mut self.meddler {
+                Box::pin(meddler.after(index, stage)).await;
             }
             witness.step_ended(index, started, stage);
             self.close_step(Status::Passed);

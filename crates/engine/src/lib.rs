@@ -6,6 +6,7 @@
 mod api;
 mod attempt;
 mod audit;
+mod compare;
 mod custody;
 mod evidence;
 mod files;
@@ -15,15 +16,18 @@ mod notes;
 mod pictures;
 mod player;
 mod protection;
+mod prove;
 mod recording;
 mod run;
 mod schedule;
 mod secrets;
 mod settling;
+mod sight;
 mod stage;
 mod variables;
 mod view;
 
+pub use compare::{Build, Exploration, compare};
 pub use files::Files;
 pub use recording::Recording;
 pub use schedule::{Observer, Runner};

@@ -142,6 +142,6 @@ fn secret_name(index: usize) -> String {
 }
 
 /// A step is one line, and a page's braces are no variable.
-fn literal(text: &str) -> String {
+pub(crate) fn literal(text: &str) -> String {
     text.replace(char::is_control, " ").replace("{{", "\\{{")
 }

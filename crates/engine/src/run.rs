@@ -65,7 +65,7 @@ impl<'a> Run<'a> {
         let (plan, observer, platform) =
             (self.plan, self.runner.observer, self.plan.platforms[place]);
         self.outcome().span.get_or_insert(Instant::now()..Instant::now());
-        let prepared = self.prepared[place].get_or_init(|| self.prepare(platform)).await;
+        let prepared = self.prepared(place).await;
         for index in scenarios {
             let script = &plan.scenarios[index];
             observer.scenario_started(plan, &script.name);
@@ -78,6 +78,10 @@ impl<'a> Run<'a> {
             outcome.results.insert((place, index), result);
             outcome.span.iter_mut().for_each(|span| span.end = Instant::now());
         }
+    }
+
+    pub(crate) async fn prepared(&self, place: usize) -> &Prepared {
+        self.prepared[place].get_or_init(|| self.prepare(self.plan.platforms[place])).await
     }
 
     pub(crate) fn into_result(self) -> RunResult {
@@ -94,6 +98,7 @@ impl<'a> Run<'a> {
             status: Status::of_all(scenarios.iter().map(|scenario| scenario.status)),
             duration_ms: span.map_or(0, |span| milliseconds(span.end - span.start)),
             scenarios,
+            explored: None,
             assurance: assurance
                 .map(|(assurance, contract)| audit.into_result(assurance, contract)),
         }

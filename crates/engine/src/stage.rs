@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures::future::OptionFuture;
 use proofrun_drivers::{SavedState, SessionOptions};
 use proofrun_spec::evidence::Level;
-use proofrun_spec::step::{Action, Api, Command, Expectation, Locator, Memory};
+use proofrun_spec::step::{Action, Api, Command, Expectation, Locator, Memory, Step};
 use proofrun_spec::{Instruction, Script, paths};
 use tokio::time::{Instant, sleep, timeout};
 
@@ -20,6 +20,7 @@ use crate::mail::Mailbox;
 use crate::pictures::Comparison;
 use crate::player::{Player, Stop, Task};
 use crate::run::Run;
+use crate::sight::Sight;
 use crate::variables::Variables;
 
 /// The longest that the browser may take over work of our own, such as opening a session.
@@ -121,9 +122,25 @@ impl<'a> Stage<'a> {
         outcome
     }
 
+    /// `None` for a scenario with no browser.
+    pub(crate) async fn observe(&mut self) -> Result<Option<Sight>, Stop> {
+        let mut view = None;
+        if let Some(player) = &mut self.player {
+            player.play(Task::Observe(&mut view), None).await?;
+        }
+        Ok(view.map(Sight::of))
+    }
+
+    pub(crate) fn unique(&self) -> &str {
+        &self.variables.unique
+    }
+
+    pub(crate) fn fill(&mut self, instruction: &Instruction) -> Result<Step, Stop> {
+        self.variables.fill(&instruction.step, instruction.depth).map_err(Stop::Errored)
+    }
+
     async fn dispatch(&mut self, instruction: &Instruction) -> Result<(), Stop> {
-        let step =
-            self.variables.fill(&instruction.step, instruction.depth).map_err(Stop::Errored)?;
+        let step = self.fill(instruction)?;
         let (run, limit) = (self.run, step.limit);
         match &step.command {
             Command::Pause(time) => sleep(*time).await,

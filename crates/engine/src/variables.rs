@@ -21,7 +21,7 @@ pub(crate) struct Variables<'a> {
     custody: &'a Custody,
     /// These may hold secrets and `{{unique}}`, which are filled in when they are used.
     of_environment: &'a BTreeMap<String, String>,
-    unique: String,
+    pub unique: String,
     /// From the data table and from `Remember`.
     pub set: BTreeMap<String, String>,
     /// The arguments of each flow that is running, outermost first.

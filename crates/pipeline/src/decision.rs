@@ -143,7 +143,7 @@ impl Reader {
             return refusal;
         }
         let outlined = self.suite.outline(&choice, &self.situation);
-        if choice.selectors.is_empty() && choice.tags.is_empty() {
+        if choice.selectors.is_empty() && choice.tags.is_empty() && !choice.compares {
             choice.selectors.extend(self.suite.default_in(&self.situation));
         }
         match outlined {

@@ -76,15 +76,16 @@ impl Reader {
             tallies = wanted(&Choice { targets: Vec::new(), ..choice.clone() })?;
         }
         let mut runs = Vec::new();
-        for tally in tallies
-            .into_iter()
-            .filter(|it| self.suite.case_files().any(|(file, _)| file == it.outline.file))
-        {
+        for tally in tallies.into_iter().filter(|it| {
+            it.outline.is_comparison()
+                || self.suite.case_files().any(|(file, _)| file == it.outline.file)
+        }) {
             let Outline { file, aim, .. } = tally.outline;
             let targets = if is_moved { choice.targets.clone() } else { vec![aim.choice.clone()] };
             let again = Choice {
                 selectors: vec![Selector::Path(file.clone())],
                 targets,
+                compares: tally.outline.is_comparison(),
                 ..Choice::default()
             };
             for mut whole in self.suite.outline(&again, &self.situation)? {
@@ -112,6 +113,9 @@ fn parts_of(
     rerun: &Rerun,
     platforms: &[Platform],
 ) -> Vec<Outline> {
+    if whole.is_comparison() {
+        return vec![whole.clone()];
+    }
     let mut due: BTreeMap<Platform, Vec<&String>> = BTreeMap::new();
     for (_, _, scenario) in &tally.scenarios {
         if platforms.is_empty() || platforms.contains(&scenario.platform) {

@@ -47,6 +47,23 @@ impl<'a> Standing<'a> {
                 });
             let tally = &mut tallies[index];
             (tally.outline, tally.last_record) = (outline, number);
+            // A comparison that could not be made gives way to one that was. A finding has been proved, and stands.
+            if outline.is_comparison() {
+                let is_finding =
+                    |it: &ScenarioResult| it.status.is_failure() && it.source.is_some();
+                let is_found_again = |it: &ScenarioResult| {
+                    result.scenarios.iter().any(|other| other.name == it.name)
+                };
+                tally.scenarios.retain(|(_, _, it)| is_finding(it) && !is_found_again(it));
+                let has_findings = !tally.scenarios.is_empty();
+                let own = result
+                    .scenarios
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, it)| !has_findings || is_finding(it));
+                tally.scenarios.extend(own.map(|(place, it)| (number, place, it)));
+                continue;
+            }
             for (own_place, scenario) in result.scenarios.iter().enumerate() {
                 let latest = (number, own_place, scenario);
                 let place = *place_of

@@ -12,6 +12,7 @@ pub(crate) const OWN: &str = ".proofrun";
 pub(crate) const UNFINISHED: &str = "the run did not finish";
 pub(crate) const PAGE: &str = "index.html";
 pub(crate) const RESULTS: &str = "results.json";
+pub(crate) const FINDINGS: &str = "proofrun-findings";
 const USUAL: &str = "last-run";
 /// Holds the path of the last run's folder.
 const POINTER: &str = "last-run.txt";

@@ -3,6 +3,7 @@
 mod action;
 mod browser;
 mod check;
+mod compare;
 mod completions;
 mod confinement;
 mod demo;
@@ -13,6 +14,7 @@ mod folder;
 mod init;
 mod output;
 mod project;
+mod prove;
 mod record;
 mod report;
 mod reports;
@@ -43,6 +45,10 @@ enum Command {
     Record(record::Arguments),
     /// Run cases in Chromium
     Run(run::Arguments),
+    /// Explore two builds, and report what worked on the base and does not now
+    Compare(compare::Arguments),
+    /// Check that each scenario can fail, by breaking things on purpose
+    Prove(prove::Arguments),
     /// Open the last run's page, or merge the output of shards
     Report(report::Arguments),
     /// Report every mistake in the cases and proofrun.yml, with no browser
@@ -83,6 +89,8 @@ async fn main() -> ExitCode {
         Command::Init(arguments) => init::init(&arguments),
         Command::Record(arguments) => record::record(&arguments).await,
         Command::Run(arguments) => run::run(&arguments).await,
+        Command::Compare(arguments) => compare::compare(&arguments).await,
+        Command::Prove(arguments) => prove::prove(&arguments).await,
         Command::Report(arguments) => report::report(&arguments),
         Command::Check(arguments) => check::check(&arguments),
         Command::Explain(arguments) => explain::explain(&arguments).await,

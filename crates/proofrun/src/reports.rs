@@ -6,6 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use proofrun_report::json::Document;
 
+use serde_json::{Value, json};
+
+use crate::exit::{Exit, Problem};
 use crate::folder;
 
 type Format = fn(&Document<'_>) -> String;
@@ -63,4 +66,58 @@ impl Arguments {
 
 fn is_standard_output(file: &Path) -> bool {
     file == Path::new("-") || file == Path::new("/dev/stdout")
+}
+
+/// The `--json` of a command that has no other report.
+#[derive(clap::Args)]
+#[group(id = "json-report")]
+pub(crate) struct Json {
+    /// Also write the results to this file; `-` is standard output
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+}
+
+impl Json {
+    /// Runs `work` for its status and its list. The file never keeps an earlier verdict.
+    pub(crate) async fn around(
+        &self,
+        list: &str,
+        work: impl Future<Output = Result<(Exit, Value), Problem>>,
+    ) -> Result<Exit, Problem> {
+        let of_error = |error: &str| json!({ "error": error, list: [] });
+        match self.json.as_deref() {
+            Some(file) if is_standard_output(file) => crate::output::reserve(),
+            Some(file) if file.is_file() || file.is_dir() || !file.exists() => self
+                .write(Exit::NotTested, of_error(folder::UNFINISHED))
+                .map_err(|error| Problem::BadInput(format!("{error:#}")))?,
+            _ => {}
+        }
+        let outcome = work.await;
+        match &outcome {
+            Ok((exit, fields)) => self.write(*exit, fields.clone())?,
+            Err(problem) => self.write(problem.exit(), of_error(&problem.render(false)))?,
+        }
+        outcome.map(|(exit, _)| exit)
+    }
+
+    fn write(&self, exit: Exit, fields: Value) -> Result<()> {
+        let status = match exit {
+            Exit::Passed => "passed",
+            Exit::Failed => "failed",
+            Exit::BadInput | Exit::NotTested => "errored",
+        };
+        let mut document =
+            json!({ "version": proofrun_report::json::VERSION, "status": status, "error": null });
+        for (name, value) in fields.as_object().into_iter().flatten() {
+            document[name] = value.clone();
+        }
+        let text = format!("{document:#}\n");
+        match self.json.as_deref() {
+            Some(file) if is_standard_output(file) => {
+                Ok(std::io::stdout().write_all(text.as_bytes())?)
+            }
+            Some(file) => folder::write(file, text.as_bytes()),
+            None => Ok(()),
+        }
+    }
 }

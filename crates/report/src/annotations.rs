@@ -22,7 +22,9 @@ pub fn of_runs<'a>(runs: impl IntoIterator<Item = &'a RunResult>) -> Vec<Annotat
             .iter()
             .filter(|it| !matches!(it.status, Status::Passed | Status::Cancelled))
         {
-            let Some(step) = &scenario.failed_step else { continue };
+            let Some(step) = scenario.failed_step.as_ref().filter(|it| !it.file.is_empty()) else {
+                continue;
+            };
             if seen.insert((&step.file, step.line, &run.target, &scenario.error)) {
                 let title = format!(
                     "{} › {} {} on {}",

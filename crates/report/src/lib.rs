@@ -5,10 +5,12 @@
 
 pub mod annotations;
 mod assurance;
+pub mod exploring;
 pub mod json;
 pub mod junit;
 mod markdown;
 pub mod page;
+pub mod proof;
 pub mod reply;
 pub mod request;
 pub mod terminal;

@@ -66,6 +66,7 @@ pub fn help(handle: &str, suite: &Suite) -> String {
         (&format!("{what} using https://…"), "Runs on that address"),
         ("", "Runs the default"),
         ("rerun failed", "Runs again the scenarios that did not pass"),
+        ("compare", "Explores this commit and its base, and reports what has broken"),
         ("cancel", "Stops the runs that are under way"),
     ] {
         let command = code(format!("@{handle} {words}").trim_end()).replace('|', "\\|");

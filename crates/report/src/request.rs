@@ -135,8 +135,11 @@ impl Summary {
                 text(&crate::assurance::summary(row.result()?.assurance.as_ref()?))
             ))
         });
+        let explored = rows.iter().filter_map(|row| row.result()?.explored.as_ref());
+        let explored =
+            explored.map(|coverage| format!("\n{}\n", text(&crate::exploring::summary(coverage))));
         let failures: Vec<String> =
-            rows.iter().flat_map(|row| row.failures()).chain(assurance).collect();
+            explored.chain(rows.iter().flat_map(|row| row.failures())).chain(assurance).collect();
         append_within(MAX_BYTES, &mut body, failures.into_iter(), |rest| {
             format!("\nAnd {rest} more on the runs' pages.\n")
         });
@@ -261,6 +264,15 @@ impl Row {
             Progress::Queued => "⏳ queued".to_owned(),
             Progress::AwaitingPreview => "⏳ waiting for the preview to be built".to_owned(),
             Progress::Running => "🔄 running".to_owned(),
+            Progress::Finished(result) if result.explored.is_some() => {
+                let findings = result.scenarios.iter().filter(|it| it.status != Status::Passed);
+                format!(
+                    "{} {} ({})",
+                    sign(result.status),
+                    result.status,
+                    counted(findings.count(), "finding")
+                )
+            }
             Progress::Finished(result) => {
                 let RunResult { status, scenarios, .. } = &**result;
                 let alike = scenarios.iter().filter(|scenario| scenario.status == *status).count();
@@ -297,6 +309,19 @@ impl Row {
             .collect();
         let render = |alike: &[(usize, &ScenarioResult)]| {
             let (index, scenario) = alike[0];
+            let own = self.page_url.as_ref().map(|page| scenario_url(page, index));
+            let url = self.scenario_urls.get(index).or(own.as_ref());
+            if let Some(case) = &scenario.source {
+                let (title, cause) = (
+                    link(&text(&scenario.name), url),
+                    scenario.error.as_deref().unwrap_or_default(),
+                );
+                return format!(
+                    "\n**{title}**\n\nThis case passes on the base. Here: {}\n\n{}",
+                    text(&proofrun_spec::shorten(cause, 300)),
+                    block(case)
+                );
+            }
             let others = if alike.len() > 1 {
                 format!(" and {} more", alike.len() - 1)
             } else {
@@ -309,12 +334,11 @@ impl Row {
             let step = step
                 .map(|step| format!("{}\n\n", proofrun_spec::shorten(&step.text, 500)))
                 .unwrap_or_default();
-            let own = self.page_url.as_ref().map(|page| scenario_url(page, index));
             let name = format!("{} › {}", text(&self.case), text(&scenario.name));
             let origin = crate::attribution_text(scenario).map(|it| format!("\n{}\n", text(&it)));
             format!(
                 "\n**{}**{others} {}{place}\n\n{}{}",
-                link(&name, self.scenario_urls.get(index).or(own.as_ref())),
+                link(&name, url),
                 scenario.status,
                 block(&format!("{step}{}", scenario.error.as_deref().unwrap_or_default())),
                 origin.unwrap_or_default(),

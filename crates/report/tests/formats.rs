@@ -28,6 +28,7 @@ fn run(name: &str, status: Status, causes: impl IntoIterator<Item = String>) -> 
         target: text(),
         url: text(),
         environment: None,
+        explored: None,
         status,
         duration_ms: 1,
         scenarios: causes.into_iter().map(scenario).collect(),

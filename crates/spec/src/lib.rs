@@ -7,8 +7,10 @@ pub mod command;
 mod config;
 mod diagnostic;
 pub mod evidence;
+pub mod findings;
 mod origins;
 pub mod paths;
+pub mod proof;
 pub mod results;
 mod source;
 pub mod step;
@@ -26,8 +28,8 @@ pub use diagnostic::Diagnostic;
 pub use origins::Origins;
 pub use source::{MAX_FILE_BYTES, SourceFile};
 pub use suite::{
-    Aim, Choice, Defaults, Instruction, MAX_FILES, Outline, Refusal, RequiredCase, Requirement,
-    Rule, RunPlan, Script, Section, Selector, Side, Situation, Suite, Target, TargetChoice,
-    is_case_file, is_passed_over,
+    Aim, COMPARISON, Choice, Defaults, Instruction, MAX_FILES, Outline, Refusal, RequiredCase,
+    Requirement, Rule, RunPlan, Script, Section, Selector, Side, Situation, Suite, Target,
+    TargetChoice, is_case_file, is_passed_over,
 };
 pub use wording::{counted, list, nearest, same_name, shorten};

@@ -101,6 +101,9 @@ pub struct RunResult {
     pub scenarios: Vec<ScenarioResult>,
     #[serde(default)]
     pub assurance: Option<AssuranceResult>,
+    /// Set for a comparison with the base, whose scenarios are its findings.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub explored: Option<crate::findings::Coverage>,
 }
 
 impl RunResult {
@@ -164,6 +167,9 @@ pub struct ScenarioResult {
     pub second_attempt: Option<Box<ScenarioResult>>,
     #[serde(default)]
     pub base: Option<Box<BaseResult>>,
+    /// The Markdown of a case that is in no file of the project, such as a finding's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
 }
 
 /// Whose fault a failure is.
@@ -249,6 +255,7 @@ impl ScenarioResult {
             earlier_attempts: Vec::new(),
             second_attempt: None,
             base: None,
+            source: None,
         }
     }
 }

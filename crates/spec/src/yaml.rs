@@ -134,6 +134,18 @@ impl Reader<'_> {
         }
     }
 
+    pub(crate) fn duration(&mut self, node: Node, example: &str) -> Option<std::time::Duration> {
+        let text = self.text(node, example)?;
+        crate::step::duration(&text.value).or_else(|| {
+            self.mistake(
+                &text.span,
+                "this is no time up to an hour",
+                format!("write it like `{example}`"),
+            );
+            None
+        })
+    }
+
     pub(crate) fn flag(&mut self, node: Node, example: &str) -> bool {
         let Some(text) = self.text(node, example) else { return false };
         match text.value.to_lowercase().as_str() {

@@ -11,18 +11,16 @@ use super::network::text;
 use super::scribe::body_of;
 use super::session::Context;
 use super::tabs::Watcher;
-use crate::{Error, Escort, Exchange};
+use crate::{Error, Escort, Exchange, Outgoing, RequestKind, RequestTest};
 
 /// A page that polls cannot make us hold more than this between two steps.
 const MAX_KEPT_BYTES: usize = 64 * 1024 * 1024;
-
-type Rule = Box<dyn Fn(&Url) -> bool + Send + Sync>;
 
 #[derive(Default)]
 pub(super) struct Interception {
     /// Every request gets an empty page, and the app hears of none.
     pub shows_blank_pages: bool,
-    pub failures: Vec<(Rule, u16)>,
+    pub failures: Vec<(RequestTest, u16)>,
     pub keeps_exchanges: bool,
     pub escort: Option<Arc<dyn Escort>>,
     exchanges: Vec<Exchange>,
@@ -79,7 +77,13 @@ impl Interception {
             ));
             return;
         }
-        let failure = self.failures.iter().rfind(|(applies, _)| url.as_ref().is_some_and(applies));
+        let kind = match text(&paused["resourceType"]) {
+            "Document" => RequestKind::Document,
+            "XHR" | "Fetch" => RequestKind::Data,
+            _ => RequestKind::Asset,
+        };
+        let sent = url.as_ref().map(|url| Outgoing { method: text(&request["method"]), url, kind });
+        let failure = self.failures.iter().rfind(|(applies, _)| sent.as_ref().is_some_and(applies));
         let (status, kind, body) = match failure {
             _ if self.shows_blank_pages => {
                 (200, "text/html", r#"<!doctype html><link rel="icon" href="data:,">"#)

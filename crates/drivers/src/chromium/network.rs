@@ -75,6 +75,7 @@ impl Network {
             "Network.responseReceived" => {
                 let response = &params["response"];
                 let status = response["status"].as_u64().unwrap_or(0);
+                request.status = status.try_into().ok();
                 request.failed = status >= 400;
                 request.invites_another = matches!(status, 202 | 408 | 429 | 500..);
                 open.body =
@@ -157,6 +158,7 @@ impl Network {
             answered: None,
             finished: None,
             stream: None,
+            status: None,
             failed: false,
             invites_another: false,
         };

@@ -245,6 +245,10 @@ impl Session for Context {
         self.run(&self.main_world().await?, "hideCaret", json!([])).await
     }
 
+    async fn conceal(&self, element: Handle, is_concealed: bool) -> Result<(), Error> {
+        self.run_on(element, "conceal", json!(is_concealed)).await
+    }
+
     async fn lettering(&self, with_watch: bool) -> Result<Vec<Lettering>, Error> {
         self.read_lettering(self.main_world().await?, with_watch, 0).await
     }
@@ -305,6 +309,10 @@ impl Session for Context {
         self.ask_tab("Page.stopLoading", json!({})).await.map(drop)
     }
 
+    fn tab_count(&self) -> usize {
+        self.watcher.state().tab_count()
+    }
+
     async fn switch_to_new_tab(&self) -> Result<bool, Error> {
         Ok(self.watcher.state().switch_to_new_tab())
     }
@@ -356,11 +364,7 @@ impl Session for Context {
         self.next_frame().await
     }
 
-    async fn fail_requests(
-        &self,
-        applies: Box<dyn for<'a> Fn(&'a Url) -> bool + Send + Sync>,
-        status: u16,
-    ) -> Result<(), Error> {
+    async fn fail_requests(&self, applies: crate::RequestTest, status: u16) -> Result<(), Error> {
         self.intercept(|interception| interception.failures.push((applies, status))).await
     }
 

@@ -80,7 +80,10 @@ impl Player {
                     self.examine_page(view, *part, *whole, text, *negated);
                 require(holds != *negated, || account)?;
             }
-            Expectation::NoConsoleErrors => self.judge_console()?,
+            Expectation::NoConsoleErrors => self.judge_console("")?,
+            Expectation::NoConsoleErrorWith(text) => self.judge_console(text)?,
+            Expectation::NoFailedRequest(path) => self.judge_failed_requests(path.as_deref())?,
+            Expectation::NoBrokenImages => self.judge_images(view)?,
             Expectation::Request { negated, method, path } => {
                 self.judge_request(*negated, method.as_deref(), path)?
             }
@@ -138,9 +141,13 @@ pub(super) fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Result
 }
 
 /// Whether it could hold merely because an answer is still on its way.
-fn is_about_absence(expectation: &Expectation) -> bool {
+pub(crate) fn is_about_absence(expectation: &Expectation) -> bool {
     match expectation {
-        Expectation::Absent(_) | Expectation::NoConsoleErrors => true,
+        Expectation::Absent(_)
+        | Expectation::NoConsoleErrors
+        | Expectation::NoConsoleErrorWith(_)
+        | Expectation::NoFailedRequest(_)
+        | Expectation::NoBrokenImages => true,
         Expectation::Count { bound, .. } => *bound != Bound::AtLeast,
         Expectation::Element {
             negated,

@@ -23,6 +23,9 @@ const LAST_ANSWER_PATIENCE: Duration = Duration::from_secs(10);
 /// How long a short timer is waited for, in case it is about to send the request.
 const TIMER_PATIENCE: Duration = Duration::from_secs(1);
 
+/// Outlasts the usual debounce.
+const BRISK_TIMER_PATIENCE: Duration = Duration::from_millis(330);
+
 impl Player {
     /// A query or a fragment alone changes the address of the page that is open.
     pub(super) fn resolve(&self, address: &str) -> Result<Url, Stop> {
@@ -102,7 +105,10 @@ impl Player {
         let status = status.ok_or_else(|| {
             Stop::Errored("A request fails with a status from 400 to 599.".to_owned())
         })?;
-        Ok(self.session.fail_requests(Box::new(move |url| route.covers(url, true)), status).await?)
+        Ok(self
+            .session
+            .fail_requests(Box::new(move |sent| route.covers(sent.url, true)), status)
+            .await?)
     }
 
     pub(super) async fn switch_to_new_tab(&mut self) -> Result<(), Stop> {
@@ -234,6 +240,7 @@ impl Player {
     }
 
     pub(super) async fn wait_for_timers(&mut self, patience: Duration) -> Result<(), Stop> {
+        let patience = if self.is_brisk { patience.min(BRISK_TIMER_PATIENCE) } else { patience };
         let give_up = self.actions.last().map_or_else(Instant::now, |action| action.end + patience);
         while Instant::now() < give_up
             && self.clock.wait_for_page()
@@ -295,6 +302,14 @@ impl Player {
                 return Err(Stop::Failed(format!("{address} answered with an error and no page.")));
             }
             (_, Some(refusal)) => refusal,
+            // An app that has served a page can be reached, so this is its own doing.
+            (LoadFault::Other(code), _)
+                if code == "ERR_EMPTY_RESPONSE" && self.has_opened_a_page =>
+            {
+                return Err(Stop::Failed(format!(
+                    "{address} closed the connection with no answer."
+                )));
+            }
             (LoadFault::NameNotFound, _) => {
                 "Its host name does not resolve. Check the address for a slip.".to_owned()
             }

@@ -8,6 +8,7 @@ mod examining;
 mod expecting;
 mod handling;
 mod loading;
+mod observing;
 mod pointing;
 mod readback;
 mod reformatting;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clock::Clock;
+pub(crate) use expecting::is_about_absence;
 pub(crate) use loading::{resolve, shown};
 use proofrun_drivers::{Destination, Error, Handle, Phase, Selection, Session};
 use proofrun_guard::Proxy;
@@ -81,6 +83,8 @@ pub(crate) enum Task<'a> {
     Show(&'a str),
     /// Lets what the last action began run its course.
     Finish,
+    /// Waits for the page to come to rest, and looks at it.
+    Observe(&'a mut Option<View>),
 }
 
 impl From<Error> for Stop {
@@ -128,6 +132,8 @@ pub(crate) struct Player {
     brought: Option<(String, Option<u64>)>,
     has_opened_a_page: bool,
     pub is_hung: bool,
+    /// For exploring, which looks again before it believes that something has not happened.
+    pub is_brisk: bool,
 }
 
 impl Player {
@@ -157,6 +163,7 @@ impl Player {
             last_acted_on: None,
             has_opened_a_page: false,
             is_hung: false,
+            is_brisk: false,
         }
     }
 
@@ -228,6 +235,9 @@ impl Player {
                 }
                 Task::Show(html) => self.show(html).await.map(|()| None),
                 Task::Finish => self.finish().await.map(|()| None),
+                Task::Observe(seen) => {
+                    self.observe().await.map(|view| **seen = Some(view)).map(|()| None)
+                }
             };
             match outcome {
                 Err(Stop::NotYet(why)) if self.has_acted => return Err(Stop::Failed(why)),

@@ -9,10 +9,10 @@ use proofrun_spec::step::Locator;
 use tokio::time::Instant;
 use url::Url;
 
-use super::{Player, Stop};
+use super::{Player, Stop, shown};
 use crate::evidence::Camera;
 use crate::pictures::Comparison;
-use crate::view::{Purpose, normalize, quote};
+use crate::view::{Purpose, View, normalize, quote};
 
 /// The requests and downloads that can no longer show that an action worked.
 #[derive(Default)]
@@ -136,8 +136,37 @@ impl Player {
         }
     }
 
-    pub(super) fn judge_console(&self) -> Result<(), Stop> {
-        match &self.session.console_errors()[..] {
+    pub(super) fn judge_failed_requests(&self, path: Option<&str>) -> Result<(), Stop> {
+        let route = path.map(Route::new).transpose()?;
+        let is_meant = |url: &Url| match &route {
+            Some(route) => route.covers(url, false),
+            None => url.origin() == self.target.origin(),
+        };
+        let requests = self.session.requests();
+        let mut failed = requests
+            .iter()
+            .filter(|it| it.failed && Url::parse(&it.url).is_ok_and(|url| is_meant(&url)));
+        failed.next().map_or(Ok(()), |Request { method, url, status, .. }| {
+            let answer = status
+                .filter(|it| *it >= 400)
+                .map_or("no whole answer".to_owned(), |it| format!("status {it}"));
+            Err(Stop::Failed(format!("{method} {} got {answer}.", shown(url))))
+        })
+    }
+
+    pub(super) fn judge_images(&self, view: &View) -> Result<(), Stop> {
+        match view.all().find(|&element| view.node(element).broken) {
+            Some(image) => {
+                Err(Stop::NotYet(format!("The page could not show {}.", view.describe(image))))
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn judge_console(&self, text: &str) -> Result<(), Stop> {
+        let (mut errors, unwanted) = (self.session.console_errors(), text.to_lowercase());
+        errors.retain(|error| error.to_lowercase().contains(&unwanted));
+        match &errors[..] {
             [] => Ok(()),
             errors => Err(Stop::Failed(format!(
                 "The console has errors:\n- {}",

@@ -127,6 +127,20 @@ impl View {
         self.written.text_of(&self.node(element).runs)
     }
 
+    pub(crate) fn text_of_runs(&self, runs: &Range<usize>) -> &str {
+        self.written.text_of(runs)
+    }
+
+    pub(crate) fn owner_of(&self, run: usize) -> usize {
+        self.owners[run]
+    }
+
+    /// The tags down to it, which the elements of a list have in common.
+    pub(crate) fn tag_path(&self, element: usize) -> String {
+        let tags = self.lineage(element).map(|outer| self.node(outer).tag.as_str());
+        tags.collect::<Vec<_>>().join("<")
+    }
+
     /// The editor in which the element is what the scenario typed, and so proves nothing.
     pub(crate) fn draft_around(&self, element: usize) -> Option<usize> {
         self.lineage(element).find(|&outer| self.drafts.contains(&self.node(outer).handle))

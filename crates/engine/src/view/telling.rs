@@ -150,9 +150,5 @@ impl View {
 }
 
 fn first_words(text: &str) -> &str {
-    if text.len() <= LONGEST_NAME {
-        return text;
-    }
-    let start = &text[..text.floor_char_boundary(LONGEST_NAME)];
-    start.rsplit_once(' ').map_or(start, |(words, _)| words)
+    crate::sight::shapes::first_words(text, LONGEST_NAME)
 }

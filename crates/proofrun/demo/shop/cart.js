@@ -1,5 +1,7 @@
 /** @typedef {{ name: string, cents: number, quantity: number }} Line */
 
+export const FREE_DELIVERY_FROM = 5000;
+
 /**
  * @param {Line[]} lines
  * @returns {number}

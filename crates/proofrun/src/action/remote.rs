@@ -214,6 +214,7 @@ impl Run {
             duration_ms: 0,
             scenarios: self.scenarios.into_iter().map(scenario).collect(),
             assurance: None,
+            explored: None,
         };
         Row { page_url: Some(self.evidence_url), ..Row::of_result(&result) }
     }

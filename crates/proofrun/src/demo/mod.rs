@@ -17,9 +17,9 @@ use crate::output::say;
 
 const OWNER: &str = "kiln";
 const AUTHOR: &str = "you";
-const COMMAND: &str = "@proofrun test Smoke on staging";
+const COMMANDS: [&str; 2] = ["@proofrun test Smoke on staging", "@proofrun compare"];
 const DESCRIPTION: &str = "\
-Replaces a loop with `reduce`. No change in behaviour, or so it seems.
+Replaces a loop with `reduce`, and drops a constant that the cart does not use. No change in behaviour, or so it seems.
 
 This pull request is deployed to [staging](STAGING_URL), and the main branch to [main](MAIN_URL). Try a comment:
 
@@ -30,7 +30,7 @@ This pull request is deployed to [staging](STAGING_URL), and the main branch to 
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// Post one command, print the comment and the check that answer it, and exit
+    /// Post the commands, print the comments and the check that answer them, and exit
     #[arg(long)]
     once: bool,
     #[command(flatten)]
@@ -132,15 +132,25 @@ async fn converse(
     thread: &Thread,
     stop: &CancellationToken,
 ) -> Result<()> {
-    say(&format!(
-        "A pull request to a sample shop has a bug in it. Its author comments:\n\n    {COMMAND}\n"
-    ));
-    let delivery = thread.comment(AUTHOR, COMMAND).await?;
-    ensure!(
-        delivery.status.is_some_and(|status| status < 300),
-        "the server did not take the comment"
+    say(
+        "A pull request to a sample shop has two bugs, and its tests cover one. Its author comments:\n",
     );
+    for command in COMMANDS {
+        say(&format!("    {command}"));
+    }
+    say("");
+    let ask = async |command| {
+        let delivery = thread.comment(AUTHOR, command).await?;
+        ensure!(
+            delivery.status.is_some_and(|status| status < 300),
+            "the server did not take the comment"
+        );
+        Ok(())
+    };
     if !arguments.once {
+        for command in COMMANDS {
+            ask(command).await?;
+        }
         say(&format!(
             "Follow the thread, and write comments of your own, at\n\n    {}\n\nCtrl-C ends the demo.",
             thread.url()
@@ -150,23 +160,22 @@ async fn converse(
         stop.cancelled().await;
         return Ok(());
     }
-    let concluded = || repository.check_runs().into_iter().find(|check| check.conclusion.is_some());
-    let check =
-        github.wait_until("the check to conclude", Duration::from_secs(300), concluded).await?;
-    let comment = thread
-        .comments()
-        .into_iter()
-        .find(|comment| comment.by_app)
-        .context("the server wrote no comment")?;
-    say("Proofrun runs the plan in a browser, and answers:\n");
-    for line in comment.body.lines().filter(|line| !line.starts_with("<!--")) {
-        say(format!("    {line}").trim_end());
+    let deeds = ["Proofrun runs the plan in a browser", "\nThen it explores both branches"];
+    for (turn, (command, deed)) in COMMANDS.into_iter().zip(deeds).enumerate() {
+        ask(command).await?;
+        let concluded =
+            || repository.check_runs().into_iter().filter(|it| it.conclusion.is_some()).nth(turn);
+        let check =
+            github.wait_until("the check to conclude", Duration::from_secs(300), concluded).await?;
+        let comment = thread.comments().into_iter().rfind(|comment| comment.by_app);
+        say(&format!("{deed}, and answers:\n"));
+        let body = comment.context("the server wrote no comment")?.body;
+        for line in body.lines().filter(|line| !line.starts_with("<!--")) {
+            say(format!("    {line}").trim_end());
+        }
+        let (conclusion, title) =
+            (check.conclusion.unwrap_or_default(), check.title.unwrap_or_default());
+        say(&format!("\nThe check \"{}\" concludes {conclusion}: {title}", check.name));
     }
-    say(&format!(
-        "\nThe check \"{}\" concludes {}: {}",
-        check.name,
-        check.conclusion.unwrap_or_default(),
-        check.title.unwrap_or_default()
-    ));
     Ok(())
 }

@@ -13,7 +13,8 @@ macro_rules! sample {
 }
 
 /// The main branch, without its settings.
-pub(super) const FILES: [(&str, &str); 6] = [
+pub(super) const FILES: [(&str, &str); 7] = [
+    sample!("shop/delivery.html"),
     sample!("shop/index.html"),
     sample!("shop/shop.js"),
     sample!("shop/cart.js"),
@@ -22,7 +23,7 @@ pub(super) const FILES: [(&str, &str); 6] = [
     sample!("qa/flows/add-to-cart.md"),
 ];
 
-/// What the pull request changes. It forgets the quantity.
+/// What the pull request changes. It forgets the quantity, and drops a constant that another page needs.
 pub(super) const CHANGE: (&str, &str) =
     ("shop/cart.js", include_str!("../../demo/cart-with-bug.js"));
 
@@ -39,11 +40,8 @@ pub(super) async fn deploy(change: Option<(&str, &'static str)>) -> Result<Strin
         let Some(name) = path.strip_prefix("shop/") else { continue };
         let content =
             change.filter(|(changed, _)| *changed == path).map_or(original, |(_, content)| content);
-        let (route, kind) = if name == "index.html" {
-            ("/".to_owned(), "text/html")
-        } else {
-            (format!("/{name}"), "text/javascript")
-        };
+        let route = format!("/{}", name.trim_end_matches("index.html"));
+        let kind = if name.ends_with(".html") { "text/html" } else { "text/javascript" };
         routes = routes.route(&route, get(([(CONTENT_TYPE, kind)], content)));
     }
     let listener = TcpListener::bind("127.0.0.1:0").await?;

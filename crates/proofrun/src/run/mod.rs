@@ -6,7 +6,7 @@ mod durations;
 pub(crate) mod engine;
 mod failures;
 mod progress;
-mod selection;
+pub(crate) mod selection;
 mod shard;
 mod watch;
 
@@ -145,7 +145,7 @@ impl Selection {
     }
 }
 
-fn other_folder(error: anyhow::Error) -> Problem {
+pub(crate) fn other_folder(error: anyhow::Error) -> Problem {
     Problem::BadInput(format!("{error:#}; name another folder with --out"))
 }
 

@@ -14,7 +14,7 @@ use crate::project::Project;
 
 #[derive(clap::Args)]
 #[group(id = "selection")]
-pub(super) struct Arguments {
+pub(crate) struct Arguments {
     /// Cases, or folders of cases [default: the default in proofrun.yml, or else every case]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
@@ -53,7 +53,7 @@ pub(crate) struct Selection {
 }
 
 impl Arguments {
-    pub(super) fn select(&self) -> Result<Selection, Problem> {
+    pub(crate) fn select(&self) -> Result<Selection, Problem> {
         let shard = self.shard()?;
         let mut project = Project::load(&self.paths)?;
         let mut notes = Vec::new();

@@ -21,7 +21,10 @@ async fn once_prints_the_verdict_of_a_real_run_and_leaves_nothing_behind() {
     assert!(output.status.success(), "{output:?}");
     assert!(
         printed.contains("says \"Total $12.00\"")
-            && printed.ends_with("concludes failure: 1 passed, 1 failed of 2\n"),
+            && printed.contains("A regression.")
+            && printed.contains("concludes failure: 1 passed, 1 failed of 2\n")
+            && printed.contains("(1 finding)")
+            && printed.contains("On /delivery.html, a script fails"),
         "{printed}"
     );
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 0);

@@ -208,6 +208,10 @@ impl Scenario<'_> {
     }
 }
 
+fn explored(run: &RunResult) -> Option<&proofrun_spec::findings::Coverage> {
+    run.explored.as_ref()
+}
+
 pub(crate) fn anchor(run: usize, scenario: usize) -> String {
     format!("scenario-{}-{}", run + 1, scenario + 1)
 }

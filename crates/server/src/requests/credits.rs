@@ -27,7 +27,9 @@ pub(super) fn of_model(used: &ModelUse, (input, output): (f64, f64)) -> f64 {
 
 pub(crate) fn of_request(commission: &Commission, runs: &[Run]) -> Credits {
     let scenarios = runs.iter().flat_map(|run| &run.result).flat_map(|result| &result.scenarios);
-    let time: u64 = scenarios.flat_map(|it| it.attempts()).map(|attempt| attempt.duration_ms).sum();
+    let explored = runs.iter().flat_map(|run| &run.result).flat_map(|result| &result.explored);
+    let attempts = scenarios.flat_map(|it| it.attempts()).map(|attempt| attempt.duration_ms);
+    let time: u64 = attempts.chain(explored.map(|it| it.duration_ms)).sum();
     Credits {
         estimated: commission.estimated_credits + commission.model_credits,
         spent: time as f64 / MILLISECONDS + commission.model_credits,

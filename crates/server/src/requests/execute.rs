@@ -4,18 +4,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use async_trait::async_trait;
-use proofrun_engine::{Observer, Runner};
+
 use proofrun_github::Sha;
-use proofrun_guard::Proxy;
+
 use proofrun_sandbox::App;
 use proofrun_spec::results::{RunResult, Status};
 use proofrun_spec::{Outline, RunPlan, Side};
 use tokio_util::sync::CancellationToken;
 
-use super::assets::Assets;
 use super::sandboxes::{NoStart, Pair};
-use super::secrets;
+
 use crate::Services;
 use crate::ids::RunId;
 use crate::jobs::Job;
@@ -107,6 +105,9 @@ impl Task<'_> {
                 None => return Ok(outline.untested(Status::Cancelled, "")),
             }
         }
+        if outline.is_comparison() {
+            return self.compare(&suite, plan, app).await;
+        }
         let mut result = self.play(plan, outline, &self.commission.revision.commit, app).await?;
         self.attribute(&suite, &mut result).await;
         Ok(result)
@@ -120,38 +121,13 @@ impl Task<'_> {
         commit: &Sha,
         app: Option<&App>,
     ) -> Result<RunResult> {
-        let (services, project) = (self.services, &self.request.project);
-        let secrets = match secrets::for_run(
-            services,
-            project,
-            self.commission,
-            &outline.aim,
-            &plan,
-        )
-        .await?
-        {
-            Ok(secrets) => secrets,
+        let kit = match self.kit(&plan, &outline.aim, commit, app).await? {
+            Ok(kit) => kit,
             Err(cause) => return Ok(outline.untested(Status::Errored, &cause)),
         };
-        let proxy = match app {
-            Some(app) => app.proxy().context("a sandbox has no proxy")?,
-            None => Arc::new(Proxy::start(services.rules.addresses.clone()).await?),
-        };
-        let runner = Runner {
-            driver: &*services.browser(),
-            secrets: &secrets,
-            observer: &Archive { services, run: &self.run.id },
-            proxy: Some(proxy),
-            workers: &services.workers,
-            cancel: self.cancel.clone(),
-            files: &Assets { services, project, commit },
-            retries: 0,
-            updates_screenshots: false,
-            evidence: services.evidence_level,
-        };
-        let mut result = runner.run(&[plan]).await.remove(0);
+        let mut result = kit.runner().run(&[plan]).await.remove(0);
         if let Some(trouble) = app.and_then(App::trouble) {
-            result.add_to_causes(&secrets.mask(&trouble));
+            result.add_to_causes(&kit.secrets.mask(&trouble));
         }
         Ok(result)
     }
@@ -190,22 +166,4 @@ async fn finish(
     change.commit().await?;
     tracing::info!(request = %run.request, run = %run.id, "a run has {}", result.status);
     Ok(())
-}
-
-struct Archive<'a> {
-    services: &'a Services,
-    run: &'a RunId,
-}
-
-#[async_trait]
-impl Observer for Archive<'_> {
-    async fn keep(&self, name: &str, content: Vec<u8>) -> bool {
-        let stored = self.services.evidence.put(self.run, name, content).await;
-        // The verdict stands without its evidence.
-        stored
-            .inspect_err(
-                |error| tracing::error!(run = %self.run, "cannot store evidence: {error:#}"),
-            )
-            .is_ok()
-    }
 }

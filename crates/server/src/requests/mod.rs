@@ -4,6 +4,7 @@
 mod assets;
 mod attribution;
 mod cancel;
+mod comparison;
 mod conclude;
 pub(crate) mod credits;
 mod default_branch;
@@ -11,6 +12,7 @@ mod desk;
 mod draft;
 mod execute;
 mod history;
+mod kit;
 pub(crate) mod pages;
 mod previews;
 mod publish;

@@ -95,6 +95,9 @@ fn understand_one(mention: &Mention, names: &[Name<'_>]) -> Intent {
         (Some("cancel"), None, _) => return Intent::Cancel(Choice::default()),
         _ => {}
     }
+    if let Some(intent) = comparison(&words, names) {
+        return intent;
+    }
     let reading = Reading::of(&words, names);
     let is_whole = reading.unknown.is_empty();
     let is_request = reading.is_order
@@ -152,6 +155,39 @@ fn understand_one(mention: &Mention, names: &[Name<'_>]) -> Intent {
     }))
 }
 
+/// `compare`, with at most a target. A name that starts with that word is still a name.
+fn comparison(words: &[words::Word], names: &[Name<'_>]) -> Option<Intent> {
+    let is_asking =
+        |word: &str| PLEASE.contains(&word) || ["can", "could", "would", "you"].contains(&word);
+    let start = words.iter().position(|word| !is_asking(word.keyword()))?;
+    let words = &words[start..];
+    if words[0].keyword() != "compare"
+        || names.iter().any(|name| name.words.len() > 1 && name.starts(words))
+    {
+        return None;
+    }
+    // The base goes without saying.
+    let is_of_base = |word: &words::Word| {
+        ["with", "to", "against", "the", "its", "base", "branch"].contains(&word.keyword())
+    };
+    let end =
+        words.iter().rposition(|word| !is_of_base(word) && !PLEASE.contains(&word.keyword()))?;
+    let reading = Reading::of(&words[1..=end], names);
+    let Choice { targets, preview_host, .. } = reading.choice();
+    let choice = Choice { targets, preview_host, ..Choice::default() };
+    let is_plain = reading.unknown.is_empty()
+        && reading.stray_production.is_none()
+        && !reading.is_cancel
+        && !reading.is_order;
+    Some(match is_plain && choice == reading.choice() && choice.targets.len() < 2 {
+        true => Intent::Run(Choice { compares: true, ..choice }),
+        false => Intent::Slip(Slip {
+            reason: "`compare` explores one target against the base, and takes no cases".to_owned(),
+            suggestion: Some("compare".to_owned()),
+        }),
+    })
+}
+
 fn slip(reason: &str) -> Intent {
     Intent::Slip(Slip { reason: reason.to_owned(), suggestion: None })
 }
@@ -177,7 +213,10 @@ pub fn restate(choice: &Choice) -> String {
         ("platform:", choice.platforms.iter().map(|it| it.name()).collect::<Vec<_>>().join(",")),
     ];
     let parts = parts.iter().filter(|(_, text)| !text.is_empty());
-    parts.fold("test".to_owned(), |command, (key, text)| format!("{command} {key}{text}"))
+    parts.fold(
+        if choice.compares { "compare" } else { "test" }.to_owned(),
+        |command, (key, text)| format!("{command} {key}{text}"),
+    )
 }
 
 /// The words of a command that would work in this project.

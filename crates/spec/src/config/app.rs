@@ -48,7 +48,10 @@ impl AppSettings {
                     app.start = command(reader, value, "start: npm start").unwrap_or_default()
                 }
                 "ready" => app.read_ready(reader, value),
-                "timeout" => app.read_timeout(reader, value),
+                "timeout" => {
+                    app.timeout =
+                        reader.duration(value, "timeout: 5 minutes").unwrap_or(app.timeout)
+                }
                 _ => reader.unknown_key(&key, KEYS),
             }
         }
@@ -93,18 +96,6 @@ impl AppSettings {
             reader.mistake(&path.span, "this is no path", "write it like `ready: /health`");
         }
         self.ready = Some(format!("/{}", path.value.trim_start_matches('/')));
-    }
-
-    fn read_timeout(&mut self, reader: &mut Reader<'_>, node: Node) {
-        let Some(text) = reader.text(node, "timeout: 5 minutes") else { return };
-        match crate::step::duration(&text.value) {
-            Some(timeout) => self.timeout = timeout,
-            None => reader.mistake(
-                &text.span,
-                "this is no time up to an hour",
-                "write it like `timeout: 5 minutes`",
-            ),
-        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! `proofrun.yml`.
 
 mod app;
+mod compare;
 mod environment;
 mod policy;
 mod preview;
@@ -27,6 +28,7 @@ const KEYS: &[&str] = &[
     "default",
     "app",
     "base",
+    "compare",
     "on",
     "required",
     "forks",
@@ -47,6 +49,7 @@ pub struct Config {
     pub(crate) default_selection: Option<DefaultSelection>,
     pub(crate) default_environment: Option<Located<String>>,
     pub(crate) policy: Policy,
+    pub(crate) compare: compare::CompareSettings,
     app: Option<AppSettings>,
     /// Those of `mistakes` that are under `app`.
     app_mistakes: Vec<Diagnostic>,
@@ -87,6 +90,7 @@ impl Config {
             default_selection: None,
             default_environment: None,
             policy: Policy::default(),
+            compare: compare::CompareSettings::default(),
             app: None,
             app_mistakes: Vec::new(),
             base: None,
@@ -112,6 +116,7 @@ impl Config {
                     config.app = Some(AppSettings::read(reader, &key, value));
                     config.app_mistakes = reader.mistakes[before..].to_vec();
                 }
+                "compare" => config.compare.read(reader, value),
                 "base" => config.base = reader.text(value, "base: staging"),
                 _ => reader.unknown_key(&key, KEYS),
             }
@@ -186,6 +191,10 @@ impl Config {
 
     pub fn puts_summary_in_name(&self) -> bool {
         self.policy.summary_in_name
+    }
+
+    pub fn compare_budget(&self) -> std::time::Duration {
+        self.compare.budget
     }
 
     pub fn excuses_already_broken(&self) -> bool {

@@ -133,6 +133,10 @@ pub enum Expectation {
         text: String,
     },
     NoConsoleErrors,
+    NoConsoleErrorWith(String),
+    /// To this path, or else to any on the page's own origin.
+    NoFailedRequest(Option<String>),
+    NoBrokenImages,
     /// `tolerance` is the percentage of pixels that may differ.
     Screenshot {
         name: String,
@@ -270,7 +274,7 @@ impl Step {
         }
     }
 
-    pub(crate) fn is_expectation(&self) -> bool {
+    pub fn is_expectation(&self) -> bool {
         matches!(&self.command, Command::Expect(_) | Command::Act(Action::OpenEmail { .. }))
             || matches!(&self.command, Command::Api(api) if !matches!(api, Api::Send { .. } | Api::SetHeader { .. }))
     }
@@ -334,7 +338,9 @@ impl Expectation {
         match self {
             Self::Present(element) | Self::Absent(element) => (vec![element], vec![]),
             Self::Count { elements, count, .. } => (vec![elements], vec![count]),
-            Self::NoConsoleErrors => (vec![], vec![]),
+            Self::NoConsoleErrors | Self::NoBrokenImages => (vec![], vec![]),
+            Self::NoConsoleErrorWith(text) => (vec![], vec![text]),
+            Self::NoFailedRequest(path) => (vec![], path.iter_mut().collect()),
             Self::Screenshot { name, masks, .. } => (masks.iter_mut().collect(), vec![name]),
             Self::DownloadNamed(text)
             | Self::DownloadContains { text, .. }

@@ -131,6 +131,12 @@ fn expectation_text(expectation: &Expectation) -> String {
             format!("the download {} contain {}", to(*negated), quote(text))
         }
         Expectation::NoConsoleErrors => "no console errors".to_owned(),
+        Expectation::NoConsoleErrorWith(text) => {
+            format!("no console error containing {}", quote(text))
+        }
+        Expectation::NoFailedRequest(None) => "no failed requests".to_owned(),
+        Expectation::NoFailedRequest(Some(path)) => format!("no failed request to {}", quote(path)),
+        Expectation::NoBrokenImages => "no broken images".to_owned(),
         Expectation::Request { negated, method, path } => {
             let method = method.as_ref().map(|method| format!("{method} ")).unwrap_or_default();
             format!("{} {method}request to {}", if *negated { "no" } else { "a" }, quote(path))

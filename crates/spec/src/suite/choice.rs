@@ -27,6 +27,8 @@ pub struct Choice {
     pub platforms: Vec<Platform>,
     /// The host whose preview is meant, if several have one.
     pub preview_host: Option<String>,
+    /// It asks for a comparison with the base, and for no case.
+    pub compares: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -106,6 +108,10 @@ pub struct Outline {
 }
 
 impl Outline {
+    pub fn is_comparison(&self) -> bool {
+        self.file.is_empty()
+    }
+
     /// The result of a run that never began, with the same status and cause for each scenario.
     pub fn untested(&self, status: Status, cause: &str) -> RunResult {
         let on = |&platform| {
@@ -125,6 +131,7 @@ impl Outline {
             duration_ms: 0,
             scenarios: self.platforms.iter().flat_map(on).collect(),
             assurance: None,
+            explored: None,
         }
     }
 }
@@ -197,6 +204,9 @@ impl Suite {
                 )));
             }
         }
+        if choice.compares {
+            return self.outline_comparison(choice, situation).map(|outline| vec![outline]);
+        }
         let outline = |(case, aim, compiled): (&Case, Aim, Compiled)| {
             let steps: usize = compiled.scenarios.iter().map(|it| it.instructions.len()).sum();
             Outline {
@@ -213,6 +223,11 @@ impl Suite {
 
     /// The run that an outline stands for, once its address is known.
     pub fn plan(&self, outline: &Outline) -> Result<RunPlan, Refusal> {
+        if outline.is_comparison() {
+            let mut plan = self.exploring_plan(&outline.aim, None)?;
+            plan.target.headers.retain(|_, _| outline.aim.rule != Rule::Url);
+            return Ok(plan);
+        }
         let case = self.select_one(&Selector::Path(outline.file.clone()))?[0];
         let environment = self.environment_of(&outline.aim.choice)?;
         let mut compiled = script::compile(case, &self.flows, Some(environment.as_slice()));
@@ -383,7 +398,12 @@ pub(super) fn platforms_of(case: &Case, choice: &Choice, compiled: &Compiled) ->
     }
 }
 
-fn run_plan(case: &Case, target: Target, choice: &Choice, compiled: Compiled) -> RunPlan {
+pub(super) fn run_plan(
+    case: &Case,
+    target: Target,
+    choice: &Choice,
+    compiled: Compiled,
+) -> RunPlan {
     let settings = &case.settings;
     RunPlan {
         case: case.name.value.clone(),

@@ -2,6 +2,7 @@
 
 mod base;
 mod choice;
+mod exploring;
 mod requirement;
 mod script;
 mod survey;
@@ -10,6 +11,7 @@ mod targets;
 use std::collections::BTreeMap;
 
 pub use choice::{Choice, Outline, Refusal, RunPlan, Selector, Side};
+pub use exploring::COMPARISON;
 pub use requirement::{RequiredCase, Requirement};
 pub use script::{Instruction, Script, Section};
 pub use targets::{Aim, Defaults, Rule, Situation, Target, TargetChoice};
@@ -183,6 +185,10 @@ impl Suite {
         found.extend(self.check_default_environment());
         found.extend(self.check_policy());
         found.extend(self.check_base());
+        let login =
+            self.config.compare.login.as_ref().filter(|it| self.flows.find(&it.value).is_none());
+        found
+            .extend(login.map(|name| unknown(&self.config.file, name, "flow", self.flows.names())));
         for case in self.cases.all.iter().filter(is_asked_for) {
             found.extend(self.check_target(case).filter(|_| self.config.is_legible));
             found.extend(

@@ -1,0 +1,121 @@
+//! Each page as it was before anything was pressed, and how the builds differed even then.
+
+use std::collections::{HashMap, HashSet};
+
+use super::controls::Pair;
+use super::scene::Scene;
+use super::symptoms::{is_money, is_worked_out};
+use super::twin::Both;
+use crate::sight::{Piece, shapes};
+
+#[derive(Default)]
+pub(super) struct Atlas {
+    pages: HashMap<String, Page>,
+    /// The records that both builds have, such as the names of products.
+    records: HashSet<String>,
+    /// Whether an amount of money differs, which any total then may too.
+    pub prices_differ: bool,
+    /// The errors and the failed requests that the base has too.
+    pub old_faults: HashSet<String>,
+}
+
+#[derive(Default)]
+pub(super) struct Page {
+    /// Each a place and a text.
+    pub pieces: Both<HashSet<(String, String)>>,
+    /// The places in which the base has shown other words on another visit.
+    random: HashSet<String>,
+    /// The places in which the builds' numbers differ.
+    pub unsteady_numbers: HashSet<String>,
+    pub controls: HashSet<String>,
+    pub record_count: Both<usize>,
+    /// It has the same address on both.
+    pub is_shared: bool,
+}
+
+impl Page {
+    pub(super) fn is_random(&self, place: &str) -> bool {
+        self.random.contains(place)
+    }
+}
+
+impl Atlas {
+    pub(super) fn page_count(&self) -> usize {
+        self.pages.len()
+    }
+
+    pub(super) fn page(&self, address: &str) -> Option<&Page> {
+        self.pages.get(address).or_else(|| self.pages.get(super::scene::page_of(address)))
+    }
+
+    pub(super) fn has(&self, address: &str) -> bool {
+        self.pages.contains_key(address)
+    }
+
+    pub(super) fn addresses(&self) -> impl Iterator<Item = (&String, &Page)> {
+        self.pages.iter()
+    }
+
+    pub(super) fn is_record(&self, text: &str) -> bool {
+        self.records.contains(text)
+    }
+
+    /// Forgets the records that a failed write was about, since the builds now disagree on them for that cause.
+    pub(super) fn dispute(&mut self, steps: &str, page: &str) {
+        let is_about_few = self.records.iter().filter(|it| page.contains(*it)).count() <= 2;
+        self.records.retain(|it| !(steps.contains(it) || is_about_few && page.contains(it)));
+    }
+
+    /// Whether the page lists something that it did not at first, which a walk must have put there.
+    pub(super) fn has_gained_records(&self, scene: &Scene) -> bool {
+        let is_new =
+            |page: &Page, it: &Piece| !page.pieces.base.iter().any(|(_, text)| *text == it.text);
+        let page = self.pages.get(&scene.address);
+        page.is_some_and(|page| {
+            scene.records().iter().any(|it| self.is_record(&it.text) && is_new(page, it))
+        })
+    }
+
+    /// For scenes that a fresh session has reached by links alone. `is_untouched` says that no walk has written yet.
+    pub(super) fn add(&mut self, scenes: &Both<Scene>, controls: &[Pair], is_untouched: bool) {
+        let is_first = !self.has(&scenes.base.address);
+        let page = self.pages.entry(scenes.base.address.clone()).or_default();
+        for (own, other) in [(&scenes.base, &scenes.head), (&scenes.head, &scenes.base)] {
+            for piece in own.sight.pieces_beyond(&other.sight) {
+                let numbers = shapes::numbers(&piece.text);
+                if !numbers.is_empty()
+                    && other.pieces().iter().all(|it| shapes::numbers(&it.text) != numbers)
+                {
+                    page.unsteady_numbers.insert(piece.place.clone());
+                    let words = shapes::without_numbers(&piece.text);
+                    let is_changed = |it: &Piece| {
+                        shapes::without_numbers(&it.text) == words && !own.has(&it.text)
+                    };
+                    self.prices_differ |= is_first
+                        && is_untouched
+                        && !is_worked_out(own, piece)
+                        && is_money(&piece.text)
+                        && !shapes::has_stamp(&piece.text)
+                        && other.pieces().iter().any(is_changed);
+                }
+            }
+        }
+        if is_first {
+            page.pieces = scenes.each(|scene| {
+                scene.pieces().iter().map(|it| (it.place.clone(), it.text.clone())).collect()
+            });
+            page.controls = controls.iter().map(|pair| pair.name.clone()).collect();
+            page.is_shared = scenes.each(|scene| &scene.address).agree();
+            let records = scenes.base.records();
+            page.record_count = scenes.each(|scene| scene.records().len());
+            let shared = records.into_iter().filter(|piece| scenes.head.has(&piece.text));
+            self.records.extend(shared.map(|piece| piece.text.clone()));
+        } else if is_untouched {
+            let is_new =
+                |it: &&Piece| !page.pieces.base.contains(&(it.place.clone(), it.text.clone()));
+            let places: Vec<String> =
+                scenes.base.pieces().iter().filter(is_new).map(|it| it.place.clone()).collect();
+            page.random.extend(places);
+        }
+    }
+}

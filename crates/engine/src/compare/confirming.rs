@@ -1,0 +1,241 @@
+//! From a symptom to a case that has passed on the base and failed on the head.
+
+use std::time::Duration;
+
+use proofrun_spec::findings::Finding;
+use proofrun_spec::results::{Attribution, BaseResult, Platform, ScenarioResult, Status};
+use proofrun_spec::step::{Command, Expectation, Locator, Step};
+
+use super::moves::Move;
+use super::symptoms::Symptom;
+use super::twin::{Both, Site, Twin, script_of};
+use super::walk::Route;
+use crate::attempt::Attempt;
+use crate::run::Run;
+use crate::sight::step_of;
+
+/// A base that passes within this passes within the usual limit too, and one that does not is soon known.
+const BASE_LIMIT: Duration = Duration::from_secs(2);
+/// For a head that has already been given the usual limit once.
+const REPEAT_LIMIT: Duration = Duration::from_millis(500);
+/// What is random passes once by chance.
+const REPEATS: usize = 2;
+
+pub(super) struct Suspicion {
+    title: String,
+    is_certain: bool,
+    is_obstacle: bool,
+    /// Each a whole case, the shortest first.
+    cases: Vec<Vec<Step>>,
+    /// The walk's own steps with an expectation that was run there, and why it failed on the head.
+    /// It stands in where the steps work only once on the same data.
+    first_run: Option<(Vec<Step>, String)>,
+}
+
+impl Suspicion {
+    /// `is_fresh` says that no other walk has changed what this one has.
+    pub(super) async fn of(
+        symptom: Symptom,
+        route: &Route,
+        is_fresh: bool,
+        twin: &mut Twin<'_>,
+    ) -> Self {
+        let step =
+            |expectation: &Expectation| step_of(Command::Expect(expectation.clone()), &twin.unique);
+        let endings: Vec<Step> = symptom.expectations.iter().take(2).map(step).collect();
+        let legs = &route.legs;
+        // What was written on the way may be needed, and would be there for the short case by our own doing.
+        let first_write = legs.iter().position(|leg| leg.has_written).unwrap_or(legs.len());
+        let starts = [first_write.min(legs.len() - 1), 1, 0]
+            .into_iter()
+            .filter(|&it| it <= first_write && it < legs.len());
+        let mut ways: Vec<Vec<Step>> = Vec::new();
+        for first in starts {
+            let opening = match &legs[first].start {
+                _ if first == 0 => Vec::new(),
+                Some(address) => Move::visit(address).steps,
+                None => continue,
+            };
+            let mut way: Vec<Step> = opening
+                .into_iter()
+                .chain(legs[first..].iter().flat_map(|leg| leg.steps.clone()))
+                .collect();
+            let is_visit = |step: &Step| {
+                matches!(step.command, Command::Act(proofrun_spec::step::Action::GoTo(_)))
+            };
+            // Only the last of several addresses in a row matters.
+            way.reverse();
+            way.dedup_by(|earlier, later| is_visit(earlier) && is_visit(later));
+            way.reverse();
+            if !ways.contains(&way) {
+                ways.push(way);
+            }
+        }
+        let cases = endings
+            .iter()
+            .flat_map(|ending| ways.iter().map(|way| [way, std::slice::from_ref(ending)].concat()));
+        let cases = cases.collect();
+        let mut first_run = None;
+        if let Some(ending) = endings.first().filter(|_| is_fresh && !symptom.is_obstacle) {
+            let Twin { sides: Both { base, head }, unique } = twin;
+            if let (Ok(()), Err(stop)) =
+                tokio::join!(base.perform(ending, unique), head.perform(ending, unique))
+            {
+                first_run =
+                    Some(([route.steps(), vec![ending.clone()]].concat(), stop.into_cause()));
+            }
+        }
+        let title = symptom.title.replace(&twin.unique, "…");
+        Self {
+            title,
+            is_certain: symptom.is_certain,
+            is_obstacle: symptom.is_obstacle,
+            cases,
+            first_run,
+        }
+    }
+}
+
+enum Verdict {
+    Confirmed(Box<Both<ScenarioResult>>),
+    Unrepeatable,
+    Refuted,
+}
+
+pub(super) async fn confirm(suspicion: &Suspicion, sites: &Both<Site<'_>>) -> Option<Finding> {
+    let run = sites.head.run;
+    let draft = |steps: &[Step]| Draft::new(&suspicion.title, steps, run);
+    let mut is_unrepeatable = true;
+    for steps in &suspicion.cases {
+        let Some(draft) = draft(steps) else { continue };
+        let verdict = draft.try_on(sites, suspicion).await;
+        let (refuted, unrepeatable) =
+            (matches!(verdict, Verdict::Refuted), matches!(verdict, Verdict::Unrepeatable));
+        tracing::debug!(refuted, unrepeatable, "a case was tried:\n{}", draft.text);
+        match verdict {
+            Verdict::Confirmed(results) => {
+                return Some(draft.into_finding(*results, &sites.base.run.plan.target.label));
+            }
+            Verdict::Unrepeatable => {}
+            Verdict::Refuted => {
+                is_unrepeatable &= suspicion.first_run.as_ref().is_some_and(|(own, _)| own != steps)
+            }
+        }
+    }
+    let (steps, cause) = suspicion.first_run.as_ref().filter(|_| is_unrepeatable)?;
+    let draft = draft(steps)?;
+    let script = script_of(&draft.title, steps, draft.first_line);
+    let mut base = Attempt::new(run, &script, Platform::Web).result;
+    base.steps.iter_mut().for_each(|step| step.status = Status::Passed);
+    let mut head = ScenarioResult {
+        status: Status::Failed,
+        error: Some(run.runner.secrets.mask(cause)),
+        ..base.clone()
+    };
+    head.steps.last_mut()?.status = Status::Failed;
+    head.failed_step = head.steps.last().map(|step| step.place.clone());
+    let mut finding = draft.into_finding(Both { base, head }, &sites.base.run.plan.target.label);
+    finding.result.attribution_reason =
+        Some("It ran once, while exploring: the same data does not allow it twice.".to_owned());
+    Some(finding)
+}
+
+/// A login that passes on the base and fails on the head leaves nothing else to find.
+pub(super) fn failed_login(result: ScenarioResult, run: &Run<'_>) -> Result<Finding, String> {
+    let untested = || format!("The head could not be tested. {}", result.located_cause());
+    let body = Locator {
+        naming: Some(proofrun_spec::step::Naming::Css("body".to_owned())),
+        ..Locator::default()
+    };
+    let steps = [Step { command: Command::Expect(Expectation::Present(body)), limit: None }];
+    let draft = Draft::new("Logging in no longer works", &steps, run)
+        .filter(|_| result.status.is_failure())
+        .ok_or_else(untested)?;
+    let mut result = ScenarioResult { name: draft.title.clone(), ..result };
+    result.attribute(Attribution::Regression, "The login flow passes on the base.");
+    Ok(Finding { title: draft.title, case: draft.text, result })
+}
+
+struct Draft {
+    title: String,
+    text: String,
+    steps: Vec<Step>,
+    first_line: usize,
+}
+
+impl Draft {
+    /// `None` unless the text says just what will be run, and holds no secret.
+    fn new(title: &str, steps: &[Step], run: &Run<'_>) -> Option<Self> {
+        let secrets = run.runner.secrets;
+        let title =
+            proofrun_spec::shorten(&secrets.mask(&title.replace(char::is_control, " ")), 140);
+        let login = run
+            .plan
+            .login
+            .as_ref()
+            .map(|flow| format!("---\nlogin: {}\n---\n", serde_json::json!(flow.name)));
+        let heading = format!("{}# {title}\n\n", login.unwrap_or_default());
+        let lines: String = steps.iter().map(|step| format!("- {step}\n")).collect();
+        let is_faithful =
+            steps.iter().all(|step| Step::parse(&step.to_string()).is_ok_and(|read| read == *step));
+        let first_line = heading.lines().count() + 1;
+        (is_faithful && secrets.mask(&lines) == lines).then(|| Self {
+            title,
+            text: heading + &lines,
+            steps: steps.to_vec(),
+            first_line,
+        })
+    }
+
+    async fn try_on(&self, sites: &Both<Site<'_>>, suspicion: &Suspicion) -> Verdict {
+        let mut on_head = Box::pin(self.run(&sites.head, None));
+        let mut on_base = Box::pin(self.run(&sites.base, Some(BASE_LIMIT)));
+        let (base, head) = tokio::select! {
+            base = &mut on_base => match base.status {
+                Status::Passed => (base, on_head.await),
+                _ => return Verdict::Unrepeatable,
+            },
+            head = &mut on_head => (on_base.await, head),
+        };
+        if base.status != Status::Passed {
+            return Verdict::Unrepeatable;
+        } else if !head.status.is_failure() {
+            return Verdict::Refuted;
+        }
+        // A step on the way may fail because exploring has left the two with different data.
+        if !suspicion.is_obstacle
+            && head.failed_step.as_ref() != head.steps.last().map(|step| &step.place)
+        {
+            return Verdict::Unrepeatable;
+        }
+        for _ in 0..if suspicion.is_certain { 1 } else { REPEATS } {
+            let again = tokio::join!(
+                self.run(&sites.base, Some(BASE_LIMIT)),
+                self.run(&sites.head, Some(REPEAT_LIMIT))
+            );
+            match (again.0.status, again.1.status.is_failure()) {
+                (Status::Passed, true) => {}
+                (Status::Passed, false) => return Verdict::Refuted,
+                _ => return Verdict::Unrepeatable,
+            }
+        }
+        Verdict::Confirmed(Box::new(Both { base, head }))
+    }
+
+    /// `limit` is for the expectation.
+    async fn run(&self, site: &Site<'_>, limit: Option<Duration>) -> ScenarioResult {
+        let mut steps = self.steps.clone();
+        steps.last_mut().into_iter().for_each(|step| step.limit = limit);
+        let script = script_of(&self.title, &steps, self.first_line);
+        let mut attempt = Attempt::new(site.run, &script, Platform::Web);
+        Box::pin(attempt.run(site.signed_in)).await;
+        attempt.result
+    }
+
+    fn into_finding(self, Both { base, head }: Both<ScenarioResult>, target: &str) -> Finding {
+        let base = Some(Box::new(BaseResult { target: target.to_owned(), scenario: base }));
+        let mut result = ScenarioResult { base, ..head };
+        result.attribute(Attribution::Regression, "This case passes on the base.");
+        Finding { title: self.title, case: self.text, result }
+    }
+}

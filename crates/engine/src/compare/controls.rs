@@ -1,0 +1,259 @@
+//! Which control on the head is which on the base, and words that name both.
+
+use std::collections::BTreeMap;
+
+use proofrun_drivers::{Entry, Role};
+use proofrun_spec::step::{Content, Kind, Locator, Naming, Position, Relation};
+use url::Url;
+
+use super::scene::{Scene, is_typed};
+use super::twin::{Both, Twin};
+use crate::sight::shapes;
+use crate::view::{Purpose, View};
+
+/// Pairing takes time by the square of this.
+const MOST_CONTROLS: usize = 600;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Use {
+    Press,
+    Tick,
+    Choose,
+    Write,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Pair {
+    pub elements: Both<usize>,
+    pub usage: Use,
+    /// On the base, without its numbers.
+    pub name: String,
+    /// The record whose entry it is in.
+    pub record: Option<String>,
+    /// It is the same by its name or its address, and not merely by its place.
+    pub is_firm: bool,
+}
+
+pub(super) struct Controls {
+    pub pairs: Vec<Pair>,
+    /// Those of the head's that the base does not have, other than links.
+    pub added: Vec<(usize, Use)>,
+}
+
+struct Control {
+    element: usize,
+    usage: Use,
+    name: String,
+    record: Option<String>,
+    address: Option<String>,
+    place: String,
+}
+
+impl Use {
+    fn purpose(self) -> Purpose {
+        match self {
+            Self::Press => Purpose::Click,
+            Self::Tick => Purpose::Tick,
+            Self::Choose => Purpose::Choose,
+            Self::Write => Purpose::Edit,
+        }
+    }
+}
+
+impl Controls {
+    pub(super) fn of(scenes: &Both<Scene>) -> Self {
+        let Both { mut base, mut head } = scenes.each(controls_in);
+        let mut pairs = Vec::new();
+        type Key = fn(&Control) -> Option<(Option<&str>, Option<&str>)>;
+        let keys: [(Key, bool); 5] = [
+            (|it| Some((Some(&it.name), it.record.as_deref())), true),
+            (|it| Some((Some(it.address.as_deref()?), None)), true),
+            (|it| Some((Some(it.name.as_str()), None)).filter(|_| !it.name.is_empty()), true),
+            (|it| Some((Some(&it.place), it.record.as_deref())), false),
+            (|it| Some((it.address.as_ref().map(|_| "link"), it.record.as_deref())), false),
+        ];
+        for (pass, (key, is_firm)) in keys.into_iter().enumerate() {
+            let mut place = 0;
+            while let Some(own) = base.get(place) {
+                let is_like = |it: &&Control| {
+                    it.usage == own.usage && key(own).is_some() && key(it) == key(own)
+                };
+                // Past their names and addresses, only an equal number of each says that they are the same.
+                let is_plain = pass < 2
+                    || base.iter().filter(is_like).count() == head.iter().filter(is_like).count();
+                let Some(found) = head.iter().position(|it| is_like(&it)).filter(|_| is_plain)
+                else {
+                    place += 1;
+                    continue;
+                };
+                let (Control { element, usage, name, record, .. }, other) =
+                    (base.remove(place), head.remove(found));
+                let is_firm = is_firm || record.is_some() || usage != Use::Press;
+                pairs.push(Pair {
+                    elements: Both { base: element, head: other.element },
+                    usage,
+                    name,
+                    record,
+                    is_firm,
+                });
+            }
+        }
+        pairs.sort_by_key(|pair| pair.elements.base);
+        head.retain(|it| it.address.is_none());
+        Self { pairs, added: head.into_iter().map(|it| (it.element, it.usage)).collect() }
+    }
+}
+
+fn controls_in(scene: &Scene) -> Vec<Control> {
+    let (view, records) = (scene.view(), scene.records());
+    let control = |element: usize| {
+        let node = view.node(element);
+        let usage = match (node.entry, node.role) {
+            _ if node.collapsed || scene.is_foreign(element) => return None,
+            (Some(Entry::File | Entry::Scale), _)
+            | (_, Role::Label | Role::Slider | Role::Listbox) => return None,
+            (Some(Entry::Choice), _) => Use::Choose,
+            (Some(_), _) => Use::Write,
+            _ if node.tick.is_some() => Use::Tick,
+            _ if node.control && node.tag != "option" => Use::Press,
+            _ => return None,
+        };
+        let name = if node.entry.is_some() {
+            node.names.first().map_or("", String::as_str)
+        } else {
+            view.name_of(element)
+        };
+        let entry = scene.entry_of(element);
+        let record =
+            records.iter().find(|it| entry.is_some() && scene.entry_of(it.holder) == entry);
+        let address = node.address.as_ref().and_then(|it| Url::parse(it).ok());
+        Some(Control {
+            element,
+            usage,
+            // The pages of a list are told apart by nothing but their numbers.
+            name: Some(shapes::without_numbers(name))
+                .filter(|it| !it.is_empty())
+                .unwrap_or(name.to_owned()),
+            record: record.map(|piece| piece.text.clone()),
+            address: address.map(|url| url[url::Position::BeforePath..].to_owned()),
+            place: view.tag_path(element),
+        })
+    };
+    view.all().filter_map(control).take(MOST_CONTROLS).collect()
+}
+
+impl Pair {
+    pub(super) async fn attributes(
+        &self,
+        scenes: &Both<Scene>,
+        twin: &Twin<'_>,
+    ) -> Both<BTreeMap<String, String>> {
+        let (sides, elements) = (&twin.sides, self.elements);
+        let (base, head) = tokio::join!(
+            sides.base.session.inspect(scenes.base.view().node(elements.base).handle),
+            sides.head.session.inspect(scenes.head.view().node(elements.head).handle),
+        );
+        Both { base, head }.map(|details| details.map(|it| it.attributes).unwrap_or_default())
+    }
+
+    /// It names this control on both builds, by nothing that exploring has made or that a visit changes.
+    pub(super) async fn locator(&self, scenes: &Both<Scene>, twin: &Twin<'_>) -> Option<Locator> {
+        let (views, purpose) = (scenes.each(Scene::view), self.usage.purpose());
+        let is_lasting = |locator: &Locator| {
+            let is_own = |text: &str| text.to_lowercase().contains(&scenes.base.own_word);
+            locator
+                .clone()
+                .texts_mut()
+                .iter()
+                .all(|text| is_own(text) || !is_typed(text) && !shapes::has_stamp(text))
+        };
+        let names_both = |locator: &Locator| {
+            is_lasting(locator)
+                && means(views.base, locator, purpose, self.elements.base)
+                && means(views.head, locator, purpose, self.elements.head)
+        };
+        let kind = views.base.kind_of(self.elements.base);
+        let words =
+            shapes::first_words(self.name.split(['(', ':']).next().unwrap_or_default().trim(), 60);
+        let plain =
+            Locator { kind: kind.filter(|_| self.usage == Use::Press), ..Locator::named(words) };
+        if !words.is_empty() && names_both(&plain) {
+            return Some(plain);
+        }
+        let own = views.base.locator_for(self.elements.base, purpose, None);
+        let nameless = Locator { kind, ..Locator::default() };
+        let by_record = self
+            .record
+            .iter()
+            .flat_map(|record| [&plain, &nameless].map(|it| in_entry_of(it, record)))
+            .flatten();
+        let mut tries: Vec<Locator> = by_record.chain([own.clone()]).collect();
+        tries.retain(|it| it.naming.is_some() || it.kind.is_some());
+        if let Some(found) = tries
+            .into_iter()
+            .find(|it| (it.position.is_none() || it.scope.is_some()) && names_both(it))
+        {
+            return Some(found);
+        }
+        if let Some(css) =
+            selector(&self.attributes(scenes, twin).await, &views.base.node(self.elements.base).tag)
+                .filter(|_| self.record.is_none())
+        {
+            return Some(Locator { naming: Some(Naming::Css(css)), ..Locator::default() })
+                .filter(is_lasting);
+        }
+        let place = views
+            .base
+            .every(&nameless, purpose)
+            .ok()?
+            .iter()
+            .position(|&it| it == self.elements.base);
+        let counted =
+            place.map(|place| Locator { position: Some(Position::Nth(place + 1)), ..nameless });
+        // A place in a list is no name once other walks have added to the list.
+        [Some(own), counted]
+            .into_iter()
+            .flatten()
+            .find(|it| scenes.base.foreign.is_empty() && names_both(it))
+    }
+}
+
+fn means(view: &View, locator: &Locator, purpose: Purpose, element: usize) -> bool {
+    // A selector can be tried only on a view that was asked about it.
+    locator.parts().iter().all(|part| !matches!(part.naming, Some(Naming::Css(_))))
+        && view
+            .one(locator, purpose)
+            .is_ok_and(|found| found == element || view.control_around(found) == Some(element))
+}
+
+fn in_entry_of(locator: &Locator, record: &str) -> Vec<Locator> {
+    let text = shapes::first_words(record, 60);
+    let scoped = [Kind::Row, Kind::Item].map(|kind| {
+        let contents = vec![Content { text: text.to_owned(), exact: false }];
+        Locator {
+            scope: Some(Box::new(Locator { kind: Some(kind), contents, ..Locator::default() })),
+            ..locator.clone()
+        }
+    });
+    let beside = [Relation::Under, Relation::Near].map(|relation| Locator {
+        beside: Some((relation, Box::new(Locator::named(text)))),
+        ..locator.clone()
+    });
+    let counted = (1..=3).flat_map(|place| {
+        scoped.clone().map(|it| Locator { position: Some(Position::Nth(place)), ..it })
+    });
+    scoped.clone().into_iter().chain(beside).chain(counted).collect()
+}
+
+/// By an attribute that is the same on both, or for a link by both of its addresses.
+pub(super) fn selector(attributes: &Both<BTreeMap<String, String>>, tag: &str) -> Option<String> {
+    let is_plain = |value: &&String| !value.is_empty() && !value.contains(['"', '\\', '`', '\n']);
+    let values = |name: &str| attributes.each(|all| all.get(name).filter(is_plain));
+    let shared =
+        ["data-testid", "id", "name", "href", "data-action"].into_iter().find_map(|name| {
+            let value = Some(values(name)).filter(Both::agree)?.base.filter(|it| *it != "#")?;
+            Some(format!("{}[{name}=\"{value}\"]", if name == "href" { "a" } else { "" }))
+        });
+    let Both { base, head } = values("href");
+    shared.or_else(|| Some(format!("{tag}[href=\"{}\"], {tag}[href=\"{}\"]", base?, head?)))
+}

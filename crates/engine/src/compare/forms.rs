@@ -1,0 +1,217 @@
+//! Fills a form as a person would who means it to be accepted.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use proofrun_drivers::{Entry, Role, Tick};
+use proofrun_spec::step::Action;
+use regex::Regex;
+
+use super::controls::{Pair, Use};
+use super::scene::{Scene, TYPED};
+use super::twin::{Both, Twin};
+use crate::sight::shapes::pattern;
+use crate::view::View;
+
+/// By what a field's type, name and label say. `@` stands for the walk's own word.
+const VALUES: [(&str, &str); 21] = [
+    ("password", "Pw-@-7!x"),
+    ("e-?mail", "@AT"),
+    ("datetime-local", "2031-03-09 14:30"),
+    ("^month", "2031-03"),
+    ("^week", "2031-W10"),
+    ("^time", "14:30"),
+    ("birth|\\bdob\\b", "1990-03-09"),
+    ("^date.*(end|until|out|return|\\bto\\b)", "2031-03-12"),
+    ("^date|\\bdate\\b", "2031-03-09"),
+    ("cvc|cvv|security code", "123"),
+    ("expir|cc-exp|mm ?/ ?yy", "12/31"),
+    ("card.?n|cc-n(um|o)|^\\w+ card\\b", "4242424242424242"),
+    ("^tel|phone|mobile", "2025550143"),
+    ("zip|post.?code|postal", "10115"),
+    ("^url|website|\\burl\\b", "https://example.com/@"),
+    ("\\byear\\b", "2020"),
+    ("\\bage\\b", "30"),
+    ("^number|quantity|\\bqty|amount|price|\\bcount\\b|guests", "2"),
+    ("user.?name|login|slug|handle", "@"),
+    ("address|street", "12 @ Street"),
+    (
+        "^textarea|message|comment|description|body|\\bbio\\b",
+        "Some words about @, written to see that this works.",
+    ),
+];
+static PATTERNS: LazyLock<Vec<Regex>> =
+    LazyLock::new(|| VALUES.iter().map(|(source, _)| pattern(source)).collect());
+static SEARCH: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"search|filter|\bfind\b|\bquery\b|\bq\b"));
+static CONSENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"agree|accept|terms|consent|confirm"));
+static COUPON: LazyLock<Regex> = LazyLock::new(|| pattern(r"coupon|promo|discount|voucher"));
+static CODE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b[A-Z]{3,}[0-9]*\b"));
+
+#[derive(Default)]
+pub(super) struct Filling {
+    pub actions: Vec<Action>,
+    /// It changes what the form came with, and so what the app has stored.
+    pub is_edit: bool,
+    pub is_search: bool,
+    pub has_password: bool,
+}
+
+/// The element that holds a field together with whatever sends it.
+pub(super) fn group_of(view: &View, field: usize) -> usize {
+    let buttons =
+        |outer: usize| view.subtree(outer).filter(|&it| view.node(it).role == Role::Button).count();
+    let form = view
+        .lineage(field)
+        .find(|&outer| view.node(outer).tag == "form" || view.node(outer).role == Role::Form);
+    let nearest = view
+        .lineage(field)
+        .take(5)
+        .find(|&outer| buttons(outer) > 0)
+        .filter(|&outer| buttons(outer) <= 3);
+    form.or(nearest).unwrap_or(field)
+}
+
+/// `None` where a field has no name on both builds.
+pub(super) async fn fill(
+    fields: &[&Pair],
+    scenes: &Both<Scene>,
+    twin: &Twin<'_>,
+) -> Option<Filling> {
+    let (view, word) = (scenes.base.view(), format!("{TYPED}{}", twin.unique));
+    let (mut filling, mut has_radio) = (Filling::default(), false);
+    has_radio |= fields.iter().any(|it| {
+        view.node(it.elements.base).role == Role::Radio
+            && view.node(it.elements.base).tick == Some(Tick::On)
+    });
+    for pair in fields {
+        let node = view.node(pair.elements.base);
+        if node.disabled || node.read_only {
+            continue;
+        }
+        let details = twin.sides.base.session.inspect(node.handle).await.ok()?;
+        let said = |name: &str| details.attributes.get(name).map_or("", String::as_str);
+        let kind = if node.tag == "input" {
+            Some(said("type")).filter(|it| !it.is_empty()).unwrap_or("text")
+        } else {
+            &node.tag
+        };
+        let hints =
+            [kind, said("name"), said("id"), said("autocomplete"), &node.names.join(" ")].join(" ");
+        let (hints, held) =
+            (hints.to_lowercase().replace('_', " "), details.value.as_deref().unwrap_or_default());
+        let locator = || pair.locator(scenes, twin);
+        match pair.usage {
+            Use::Write => {
+                let is_search = SEARCH.is_match(&hints) && !kind.starts_with("date");
+                let value = match held {
+                    _ if is_search => Some(search_word(&scenes.base)),
+                    _ if COUPON.is_match(&hints) => Some(coupon(&scenes.base)),
+                    "" => Some(within_limits(value_for(&hints, &word), &details.attributes)),
+                    _ if kind == "number" => held
+                        .parse::<u32>()
+                        .ok()
+                        .map(|it| within_limits((it + 1).to_string(), &details.attributes)),
+                    // One change shows whether an edit is kept, and the old words still name the record.
+                    _ if !filling.is_edit
+                        && value_for(&hints, "@").contains(" @")
+                        && !super::scene::is_typed(held) =>
+                    {
+                        filling.is_edit = true;
+                        Some(format!("{held} {word}"))
+                    }
+                    _ => None,
+                };
+                filling.is_search |= is_search;
+                filling.has_password |= node.entry == Some(Entry::Password);
+                if let Some(value) = value {
+                    filling.actions.push(Action::Fill { field: locator().await?, value });
+                }
+            }
+            Use::Choose if details.options.iter().all(|it| !it.selected || it.value.is_empty()) => {
+                if let Some(option) = other_options(pair, scenes, twin).await.into_iter().next() {
+                    filling.actions.push(Action::Select { option, dropdown: locator().await? });
+                }
+            }
+            Use::Tick if node.tick == Some(Tick::Off) => {
+                let is_needed = match node.role {
+                    Role::Radio => !std::mem::replace(&mut has_radio, true),
+                    _ => details.attributes.contains_key("required") || CONSENT.is_match(&hints),
+                };
+                if is_needed {
+                    filling
+                        .actions
+                        .push(Action::SetChecked { control: locator().await?, checked: true });
+                }
+            }
+            _ => {}
+        }
+    }
+    Some(filling)
+}
+
+/// Those that are not chosen, and that both builds offer.
+pub(super) async fn other_options(
+    pair: &Pair,
+    scenes: &Both<Scene>,
+    twin: &Twin<'_>,
+) -> Vec<String> {
+    let (base, head) = tokio::join!(
+        twin.sides.base.session.inspect(scenes.base.view().node(pair.elements.base).handle),
+        twin.sides.head.session.inspect(scenes.head.view().node(pair.elements.head).handle),
+    );
+    let Both { base, head } =
+        Both { base, head }.map(|details| details.unwrap_or_default().options);
+    let others = base
+        .into_iter()
+        .filter(|it| !(it.selected || it.disabled || it.hidden || it.value.is_empty()));
+    let labels = others.map(|option| option.label).filter(|label| !super::scene::is_typed(label));
+    labels.filter(|label| head.iter().any(|it| it.label == *label)).collect()
+}
+
+fn value_for(hints: &str, word: &str) -> String {
+    let found = PATTERNS.iter().position(|pattern| pattern.is_match(hints));
+    found.map_or("Test @", |place| VALUES[place].1).replace('@', word).replace("AT", "@example.com")
+}
+
+fn within_limits(value: String, attributes: &BTreeMap<String, String>) -> String {
+    let limit = |name: &str| attributes.get(name).and_then(|it| it.parse::<f64>().ok());
+    if let Ok(number) = value.parse::<f64>()
+        && attributes.get("type").is_some_and(|kind| kind == "number")
+    {
+        return number
+            .min(limit("max").unwrap_or(number))
+            .max(limit("min").unwrap_or(f64::MIN))
+            .to_string();
+    }
+    match limit("maxlength").map(|it| it as usize).filter(|most| value.len() > *most) {
+        Some(most) => value
+            .split(' ')
+            .find(|it| it.starts_with(TYPED) && it.len() <= most)
+            .unwrap_or(&"test"[..most.min(4)])
+            .to_owned(),
+        None => value,
+    }
+}
+
+/// A word of one record and of few others, so that searching has something to keep and something to drop.
+fn search_word(scene: &Scene) -> String {
+    let records = scene.records();
+    let words = records
+        .iter()
+        .rev()
+        .filter(|it| !scene.is_own(it))
+        .flat_map(|it| it.text.split(|it: char| !it.is_alphabetic()));
+    let spread = |word: &&str| records.iter().filter(|it| it.text.contains(word)).count();
+    words.filter(|word| word.chars().count() > 2).min_by_key(spread).unwrap_or("a").to_lowercase()
+}
+
+fn coupon(scene: &Scene) -> String {
+    let view = scene.view();
+    let mut texts = scene
+        .pieces()
+        .iter()
+        .map(|it| &it.text)
+        .chain(view.snapshot.nodes.iter().flat_map(|node| &node.names));
+    texts.find_map(|text| CODE.find(text)).map_or("SAVE10", |code| code.as_str()).to_owned()
+}

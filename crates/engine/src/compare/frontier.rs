@@ -1,0 +1,93 @@
+//! The moves that have yet to be made, and which comes next.
+
+use std::collections::{HashMap, HashSet};
+
+use proofrun_spec::findings::Coverage;
+
+use super::moves::{Move, Way};
+use super::walk::Route;
+
+/// Of one family, so many links are followed before anything is pressed.
+const SAMPLE: usize = 3;
+const MOST_WAITING: usize = 5_000;
+const MOST_NAMED: usize = 10;
+
+/// In the order in which they are tried.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Tier {
+    Crawl,
+    Use,
+    /// More of what has been sampled, and forms sent empty.
+    Spare,
+    Edit,
+    Destroy,
+}
+
+#[derive(Default)]
+pub(super) struct Frontier {
+    waiting: Vec<(Route, Move)>,
+    made: HashSet<String>,
+    made_in_family: HashMap<String, usize>,
+}
+
+impl Frontier {
+    pub(super) fn is_made(&self, class: &str) -> bool {
+        self.made.contains(class)
+    }
+
+    pub(super) fn has(&self, tier: Tier) -> bool {
+        self.waiting.iter().any(|(_, it)| it.tier == tier)
+    }
+
+    /// Of two ways to one class, the shorter is kept.
+    pub(super) fn add(&mut self, route: &Route, offered: &Move) {
+        let has_room = self.waiting.len() < MOST_WAITING && !self.is_made(&offered.class);
+        match self.waiting.iter_mut().find(|(_, it)| it.class == offered.class) {
+            Some(known) if route.cost() < known.0.cost() => {
+                *known = (route.clone(), offered.clone())
+            }
+            None if has_room => self.waiting.push((route.clone(), offered.clone())),
+            _ => {}
+        }
+    }
+
+    pub(super) fn note_made(&mut self, made: &Move) {
+        self.made.insert(made.class.clone());
+        *self.made_in_family.entry(made.family.clone()).or_default() += 1;
+        self.waiting.retain(|(_, it)| it.class != made.class);
+    }
+
+    /// The lower, the sooner. An edit waits until each other family has had a turn.
+    pub(super) fn rank(&self, offered: &Move) -> (Tier, usize) {
+        let made = self.made_in_family.get(&offered.family).copied().unwrap_or(0);
+        match offered.tier {
+            Tier::Crawl if made >= SAMPLE => (Tier::Spare, made),
+            Tier::Use if offered.is_in_list && made >= SAMPLE => (Tier::Spare, made),
+            Tier::Use => (Tier::Use, made.min(1)),
+            Tier::Edit => (Tier::Use, 1),
+            Tier::Spare => (Tier::Spare, made + 1),
+            tier => (tier, made),
+        }
+    }
+
+    /// With `Destroy`, those come first, since their time is short.
+    pub(super) fn best(&self, up_to: Tier) -> Option<&(Route, Move)> {
+        let allowed = self.waiting.iter().filter(|(_, it)| self.rank(it).0 <= up_to);
+        let has_destructive = up_to == Tier::Destroy && self.has(Tier::Destroy);
+        let allowed = allowed.filter(|(_, it)| !has_destructive || it.tier == Tier::Destroy);
+        allowed.min_by_key(|(route, it)| (self.rank(it), it.way != Way::Submit, route.cost()))
+    }
+
+    pub(super) fn coverage(&self, pages: usize, actions: usize, unconfirmed: usize) -> Coverage {
+        let links_left = self.waiting.iter().filter(|(_, it)| it.way == Way::Link).count();
+        let name = |(route, it): &(Route, Move)| match &it.addresses.base {
+            Some(address) => address.clone(),
+            None => format!("{} on {}", it.name, route.address),
+        };
+        let mut left: Vec<String> = self.waiting.iter().map(name).collect();
+        left.dedup();
+        left.truncate(MOST_NAMED);
+        let controls_left = self.waiting.len() - links_left;
+        Coverage { pages, actions, links_left, controls_left, left, unconfirmed, duration_ms: 0 }
+    }
+}

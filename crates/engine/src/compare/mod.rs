@@ -1,0 +1,178 @@
+//! Does the same on two builds, and finds what worked on the base and does not on the head.
+//!
+//! A *walk* makes *moves* on a *twin*: one session on each build. What differs after a move may be a
+//! *symptom*, and a symptom becomes a finding only as a case that has been run on both.
+
+mod atlas;
+mod confirming;
+mod controls;
+mod forms;
+mod frontier;
+mod moves;
+mod scene;
+mod symptoms;
+mod twin;
+mod walk;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use futures::StreamExt;
+use futures::channel::mpsc;
+use futures::future::BoxFuture;
+use proofrun_spec::RunPlan;
+use proofrun_spec::findings::{Comparison, Finding};
+use tokio::time::Instant;
+
+use self::atlas::Atlas;
+use self::confirming::Suspicion;
+use self::frontier::{Frontier, Tier};
+use self::twin::{Both, Site};
+use self::walk::Walk;
+use crate::evidence::milliseconds;
+use crate::run::Run;
+use crate::schedule::Runner;
+
+/// Shares of the budget. Pages are seen before anything is pressed, to know them as they were.
+const CRAWLING: f32 = 0.4;
+const DESTROYING: f32 = 0.15;
+/// A walk spends much of its time waiting for its pages.
+const WALKS_AT_ONCE: usize = 3;
+const CONFIRMATIONS_AT_ONCE: usize = 4;
+/// More would bury the first, and take long to confirm.
+const MOST_FINDINGS: usize = 20;
+
+#[derive(Clone, Copy)]
+pub struct Build<'a> {
+    pub runner: &'a Runner<'a>,
+    /// Its target and its login count, and its scenarios do not.
+    pub plan: &'a RunPlan,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Exploration {
+    /// Whether it presses controls and fills forms, besides following links.
+    pub interacts: bool,
+    pub budget: Duration,
+}
+
+struct Explorer<'a> {
+    sites: Both<Site<'a>>,
+    interacts: bool,
+    known: Mutex<Known>,
+}
+
+/// What all walks share.
+#[derive(Default)]
+struct Known {
+    atlas: Atlas,
+    frontier: Frontier,
+    /// Those of every symptom so far, so that one cause gives one finding.
+    causes: Vec<String>,
+    /// The paths that have been written to, each with the walk that did it.
+    writes: Vec<(String, usize)>,
+    walks: usize,
+    busy_walks: usize,
+    actions: usize,
+    unconfirmed: usize,
+    findings: Vec<Finding>,
+}
+
+/// An error says why the builds could not be compared.
+pub fn compare<'a>(
+    base: Build<'a>,
+    head: Build<'a>,
+    exploration: Exploration,
+) -> BoxFuture<'a, Result<Comparison, String>> {
+    Box::pin(compare_builds(base, head, exploration))
+}
+
+async fn compare_builds(
+    base: Build<'_>,
+    head: Build<'_>,
+    exploration: Exploration,
+) -> Result<Comparison, String> {
+    let runs = Both { base, head }.map(|build| Run::new(build.runner, build.plan));
+    let (base_site, head_site) = tokio::join!(Site::of(&runs.base), Site::of(&runs.head));
+    let base_site = base_site
+        .map_err(|result| format!("The base could not be tested. {}", result.located_cause()))?;
+    let started = Instant::now();
+    let (findings, mut coverage) = match head_site {
+        Ok(head_site) => {
+            let sites = Both { base: base_site, head: head_site };
+            let explorer =
+                Explorer { sites, interacts: exploration.interacts, known: Mutex::default() };
+            let cancel = &head.runner.cancel;
+            let explored =
+                cancel.run_until_cancelled(Box::pin(explorer.explore(exploration.budget))).await;
+            explored.ok_or("The run was cancelled.")??;
+            let known = std::mem::take(&mut *explorer.known());
+            let coverage =
+                known.frontier.coverage(known.atlas.page_count(), known.actions, known.unconfirmed);
+            (known.findings, coverage)
+        }
+        Err(result) => (vec![confirming::failed_login(*result, &runs.head)?], Default::default()),
+    };
+    coverage.duration_ms = milliseconds(started.elapsed());
+    coverage.left.iter_mut().for_each(|text| *text = head.runner.secrets.mask(text));
+    Ok(Comparison { findings, coverage })
+}
+
+impl Explorer<'_> {
+    async fn explore(&self, budget: Duration) -> Result<(), String> {
+        let started = Instant::now();
+        let at = |share: f32| started + budget.mul_f32(share);
+        let (suspicions, confirming) = self.confirmer();
+        let exploring = async move {
+            Walk::begin(self, &suspicions).await?;
+            self.walk(
+                Tier::Crawl,
+                WALKS_AT_ONCE,
+                at(if self.interacts { CRAWLING } else { 1.0 }),
+                &suspicions,
+            )
+            .await;
+            self.walk(Tier::Edit, WALKS_AT_ONCE, at(1.0 - DESTROYING), &suspicions).await;
+            if !self.known().frontier.has(Tier::Destroy) {
+                self.walk(Tier::Edit, WALKS_AT_ONCE, at(1.0), &suspicions).await;
+            }
+            Ok::<_, String>(at(1.0).saturating_duration_since(Instant::now()))
+        };
+        // Nothing is destroyed while a case that may need it is being confirmed.
+        let time_left = tokio::join!(exploring, confirming).0?;
+        let (suspicions, confirming) = self.confirmer();
+        let destroying = async move {
+            self.walk(Tier::Destroy, 2, Instant::now() + time_left, &suspicions).await
+        };
+        tokio::join!(destroying, confirming);
+        Ok(())
+    }
+
+    async fn walk(
+        &self,
+        tier: Tier,
+        at_once: usize,
+        until: Instant,
+        suspicions: &mpsc::UnboundedSender<Suspicion>,
+    ) {
+        let walks =
+            (0..at_once).map(|_| Box::pin(Walk::keep_walking(self, tier, until, suspicions)));
+        futures::future::join_all(walks).await;
+    }
+
+    /// The future ends once the sender is gone and all that it sent has been dealt with.
+    fn confirmer(&self) -> (mpsc::UnboundedSender<Suspicion>, impl Future<Output = ()>) {
+        let (sender, suspicions) = mpsc::unbounded::<Suspicion>();
+        let confirm = move |suspicion| async move {
+            let finding = Box::pin(confirming::confirm(&suspicion, &self.sites)).await;
+            let mut known = self.known();
+            known.unconfirmed += usize::from(finding.is_none());
+            known.findings.extend(finding);
+        };
+        (sender, suspicions.for_each_concurrent(CONFIRMATIONS_AT_ONCE, confirm))
+    }
+
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

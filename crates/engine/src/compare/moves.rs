@@ -1,0 +1,398 @@
+//! What can be done on a page, each as steps that work on both builds.
+
+use std::sync::LazyLock;
+
+use proofrun_drivers::{Role, Tick};
+use proofrun_spec::step::{Action, Chord, Command, Gesture, Step};
+use regex::Regex;
+use url::Url;
+
+use super::controls::{Controls, Pair, Use, selector};
+use super::forms;
+use super::frontier::Tier;
+use super::scene::{Scene, address_in, is_typed, page_of};
+use super::twin::{Both, Twin};
+use crate::sight::shapes::{self, pattern};
+use crate::sight::step_of;
+
+static DESTRUCTIVE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"(?i)\b(delete|remove|destroy|erase|clear|reset|empty|discard|archive|trash|purge|wipe|drop|revoke|deactivate",
+        r"|disable|unsubscribe|leave|cancel \w+|close account)\b|^[×✕✖x🗑]",
+    ))
+});
+static LEAVING: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\b(log|sign)[ _-]?(out|off)\b"));
+static SEARCHING: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)^$|search|find|filter|apply|\bgo\b"));
+static DISMISSING: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)^(cancel|close|back|no|dismiss)$"));
+static ASIDE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)^(cancel|close|back|reset|clear|show|hide|[-+−])"));
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Way {
+    /// To an address, as if it were typed.
+    Visit,
+    Link,
+    Press,
+    /// A checkbox, a dropdown, or a field with no button.
+    Set,
+    Submit,
+    SubmitEmpty,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Move {
+    pub way: Way,
+    pub steps: Vec<Step>,
+    /// Moves of one class are taken to do the same, so one stands for all.
+    pub class: String,
+    /// Moves of one family are much alike, so other families come first.
+    pub family: String,
+    pub tier: Tier,
+    /// As a title says it.
+    pub name: String,
+    /// Where a link leads.
+    pub addresses: Both<Option<String>>,
+    /// The control is the same on both, and the head asks for nothing more around it.
+    pub is_like: bool,
+    pub is_in_list: bool,
+}
+
+/// What a move is made from.
+pub(super) struct Offer<'a> {
+    pub scenes: &'a Both<Scene>,
+    pub controls: &'a Controls,
+    pub twin: &'a Twin<'a>,
+    pub apps: Both<&'a Url>,
+    pub is_signed_in: bool,
+    /// Goes into the classes of what sends a form, where the page is not as it was at first.
+    pub is_changed: bool,
+}
+
+impl Move {
+    pub(super) fn visit(address: &str) -> Self {
+        Self {
+            way: Way::Visit,
+            steps: vec![step_of(Command::Act(Action::GoTo(address.to_owned())), "\0")],
+            class: format!("link {address} {address}"),
+            family: String::new(),
+            tier: Tier::Crawl,
+            name: address.to_owned(),
+            addresses: Both { base: Some(address.to_owned()), head: Some(address.to_owned()) },
+            is_like: true,
+            is_in_list: false,
+        }
+    }
+
+    /// Going to a fragment loads nothing, and so would not show what has been stored.
+    pub(super) fn revisit(address: &str) -> Self {
+        let mut visit = Self::visit(address);
+        visit.steps.extend(
+            address
+                .contains('#')
+                .then_some(Step { command: Command::Act(Action::Reload), limit: None }),
+        );
+        visit
+    }
+
+    pub(super) fn navigates(&self) -> bool {
+        matches!(self.way, Way::Visit | Way::Link) && self.tier != Tier::Destroy
+    }
+}
+
+impl Offer<'_> {
+    /// `is_wanted` is asked about each class before any work goes into it.
+    pub(super) async fn moves(
+        &self,
+        pair: &Pair,
+        is_wanted: &(dyn Fn(&str) -> bool + Sync),
+    ) -> Vec<Move> {
+        let (scene, node) = (&self.scenes.base, self.scenes.base.view().node(pair.elements.base));
+        let place = scene.view().tag_path(pair.elements.base);
+        let page =
+            if scene.is_in_frame(pair.elements.base) { String::new() } else { self.page_family() };
+        let name = pair.record.iter().fold(pair.name.clone(), |name, record| {
+            name.replace(&shapes::without_numbers(record), "")
+        });
+        let label = scene.view().name_of(pair.elements.base);
+        let said = format!(
+            "{label} {}",
+            node.address
+                .as_deref()
+                .and_then(|it| Url::parse(it).ok())
+                .map_or(String::new(), |it| it[url::Position::BeforePath..].replace('_', " "))
+        );
+        let is_leaving = LEAVING.is_match(&said);
+        // Logging out would end the one session that every walk starts from.
+        if node.disabled || node.behind_modal || is_leaving && self.is_signed_in {
+            return Vec::new();
+        }
+        let holds_own = scene
+            .view()
+            .snapshot
+            .nodes
+            .iter()
+            .any(|it| it.value.as_deref().is_some_and(|it| it.contains(&scene.own_word)));
+        let state = match (self.is_changed, holds_own) {
+            _ if page.is_empty() => "",
+            (true, _) => " again",
+            // An edit of what the walk has made itself would not show beside its other words.
+            (_, true)
+                if node.role == Role::Button
+                    && node.address.is_none()
+                    && pair.record.is_none()
+                    && scene.page_shape().contains('*') =>
+            {
+                " of its own"
+            }
+            _ => "",
+        };
+        let draft = Move {
+            way: Way::Press,
+            steps: Vec::new(),
+            class: format!(
+                "{page} {place} {:?} {}{}",
+                pair.usage,
+                if is_typed(&name) { "" } else { &name },
+                state
+            ),
+            family: format!("{page} {place} {:?}", pair.usage),
+            tier: if is_leaving || DESTRUCTIVE.is_match(&said) {
+                Tier::Destroy
+            } else if DISMISSING.is_match(label) {
+                Tier::Spare
+            } else {
+                Tier::Use
+            },
+            name: format!(
+                "\"{}\"",
+                shapes::first_words(
+                    if label.is_empty() {
+                        pair.record.as_deref().unwrap_or("the control")
+                    } else {
+                        label
+                    },
+                    40
+                )
+            ),
+            addresses: Both::default(),
+            is_like: pair.is_firm,
+            is_in_list: scene.entry_of(pair.elements.base).is_some(),
+        };
+        let mut moves = match (pair.usage, self.link(pair, &draft)) {
+            (_, Some(link)) => {
+                link.filter(|it| is_wanted(&it.class)).map_or(Vec::new(), |it| vec![(it, None)])
+            }
+            _ if !is_wanted(&draft.class) => Vec::new(),
+            (Use::Press, _) => self.presses(pair, draft).await,
+            (Use::Write, _) => self.lone_field(pair, draft).await.into_iter().collect(),
+            (Use::Tick | Use::Choose, _) if self.is_sent_by_button(pair) => {
+                vec![(Move { way: Way::Set, tier: Tier::Spare, ..draft }, None)]
+            }
+            (Use::Tick | Use::Choose, _) => vec![(Move { way: Way::Set, ..draft }, None)],
+        };
+        if moves.is_empty() {
+            return Vec::new();
+        }
+        let Some(locator) = pair.locator(self.scenes, self.twin).await else { return Vec::new() };
+        let is_firm = pair.is_firm || {
+            let mut attributes = pair.attributes(self.scenes, self.twin).await;
+            attributes.head.remove("href");
+            selector(&attributes, "").is_some()
+                || attributes.each(|it| it.get("type")).agree() && node.address.is_none()
+        };
+        if pair.usage == Use::Choose {
+            let (options, (draft, _)) =
+                (forms::other_options(pair, self.scenes, self.twin).await, moves.remove(0));
+            let choice = |(place, option): (usize, String)| {
+                let class = if place == 0 {
+                    draft.class.clone()
+                } else {
+                    format!("{} {option}", draft.class)
+                };
+                (
+                    Move { class, ..draft.clone() },
+                    Some(vec![Action::Select { option, dropdown: locator.clone() }]),
+                )
+            };
+            moves = options.into_iter().take(3).enumerate().map(choice).collect();
+        }
+        let own = match pair.usage {
+            Use::Press => Some(Action::Point(Gesture::Click, locator)),
+            Use::Tick if node.role == Role::Radio && node.tick == Some(Tick::On) => {
+                return Vec::new();
+            }
+            Use::Tick => {
+                Some(Action::SetChecked { control: locator, checked: node.tick != Some(Tick::On) })
+            }
+            Use::Write => {
+                Some(Action::Press { chord: Chord::plain("Enter"), element: Some(locator) })
+            }
+            Use::Choose => None,
+        };
+        let finish = |(draft, first): (Move, Option<Vec<Action>>)| {
+            let actions = first.into_iter().flatten().chain(own.clone());
+            let steps =
+                actions.map(|action| step_of(Command::Act(action), &self.twin.unique)).collect();
+            Move { steps, is_like: is_firm && !self.asks_for_more(pair, draft.way), ..draft }
+        };
+        moves.into_iter().map(finish).collect()
+    }
+
+    /// Pages that differ only in their last part, such as each product's, have the same controls.
+    fn page_family(&self) -> String {
+        let shape = self.scenes.base.page_shape();
+        match shape.trim_end_matches('/').rsplit_once('/') {
+            Some((folder, _)) if folder.len() > 1 && shape.contains('-') => format!("{folder}/*"),
+            _ => shape,
+        }
+    }
+
+    /// `Some(None)` for a link that is not to be followed.
+    fn link(&self, pair: &Pair, draft: &Move) -> Option<Option<Move>> {
+        let url =
+            |scene: &Scene, element| Url::parse(scene.view().node(element).address.as_ref()?).ok();
+        let own = url(&self.scenes.base, pair.elements.base)?;
+        let Some(base) = address_in(self.apps.base, &own) else { return Some(None) };
+        let is_anchor = own.fragment().is_some_and(|it| !it.starts_with(['/', '!']));
+        if is_anchor && page_of(&base) == self.scenes.base.page() {
+            return None;
+        }
+        let other = url(&self.scenes.head, pair.elements.head);
+        let head = other.as_ref().and_then(|url| address_in(self.apps.head, url));
+        // What has moved to another site cannot be followed there.
+        if other.is_some() && head.is_none() {
+            return Some(None);
+        }
+        let keys: Vec<String> = own.query_pairs().map(|(key, _)| key.into_owned()).collect();
+        let shape = shapes::path_shape(page_of(&base));
+        let family = match shape.trim_end_matches('/').rsplit_once('/') {
+            Some((folder, _)) if pair.record.is_some() && !shape.contains('*') => {
+                format!("{folder}/*")
+            }
+            _ => shape,
+        };
+        let is_own = pair.record.as_deref().is_some_and(is_typed);
+        let key = |address: &str| if is_own { family.clone() } else { address.to_owned() };
+        Some(Some(Move {
+            way: Way::Link,
+            class: format!("link {} {}", key(&base), key(head.as_deref().unwrap_or_default())),
+            family: format!("{family}?{}", keys.join("&")),
+            tier: if draft.tier == Tier::Destroy { Tier::Destroy } else { Tier::Crawl },
+            addresses: Both { base: Some(base), head },
+            ..draft.clone()
+        }))
+    }
+
+    fn is_sent_by_button(&self, field: &Pair) -> bool {
+        let view = self.scenes.base.view();
+        let group = forms::group_of(view, field.elements.base);
+        view.node(group).tag == "form"
+            && view.subtree(group).any(|it| view.node(it).role == Role::Button)
+    }
+
+    fn fields_around(&self, element: usize) -> Vec<&Pair> {
+        let view = self.scenes.base.view();
+        let is_its = |it: &&Pair| {
+            it.usage != Use::Press
+                && view.subtree(forms::group_of(view, it.elements.base)).contains(&element)
+        };
+        self.controls.pairs.iter().filter(is_its).collect()
+    }
+
+    async fn presses(&self, pair: &Pair, draft: Move) -> Vec<(Move, Option<Vec<Action>>)> {
+        let (view, element) = (self.scenes.base.view(), pair.elements.base);
+        let sends = view.node(element).role == Role::Button
+            && draft.tier != Tier::Destroy
+            && !ASIDE.is_match(&pair.name);
+        let fields = if sends { self.fields_around(element) } else { Vec::new() };
+        let is_in_form = view.lineage(element).any(|outer| view.node(outer).tag == "form");
+        let Some(mut filling) =
+            forms::fill(&fields, self.scenes, self.twin).await.filter(|it| !it.actions.is_empty())
+        else {
+            let choices = self.choices(&fields, &draft).await;
+            return [(draft, None)].into_iter().chain(choices).collect();
+        };
+        if filling.is_search && !is_in_form && !SEARCHING.is_match(&pair.name) {
+            return vec![(draft, None)];
+        }
+        // A new password would lock every later walk out.
+        if filling.has_password && self.is_signed_in {
+            return Vec::new();
+        }
+        let tier = if filling.is_edit { Tier::Edit } else { draft.tier };
+        let empty = Move {
+            way: Way::SubmitEmpty,
+            class: format!("{} empty", draft.class),
+            tier: Tier::Spare,
+            ..draft.clone()
+        };
+        let is_blank = fields.iter().any(|it| {
+            it.usage == Use::Write && view.node(it.elements.base).value.as_deref() == Some("")
+        });
+        let empty = (is_blank && !filling.is_edit && !filling.is_search).then_some((empty, None));
+        let mut moves = Vec::from_iter(empty);
+        if filling.is_search || fields.iter().all(|it| it.usage != Use::Write) {
+            moves.extend(self.choices(&fields, &draft).await);
+            // All of a search's conditions together would leave nothing to compare.
+            filling
+                .actions
+                .retain(|action| !filling.is_search || matches!(action, Action::Fill { .. }));
+        }
+        moves.insert(0, (Move { way: Way::Submit, tier, ..draft }, Some(filling.actions)));
+        moves
+    }
+
+    /// A form of filters is sent once for each of its dropdowns, with only that one changed.
+    async fn choices(&self, fields: &[&Pair], draft: &Move) -> Vec<(Move, Option<Vec<Action>>)> {
+        let mut moves = Vec::new();
+        for field in fields {
+            if field.usage == Use::Choose
+                && let Some(option) =
+                    forms::other_options(field, self.scenes, self.twin).await.into_iter().next()
+                && let Some(dropdown) = field.locator(self.scenes, self.twin).await
+            {
+                let (class, family) = (
+                    format!("{} {}", draft.class, field.name),
+                    format!("{} {}", draft.family, field.name),
+                );
+                let choice = Move { way: Way::Submit, class, family, ..draft.clone() };
+                moves.push((choice, Some(vec![Action::Select { option, dropdown }])));
+            }
+        }
+        moves
+    }
+
+    /// One that is sent with Enter, or that acts as it is typed into.
+    async fn lone_field(&self, pair: &Pair, draft: Move) -> Option<(Move, Option<Vec<Action>>)> {
+        let view = self.scenes.base.view();
+        let filling = forms::fill(&[pair], self.scenes, self.twin)
+            .await
+            .filter(|it| !it.actions.is_empty())?;
+        let group = forms::group_of(view, pair.elements.base);
+        let has_button = view.subtree(group).any(|it| view.node(it).role == Role::Button);
+        let is_lone = !has_button
+            || view.node(group).tag != "form"
+                && self.fields_around(group).iter().filter(|it| it.usage == Use::Write).count()
+                    == 1;
+        let tier = if filling.is_edit { Tier::Edit } else { draft.tier };
+        (is_lone && !filling.has_password)
+            .then_some((Move { way: Way::Set, tier, ..draft }, Some(filling.actions)))
+    }
+
+    /// Whether the head has a new field to fill or a new button to press first, or has put something new in front.
+    fn asks_for_more(&self, pair: &Pair, way: Way) -> bool {
+        let (view, element) = (self.scenes.head.view(), pair.elements.head);
+        self.controls.added.iter().any(|&(added, usage)| {
+            let is_beside =
+                |field, other| view.subtree(forms::group_of(view, field)).contains(&other);
+            match usage {
+                Use::Press => {
+                    view.node(element).behind_modal || way == Way::Set && is_beside(element, added)
+                }
+                _ => way != Way::Link && is_beside(added, element),
+            }
+        })
+    }
+}

@@ -1,0 +1,180 @@
+//! A page as comparing reads it: its lists and their entries, and what exploring has put there.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::LazyLock;
+
+use proofrun_drivers::Role;
+use proofrun_spec::step::Kind;
+use regex::Regex;
+use url::{Position, Url};
+
+use crate::sight::shapes::{self, pattern};
+use crate::sight::{Piece, Sight};
+use crate::view::View;
+
+/// Stands before `{{unique}}` in all that is typed, so that it is known wherever it shows.
+pub(super) const TYPED: &str = "qa";
+static TYPED_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\bqa[a-z][a-z0-9]{9}\b"));
+
+pub(super) struct Scene {
+    /// Without the pieces that other walks have brought about.
+    pub sight: Sight,
+    /// As `Go to` takes it.
+    pub address: String,
+    /// For each element, the entry of a list that it is in.
+    entries: Vec<Option<usize>>,
+    /// Entries, and other elements, that hold what another walk has typed.
+    pub foreign: BTreeSet<usize>,
+    pub own_word: String,
+}
+
+/// An address of the app's as `Go to` takes it, which is the same on a build under another folder.
+pub(super) fn address_in(app: &Url, url: &Url) -> Option<String> {
+    let rest = (url.origin() == app.origin()).then(|| &url[Position::BeforePath..])?;
+    let folder = app.path().trim_end_matches('/');
+    Some(
+        match rest.strip_prefix(folder).filter(|inner| !folder.is_empty() && inner.starts_with('/'))
+        {
+            Some(inner) => format!(".{inner}"),
+            None => rest.to_owned(),
+        },
+    )
+}
+
+pub(super) fn is_typed(text: &str) -> bool {
+    TYPED_WORD.is_match(text)
+}
+
+/// Without its query, and without a fragment that is no route.
+pub(super) fn page_of(address: &str) -> &str {
+    let end = if address.contains("#/") || address.contains("#!") {
+        address.rfind('?').filter(|it| Some(*it) > address.find('#'))
+    } else {
+        address.find(['?', '#'])
+    };
+    &address[..end.unwrap_or(address.len())]
+}
+
+impl Scene {
+    pub(super) fn of(mut sight: Sight, own_word: &str, app: &Url) -> Self {
+        let (view, entries) = (&sight.view, entries_in(&sight.view));
+        let is_foreign =
+            |it: &&Piece| is_typed(&it.text) && !it.text.to_lowercase().contains(own_word);
+        let foreign: BTreeSet<usize> = sight
+            .pieces
+            .iter()
+            .filter(is_foreign)
+            .map(|it| entries[it.holder].unwrap_or(it.holder))
+            .collect();
+        let is_kept =
+            |piece: &Piece| !view.lineage(piece.holder).any(|outer| foreign.contains(&outer));
+        sight.pieces = sight.pieces.iter().filter(|piece| is_kept(piece)).cloned().collect();
+        let address = sight.url().and_then(|url| address_in(app, &url)).unwrap_or_default();
+        Self { sight, address, entries, foreign, own_word: own_word.to_owned() }
+    }
+
+    pub(super) fn view(&self) -> &View {
+        &self.sight.view
+    }
+
+    pub(super) fn pieces(&self) -> &[Piece] {
+        &self.sight.pieces
+    }
+
+    pub(super) fn page(&self) -> &str {
+        page_of(&self.address)
+    }
+
+    pub(super) fn page_shape(&self) -> String {
+        shapes::path_shape(self.page())
+    }
+
+    pub(super) fn entry_of(&self, element: usize) -> Option<usize> {
+        self.entries[element]
+    }
+
+    pub(super) fn is_foreign(&self, element: usize) -> bool {
+        self.view().lineage(element).any(|outer| self.foreign.contains(&outer))
+    }
+
+    pub(super) fn is_own(&self, piece: &Piece) -> bool {
+        piece.text.to_lowercase().contains(&self.own_word)
+    }
+
+    pub(super) fn has(&self, text: &str) -> bool {
+        self.pieces().iter().any(|piece| piece.text == text)
+    }
+
+    /// Whether it is in what every page has around its own content.
+    pub(super) fn is_in_frame(&self, element: usize) -> bool {
+        is_in_frame(self.view(), element)
+    }
+
+    /// Neither the name of a control nor a part of the frame. A link in a list is content all the same.
+    pub(super) fn is_content(&self, piece: &Piece) -> bool {
+        let view = self.view();
+        let is_caption = |outer| match view.node(outer).role {
+            Role::Link | Role::Label => self.entry_of(outer).is_none(),
+            Role::Generic | Role::ListItem | Role::Row | Role::Cell => false,
+            Role::ColumnHeader => true,
+            _ => view.node(outer).control,
+        };
+        !self.is_in_frame(piece.holder) && !view.lineage(piece.holder).any(is_caption)
+    }
+
+    /// For each entry, the piece that tells it from the others, such as a product's name.
+    pub(super) fn records(&self) -> Vec<&Piece> {
+        let mut counts: HashMap<(&str, &str), usize> = HashMap::new();
+        self.pieces().iter().for_each(|it| *counts.entry((&it.place, &it.text)).or_default() += 1);
+        let is_telling = |piece: &&Piece| {
+            self.entry_of(piece.holder).is_some()
+                && self.is_content(piece)
+                && counts[&(&*piece.place, &*piece.text)] == 1
+                && piece.text.chars().filter(|it| it.is_alphabetic()).count() > 2
+                && (self.is_own(piece) || !shapes::has_stamp(&piece.text))
+        };
+        let mut records: Vec<&Piece> = self.pieces().iter().filter(is_telling).collect();
+        records.dedup_by_key(|piece| self.entry_of(piece.holder));
+        records
+    }
+
+    /// How many elements in this place have been left with nothing in them.
+    pub(super) fn emptied_at(&self, place: &str) -> usize {
+        let view = self.view();
+        let is_empty = |&it: &usize| view.text(it).is_empty() && view.subtree(it).len() == 1;
+        view.all().filter(is_empty).filter(|&it| view.tag_path(it) == place).count()
+    }
+}
+
+fn is_in_frame(view: &View, element: usize) -> bool {
+    let tags = || view.lineage(element).map(|outer| view.node(outer).tag.as_str());
+    let is_inner = tags().any(|tag| matches!(tag, "main" | "article" | "section" | "li"));
+    tags().any(|tag| tag == "nav" || matches!(tag, "header" | "footer") && !is_inner)
+}
+
+/// Rows, items, articles, and whatever is built like its sibling.
+fn entries_in(view: &View) -> Vec<Option<usize>> {
+    let nodes = &view.snapshot.nodes;
+    let mut builds: Vec<Vec<&str>> = nodes.iter().map(|node| vec![node.tag.as_str()]).collect();
+    nodes
+        .iter()
+        .for_each(|node| node.parent.into_iter().for_each(|parent| builds[parent].push(&node.tag)));
+    let mut likes: HashMap<(Option<usize>, &[&str]), usize> = HashMap::new();
+    nodes
+        .iter()
+        .zip(&builds)
+        .for_each(|(node, build)| *likes.entry((node.parent, build)).or_default() += 1);
+    let mut entries: Vec<Option<usize>> = Vec::with_capacity(nodes.len());
+    for (element, node) in nodes.iter().enumerate() {
+        let around = node.parent.and_then(|parent| entries[parent]);
+        let is_listed = node.role == Role::ListItem || view.is_kind(element, Kind::DataRow);
+        let is_card = matches!(node.tag.as_str(), "div" | "article" | "a" | "figure" | "form")
+            && likes[&(node.parent, &*builds[element])] > 1
+            && builds[element].len() > 1
+            && !builds[element].contains(&"label")
+            && around.is_none();
+        let is_entry = (is_listed || is_card) && !is_in_frame(view, element);
+        entries.push(if is_entry { Some(element) } else { around });
+    }
+    entries
+}

@@ -1,0 +1,125 @@
+//! Which differences between the builds a user would call broken.
+//!
+//! New words, a new look and a feature that is gone are differences too, so no rule here asks for
+//! the same text. Each asks for a sign that nobody means to leave.
+
+mod content;
+mod effects;
+mod faults;
+mod numbers;
+
+pub(super) use effects::has_changed;
+pub(super) use faults::faults_of;
+pub(super) use numbers::{is_money, is_worked_out};
+use proofrun_spec::step::Expectation;
+
+use super::atlas::Atlas;
+use super::moves::{Move, Way};
+use super::scene::Scene;
+use super::twin::{Both, Outcome};
+use crate::sight::Piece;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Symptom {
+    pub title: String,
+    /// Each would hold on the base and not on the head. The best comes first.
+    pub expectations: Vec<Expectation>,
+    /// A symptom that shares one with another has the same cause.
+    pub causes: Vec<String>,
+    /// Waiting would not end it, and chance does not bring it.
+    pub is_certain: bool,
+    /// The rest of the page may well work.
+    pub is_local: bool,
+    /// The move itself fails on the head.
+    pub is_obstacle: bool,
+}
+
+/// One move, with all that it is judged by.
+pub(super) struct Trial<'a> {
+    pub made: &'a Move,
+    pub before: Option<&'a Both<Scene>>,
+    pub outcomes: &'a Both<Outcome>,
+    pub atlas: &'a Atlas,
+    /// The walk has only followed links.
+    pub is_clean: bool,
+    /// So it had before this move.
+    pub was_clean: bool,
+    /// The class of the move that has changed what shows now.
+    pub cause: Option<&'a str>,
+}
+
+impl Trial<'_> {
+    /// What lies behind the others comes first, and then they are left out.
+    pub(super) fn symptoms(&self) -> Vec<Symptom> {
+        if self.outcomes.base.obstacle.is_some() {
+            return Vec::new();
+        }
+        let (local, deep): (Vec<_>, Vec<_>) = self.faults().into_iter().partition(|it| it.is_local);
+        let mut main = deep.into_iter().reduce(|mut first, other| {
+            first.causes.extend(other.causes);
+            first
+        });
+        if let (None, Both { base: Some(base), head: Some(head) }) =
+            (&main, self.outcomes.each(|it| it.scene.as_ref().filter(|_| it.obstacle.is_none())))
+        {
+            main = self.of_pages(Both { base, head });
+        }
+        let mut main =
+            main.or_else(|| self.unasked_question()).filter(|it| !it.expectations.is_empty());
+        if let Some(main) = &mut main {
+            main.causes.extend(self.cause.map(str::to_owned));
+            main.causes.extend((self.made.way == Way::Link).then(|| self.made.class.clone()));
+        }
+        main.into_iter().chain(local).collect()
+    }
+
+    fn of_pages(&self, after: Both<&Scene>) -> Option<Symptom> {
+        let is_same_page = after.each(|scene| scene.page_shape()).agree();
+        let of_same_page = || {
+            let content = || self.emptied(after).or_else(|| self.holes(after));
+            let effects = || {
+                self.typed(after)
+                    .or_else(|| self.records(after))
+                    .or_else(|| self.shorter(after))
+                    .or_else(|| self.order(after))
+                    .or_else(|| self.numbers(after))
+            };
+            content().or_else(effects)
+        };
+        let is_judged =
+            self.made.is_like || self.made.way == Way::Link && self.made.addresses.agree();
+        self.garbage(after).or_else(|| {
+            let of_like = || {
+                self.dead(after)
+                    .or_else(|| self.misled(after))
+                    .or_else(|| self.unsent())
+                    .or_else(|| self.unchecked(after))
+            };
+            is_judged
+                .then(of_like)?
+                .or_else(|| (is_same_page || self.is_clean).then(of_same_page)?)
+        })
+    }
+
+    /// As the start of a title.
+    fn subject(&self) -> String {
+        let page = self.outcomes.base.scene.as_ref().map_or("the page", |scene| scene.page());
+        match self.made.way {
+            Way::Visit | Way::Link => format!("On {page}"),
+            Way::SubmitEmpty => format!("After {} with nothing filled in", self.made.name),
+            _ => format!("After {}", self.made.name),
+        }
+    }
+}
+
+/// One fault shows in the same place of every page of a kind.
+fn place_key(scene: &Scene, piece: &Piece) -> String {
+    let place = piece.place.split('<').take(4).collect::<Vec<_>>().join("<");
+    let page = if scene.is_in_frame(piece.holder) { String::new() } else { scene.page_shape() };
+    let folder = page
+        .trim_end_matches('/')
+        .rsplit_once('/')
+        .map(|(folder, _)| folder)
+        .filter(|it| it.len() > 1);
+    format!("{} {place}", folder.map_or(page.clone(), |folder| format!("{folder}/*")))
+}

@@ -1,0 +1,172 @@
+//! Amounts that the builds work out differently from the same inputs.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::super::scene::Scene;
+use super::super::twin::Both;
+use super::{Symptom, Trial, place_key};
+use crate::sight::Piece;
+use crate::sight::shapes::{self, pattern};
+
+static WORKED_OUT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i)total|\bsum\b|balance|average|\bdue\b|\bresults?\b|remaining|\bleft\b|charged|\bpaid\b",
+    )
+});
+
+pub(in super::super) fn is_money(text: &str) -> bool {
+    text.contains(['$', '€', '£', '¥', '₹'])
+        || text.contains(".00")
+        || shapes::numbers(text).iter().any(|it| it % 100 != 0)
+}
+
+/// Whether its label says that it follows from other amounts.
+pub(in super::super) fn is_worked_out(scene: &Scene, piece: &Piece) -> bool {
+    WORKED_OUT.is_match(context(scene, piece))
+}
+
+fn amounts(scene: &Scene) -> Vec<&Piece> {
+    let is_amount = |it: &&Piece| {
+        !shapes::numbers(&it.text).is_empty()
+            && !shapes::has_stamp(&it.text)
+            && !scene.is_own(it)
+            && it.text.split(' ').count() <= 8
+    };
+    scene.pieces().iter().filter(is_amount).collect()
+}
+
+/// The text with the label beside it.
+fn context<'a>(scene: &'a Scene, piece: &'a Piece) -> &'a str {
+    let mut around =
+        scene.view().lineage(piece.holder).take(3).map(|outer| scene.view().text(outer));
+    around.find(|text| text.contains(char::is_alphabetic) && text.len() < 80).unwrap_or(&piece.text)
+}
+
+impl Trial<'_> {
+    pub(super) fn numbers(&self, after @ Both { base, head }: Both<&Scene>) -> Option<Symptom> {
+        if self.atlas.prices_differ || base.foreign.len() != head.foreign.len() {
+            return None;
+        }
+        let all = after.each(|scene| amounts(scene));
+        let before = self.before.filter(|it| it.base.page() == base.page());
+        let first = self.atlas.page(&base.address);
+        let (own, other) = all.base.iter().find_map(|&own| {
+            let other = counterpart(own, &all)?;
+            let [values, others] = [own, other].map(|it| shapes::numbers(&it.text));
+            if values == others
+                || values.len() != others.len()
+                || first.is_some_and(|page| {
+                    page.unsteady_numbers.contains(&own.place) || page.is_random(&own.place)
+                })
+            {
+                return None;
+            }
+            let at = |scene: &Scene, place: &str| -> Vec<_> {
+                amounts(scene)
+                    .into_iter()
+                    .filter(|it| it.place == place)
+                    .map(|it| shapes::numbers(&it.text))
+                    .collect()
+            };
+            let is_worked_out = is_worked_out(base, own);
+            let is_wrong = match (before, first) {
+                (Some(before), _)
+                    if at(&before.base, &own.place) != at(&before.head, &other.place) =>
+                {
+                    false
+                }
+                _ if self.is_clean
+                    && (before.is_none() || first.is_some() && self.atlas.has(&base.address)) =>
+                {
+                    first.is_none()
+                        && (is_worked_out && is_only_difference(own, after, &all)
+                            || others.iter().all(|it| *it == 0) && is_money(&own.text))
+                }
+                // It has moved on one side at least, so it is no constant that was changed on purpose.
+                (Some(before), _) if !at(&before.base, &own.place).is_empty() => true,
+                // A count on another page may be of what other walks have done.
+                (None, Some(_)) => {
+                    is_worked_out
+                        || is_money(&own.text)
+                        || base.is_in_frame(own.holder)
+                        || base.entry_of(own.holder).is_some() && own.text.len() < 8
+                }
+                _ => {
+                    is_worked_out
+                        || base.entry_of(own.holder).is_some()
+                        || base.is_in_frame(own.holder)
+                }
+            };
+            is_wrong.then_some((own, other))
+        })?;
+        let is_as_new = self.before.is_none_or(|it| self.starts_as_new(&it.base));
+        Some(Symptom {
+            title: format!(
+                "{}, \"{}\" has become \"{}\"",
+                self.subject(),
+                context(base, own),
+                context(head, other)
+            ),
+            expectations: base
+                .sight
+                .expectation_of(own, &head.sight)
+                .filter(|_| is_as_new)
+                .into_iter()
+                .collect(),
+            causes: vec![format!("amount {}", place_key(base, own))],
+            ..Symptom::default()
+        })
+    }
+
+    /// Whether amounts that follow from this page are those that a fresh app would give.
+    pub(super) fn starts_as_new(&self, scene: &Scene) -> bool {
+        let is_original = |it: &Piece| {
+            let page = self.atlas.page(&scene.address).filter(|_| self.was_clean);
+            page.is_none_or(|page| {
+                page.is_random(&it.place)
+                    || page.pieces.base.contains(&(it.place.clone(), it.text.clone()))
+            })
+        };
+        scene.foreign.is_empty() && amounts(scene).into_iter().all(is_original)
+    }
+}
+
+/// The one in the same turn among those with the same words, or failing that in the same place.
+fn counterpart<'a>(own: &Piece, all: &Both<Vec<&'a Piece>>) -> Option<&'a Piece> {
+    let words = shapes::without_numbers(&own.text);
+    let likenesses: [&dyn Fn(&Piece) -> bool; 3] = [
+        &|it| it.place == own.place && shapes::without_numbers(&it.text) == words,
+        &|it| shapes::without_numbers(&it.text) == words,
+        &|it| {
+            it.place == own.place
+                && is_money(&it.text) == is_money(&own.text)
+                && (is_money(&own.text) || it.text.len() < 16)
+        },
+    ];
+    likenesses.into_iter().find_map(|is_like| {
+        let alike =
+            all.each(|pieces| pieces.iter().copied().filter(|it| is_like(it)).collect::<Vec<_>>());
+        let turn = alike.base.iter().position(|it| std::ptr::eq(*it, own))?;
+        let sorted = alike.each(|pieces| {
+            let mut values: Vec<_> = pieces.iter().map(|it| shapes::numbers(&it.text)).collect();
+            values.sort();
+            values
+        });
+        // The same amounts in another order are a matter of order.
+        (alike.base.len() == alike.head.len())
+            .then(|| Some(alike.head[turn]).filter(|_| !sorted.agree()))
+    })?
+}
+
+/// Whether all that a total may be made from is the same on both.
+fn is_only_difference(total: &Piece, scenes: Both<&Scene>, all: &Both<Vec<&Piece>>) -> bool {
+    let parts = |scene: &Scene, pieces: &[&Piece]| -> Vec<Vec<u64>> {
+        let is_part =
+            |it: &&&Piece| is_money(&it.text) == is_money(&total.text) && !is_worked_out(scene, it);
+        pieces.iter().filter(is_part).map(|it| shapes::numbers(&it.text)).collect()
+    };
+    let parts = Both { base: parts(scenes.base, &all.base), head: parts(scenes.head, &all.head) };
+    parts.agree() && parts.base.len() > 1
+}

@@ -1,0 +1,532 @@
+//! One twin's way through the app: which move it makes next, and what it makes of the outcome.
+
+use std::collections::VecDeque;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use futures::channel::mpsc::UnboundedSender;
+use proofrun_spec::step::{Action, Command, Step};
+use regex::Regex;
+use tokio::time::{Instant, sleep, timeout_at};
+
+use super::confirming::Suspicion;
+use super::controls::Controls;
+use super::frontier::Tier;
+use super::moves::{Move, Offer, Way};
+use super::scene::{Scene, TYPED, page_of};
+use super::symptoms::{self, Symptom, Trial};
+use super::twin::{Both, Outcome, Site, Twin};
+use super::{Explorer, MOST_FINDINGS};
+use crate::sight::shapes::{self, pattern};
+use crate::sight::step_of;
+
+/// A longer walk makes a case that nobody would read.
+const MOST_MOVES: usize = 8;
+const MOST_REVISITS: usize = 3;
+/// For a head that is merely slower.
+const PATIENCE: Duration = Duration::from_millis(1_200);
+/// How long a move that began in time may go on after the budget.
+const OVERTIME: Duration = Duration::from_secs(5);
+
+static COLLECTION: LazyLock<Regex> = LazyLock::new(|| {
+    pattern("(?i)cart|basket|bag|checkout|order|saved|fav|wish|history|list|my|booking|dashboard")
+});
+
+/// The way from a fresh session to a state.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Route {
+    pub legs: Vec<Leg>,
+    /// Where it ends on the base.
+    pub address: String,
+    /// Whether it has only followed links.
+    pub is_clean: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Leg {
+    pub steps: Vec<Step>,
+    /// The page that it starts on, if any session can go straight there.
+    pub start: Option<String>,
+    pub has_written: bool,
+}
+
+impl Leg {
+    fn is_visit(&self) -> bool {
+        self.steps
+            .iter()
+            .all(|it| matches!(it.command, Command::Act(Action::GoTo(_) | Action::Reload)))
+    }
+}
+
+impl Route {
+    pub(super) fn cost(&self) -> usize {
+        self.legs.len()
+    }
+
+    pub(super) fn steps(&self) -> Vec<Step> {
+        self.legs.iter().flat_map(|leg| leg.steps.clone()).collect()
+    }
+
+    fn has_written(&self) -> bool {
+        self.legs.iter().any(|leg| leg.has_written)
+    }
+}
+
+pub(super) struct Walk<'a> {
+    explorer: &'a Explorer<'a>,
+    suspicions: &'a UnboundedSender<Suspicion>,
+    number: usize,
+    twin: Twin<'a>,
+    route: Route,
+    scenes: Option<Both<Scene>>,
+    /// What can be done here and has not been, each with whether the last move has brought it.
+    offers: Vec<(Move, bool)>,
+    /// What the last change calls for: making it again, and looking for it on other pages.
+    agenda: VecDeque<Move>,
+    /// The class of the last move that changed something, which is the cause of what shows later.
+    last_change: Option<String>,
+    /// Its builds no longer show the same, so nothing more can be learnt from it.
+    is_spent: bool,
+    /// Whether it had only followed links before its last move.
+    was_clean: bool,
+}
+
+impl<'a> Walk<'a> {
+    async fn open(
+        explorer: &'a Explorer<'a>,
+        suspicions: &'a UnboundedSender<Suspicion>,
+    ) -> Result<Self, String> {
+        let twin = Twin::open(&explorer.sites).await.map_err(|stop| stop.into_cause())?;
+        let mut known = explorer.known();
+        known.walks += 1;
+        Ok(Self {
+            explorer,
+            suspicions,
+            number: known.walks,
+            twin,
+            route: Route { is_clean: true, ..Route::default() },
+            scenes: None,
+            offers: Vec::new(),
+            agenda: VecDeque::new(),
+            last_change: None,
+            is_spent: false,
+            was_clean: true,
+        })
+    }
+
+    /// Opens the first page. An error says why there is nothing to explore.
+    pub(super) async fn begin(
+        explorer: &'a Explorer<'a>,
+        suspicions: &'a UnboundedSender<Suspicion>,
+    ) -> Result<(), String> {
+        let mut walk = Self::open(explorer, suspicions).await?;
+        let app = explorer.sites.base.url();
+        let first =
+            Move::visit(if app.path() == "/" && app.query().is_none() { "/" } else { "./" });
+        let outcomes = walk.twin.make(&first.steps).await;
+        for (side, outcome) in [("base", &outcomes.base), ("head", &outcomes.head)] {
+            match (&outcome.obstacle, side) {
+                (Some((_, stop)), "base")
+                | (Some((_, stop @ crate::player::Stop::Errored(_))), _) => {
+                    return Err(format!(
+                        "The {side} could not be tested. {}",
+                        stop.clone().into_cause()
+                    ));
+                }
+                _ => {}
+            }
+        }
+        if let Some(status @ 400..) =
+            walk.twin.sides.base.session.page().ok().and_then(|page| page.status)
+        {
+            return Err(format!(
+                "The base answers with status {status}. Give the address of a page that works."
+            ));
+        }
+        explorer.known().frontier.note_made(&first);
+        walk.take_in(&first, outcomes).await;
+        Ok(())
+    }
+
+    pub(super) async fn keep_walking(
+        explorer: &'a Explorer<'a>,
+        tier: Tier,
+        until: Instant,
+        suspicions: &'a UnboundedSender<Suspicion>,
+    ) {
+        let mut walk: Option<Self> = None;
+        while Instant::now() < until {
+            let next = {
+                let known = &mut *explorer.known();
+                let here =
+                    walk.as_mut().and_then(|walk| walk.next_here(known, tier)).map(|it| (None, it));
+                let next = here.or_else(|| {
+                    known.frontier.best(tier).cloned().map(|(route, it)| (Some(route), it))
+                });
+                match &next {
+                    _ if known.findings.len() >= MOST_FINDINGS => return,
+                    Some((_, chosen)) => known.frontier.note_made(chosen),
+                    None if known.busy_walks == 0 => return,
+                    None => {}
+                }
+                known.busy_walks += usize::from(next.is_some());
+                next
+            };
+            let Some((route, chosen)) = next else {
+                sleep(Duration::from_millis(20)).await;
+                continue;
+            };
+            let moving = async {
+                let mut walk = match walk
+                    .take()
+                    .filter(|it| route.is_none() || it.route.is_clean && !it.is_spent)
+                {
+                    Some(walk) => walk,
+                    None => Self::open(explorer, suspicions).await.ok()?,
+                };
+                walk.make(route, &chosen).await?;
+                Some(walk)
+            };
+            walk = timeout_at(until + OVERTIME, Box::pin(moving)).await.ok().flatten();
+            explorer.known().busy_walks -= 1;
+        }
+    }
+
+    /// Staying saves the way back, and is how a walk comes to be several steps deep.
+    fn next_here(&mut self, known: &super::Known, tier: Tier) -> Option<Move> {
+        if self.is_spent || self.route.cost() > MOST_MOVES {
+            return None;
+        }
+        // A list that a filter has left short would hide what the next control does.
+        let is_narrowed = self.scenes.as_ref().is_some_and(|it| {
+            known
+                .atlas
+                .page(it.base.page())
+                .is_some_and(|page| it.base.records().len() < page.record_count.base)
+        });
+        let frontier = &known.frontier;
+        self.offers.retain(|(it, _)| !frontier.is_made(&it.class) && frontier.rank(it).0 <= tier);
+        if let Some(again) = self.agenda.pop_front_if(|it| !it.navigates()) {
+            return Some(again);
+        }
+        let best = |is_new| {
+            let offers =
+                self.offers.iter().filter(|(it, new)| *new == is_new && it.way != Way::SubmitEmpty);
+            offers.map(|(it, _)| it).min_by_key(|it| {
+                (it.tier != Tier::Destroy, frontier.rank(it), it.way != Way::Submit)
+            })
+        };
+        let (bar, is_fresh) = (
+            frontier.best(tier).map(|(_, it)| frontier.rank(it)),
+            !self.route.has_written() && !is_narrowed,
+        );
+        let is_due = |it: &&Move| {
+            bar.is_none_or(|bar| frontier.rank(it).0 == bar.0 && frontier.rank(it).1 <= bar.1 + 1)
+        };
+        let news = best(true).filter(|it| {
+            !self.route.is_clean && frontier.rank(it) < (Tier::Spare, 1) || it.tier == Tier::Destroy
+        });
+        news.cloned().or_else(|| self.agenda.pop_front()).or_else(|| {
+            best(false)
+                .filter(is_due)
+                .filter(|it| is_fresh && (self.route.is_clean || !it.navigates()))
+                .cloned()
+        })
+    }
+
+    /// `None` if the state could not be reached again.
+    async fn make(&mut self, route: Option<Route>, chosen: &Move) -> Option<()> {
+        let mut steps = chosen.steps.clone();
+        if let Some(route) = route {
+            // A page that has the same address on both needs no way to it, unless it is this page in another order.
+            let straight = chosen.addresses.base.as_ref().filter(|it| {
+                route.is_clean
+                    && chosen.navigates()
+                    && chosen.addresses.agree()
+                    && page_of(it) != page_of(&route.address)
+            });
+            self.scenes = match straight {
+                Some(address) => {
+                    steps = Move::visit(address).steps;
+                    None
+                }
+                None => Some(self.twin.retrace(&route.steps()).await?),
+            };
+            self.route = route;
+        }
+        let outcomes = self.twin.make(&steps).await;
+        self.take_in(chosen, outcomes).await;
+        Some(())
+    }
+
+    async fn take_in(&mut self, made: &Move, mut outcomes: Both<Outcome>) {
+        let mut steps = made.steps.clone();
+        if outcomes.base.dialog.is_some() && outcomes.head.dialog.is_some() {
+            let text =
+                Some(format!("{TYPED}{}", self.twin.unique)).filter(|_| made.tier != Tier::Destroy);
+            let is_question = outcomes
+                .base
+                .dialog
+                .as_ref()
+                .is_some_and(|it| it.ends_with('?') || it.ends_with('.'));
+            let answer = Action::AnswerDialog { accept: true, text: text.filter(|_| !is_question) };
+            steps.push(step_of(Command::Act(answer), &self.twin.unique));
+            outcomes = self.twin.go_on(&steps[steps.len() - 1..]).await;
+        }
+        let start =
+            self.scenes.as_ref().map(|it| it.each(|scene| &scene.address)).filter(Both::agree);
+        let start =
+            start.map(|it| it.base.clone()).filter(|it| self.explorer.known().atlas.has(it));
+        let writes: Vec<String> =
+            outcomes.base.writes().iter().map(|(_, url)| url.path().to_owned()).collect();
+        let name = self.explorer.sites.base.run.runner.secrets.mask(&made.name);
+        tracing::debug!(walk = self.number, way = ?made.way, "{name}");
+        // A look at a page changes nothing, so no case needs one that was followed by another.
+        if made.way == Way::Visit {
+            self.route.legs.pop_if(|leg| leg.is_visit());
+        }
+        self.route.legs.push(Leg { steps, start, has_written: !writes.is_empty() });
+        self.was_clean = self.route.is_clean;
+        self.route.is_clean &= made.navigates();
+        {
+            let known = &mut *self.explorer.known();
+            known.actions += usize::from(!made.navigates());
+            known.atlas.old_faults.extend(symptoms::faults_of(&outcomes.base));
+            known.writes.extend(writes.into_iter().map(|path| (path, self.number)));
+        }
+        let has_symptom = self.examine(made, &mut outcomes).await;
+        let has_parted = outcomes.each(|it| it.obstacle.is_some() || it.has_new_tab);
+        let before = self.scenes.take();
+        let Both { base: Some(base), head: Some(head) } = outcomes.map(|it| it.scene) else {
+            self.is_spent = true;
+            return;
+        };
+        self.is_spent = has_parted.base
+            || has_parted.head
+            || has_symptom && !self.route.is_clean
+            || !made.is_like && !self.route.is_clean;
+        if !self.is_spent {
+            self.arrive(made, before, Both { base, head }).await;
+        }
+    }
+
+    /// Whether the builds have parted in a way that counts.
+    async fn examine(&mut self, made: &Move, outcomes: &mut Both<Outcome>) -> bool {
+        let Some(first) = self.symptoms(made, outcomes).into_iter().next() else { return false };
+        if !first.is_certain && self.is_news(&first) && outcomes.head.obstacle.is_none() {
+            sleep(PATIENCE).await;
+            // What the base has shown for a moment, it has shown.
+            outcomes.head = self.twin.go_on(&[]).await.head;
+        }
+        let symptoms = self.symptoms(made, outcomes);
+        let has_parted = symptoms.iter().any(|it| !it.is_local);
+        if let Some(before) =
+            self.scenes.as_ref().filter(|_| has_parted && !outcomes.base.writes().is_empty())
+        {
+            let steps: String = made.steps.iter().map(Step::to_string).collect();
+            self.explorer.known().atlas.dispute(&steps, before.base.view().text(0));
+        }
+        for symptom in symptoms {
+            let is_news = self.is_news(&symptom);
+            self.explorer.known().causes.extend(symptom.causes.clone());
+            if is_news {
+                let is_first = self.is_first_to_write(&symptom);
+                let suspicion = Suspicion::of(symptom, &self.route, is_first, &mut self.twin).await;
+                let _ = self.suspicions.unbounded_send(suspicion);
+            }
+        }
+        has_parted
+    }
+
+    fn symptoms(&self, made: &Move, outcomes: &Both<Outcome>) -> Vec<Symptom> {
+        let known = self.explorer.known();
+        let cause = if made.navigates() { self.last_change.as_deref() } else { Some(&*made.class) };
+        let trial = Trial {
+            made,
+            before: self.scenes.as_ref(),
+            outcomes,
+            atlas: &known.atlas,
+            is_clean: self.route.is_clean,
+            was_clean: self.was_clean,
+            cause,
+        };
+        trial.symptoms()
+    }
+
+    fn is_news(&self, symptom: &Symptom) -> bool {
+        let known = self.explorer.known();
+        !symptom.causes.iter().any(|cause| known.causes.contains(cause))
+    }
+
+    /// If so, the app was as fresh for this walk as it would be for its case.
+    fn is_first_to_write(&self, symptom: &Symptom) -> bool {
+        let (ending, writes) =
+            (symptom.expectations.first().cloned(), &self.explorer.known().writes);
+        let texts = ending.map(|it| Step { command: Command::Expect(it), limit: None }.to_string());
+        // An amount may follow from anything in its part of the app.
+        let has_amount = !symptom.is_certain
+            && texts
+                .is_some_and(|it| !shapes::numbers(&it.replace(&self.twin.unique, "")).is_empty());
+        let scope = |path: &str| if has_amount { part_of(path) } else { path.to_owned() };
+        let (own, others): (Vec<_>, Vec<_>) =
+            writes.iter().partition(|(_, walk)| *walk == self.number);
+        !own.is_empty()
+            && !own
+                .iter()
+                .any(|(path, _)| others.iter().any(|(other, _)| scope(other) == scope(path)))
+    }
+
+    async fn arrive(&mut self, made: &Move, before: Option<Both<Scene>>, scenes: Both<Scene>) {
+        let (controls, explorer) = (Controls::of(&scenes), self.explorer);
+        self.route.address.clone_from(&scenes.base.address);
+        let (is_changed, at_first) = {
+            let super::Known { atlas, writes, .. } = &mut *explorer.known();
+            if self.route.is_clean {
+                atlas.add(&scenes, &controls.pairs, writes.is_empty());
+            }
+            (
+                atlas.has_gained_records(&scenes.base),
+                atlas.page(&scenes.base.address).map(|page| page.controls.clone()),
+            )
+        };
+        if self.route.is_clean && scenes.each(|it| &it.address).agree() {
+            let steps = Move::visit(&scenes.base.address).steps;
+            self.route.legs = vec![Leg { steps, start: None, has_written: false }];
+        }
+        let has_changed =
+            before.as_ref().is_some_and(|it| symptoms::has_changed(&it.base, &scenes.base));
+        let has_written = self.route.legs.last().is_some_and(|leg| leg.has_written);
+        if !made.navigates() && (has_changed || has_written) {
+            self.plan_revisits(made, has_written, before.as_ref(), &scenes);
+        }
+
+        let earlier =
+            before.as_ref().filter(|it| it.base.page() == scenes.base.page()).map(Controls::of);
+        let offer = Offer {
+            scenes: &scenes,
+            controls: &controls,
+            twin: &self.twin,
+            apps: explorer.sites.each(Site::url),
+            is_signed_in: explorer.sites.base.run.plan.login.is_some(),
+            is_changed: is_changed && !self.route.is_clean,
+        };
+        let mut offers = Vec::new();
+        for pair in &controls.pairs {
+            let is_original = at_first.as_ref().is_some_and(|names| names.contains(&pair.name));
+            let is_link = scenes.base.view().node(pair.elements.base).address.is_some();
+            // What another walk has left behind is not there in a fresh app.
+            if self.route.is_clean && (!is_original || is_changed)
+                || !explorer.interacts && !is_link
+            {
+                continue;
+            }
+            let was_here =
+                earlier.as_ref().is_some_and(|it| it.pairs.iter().any(|it| it.name == pair.name));
+            let is_new = !self.route.is_clean
+                && (offer.is_changed && !scenes.base.is_in_frame(pair.elements.base)
+                    || !is_original && !was_here);
+            let moves = offer.moves(pair, &|class| !explorer.known().frontier.is_made(class)).await;
+            offers.extend(
+                moves
+                    .into_iter()
+                    .filter(|it| explorer.interacts || it.navigates())
+                    .map(|it| (it, is_new)),
+            );
+        }
+        let frontier = &mut explorer.known().frontier;
+        for (offered, _) in offers.iter().filter(|_| self.route.cost() <= MOST_MOVES) {
+            frontier.add(&self.route, offered);
+        }
+        (self.offers, self.scenes) = (offers, Some(scenes));
+    }
+
+    /// A change counts only if it lasts, and may show only on another page.
+    fn plan_revisits(
+        &mut self,
+        made: &Move,
+        has_written: bool,
+        before: Option<&Both<Scene>>,
+        scenes: &Both<Scene>,
+    ) {
+        let is_again =
+            self.last_change.replace(made.class.clone()).is_some_and(|last| last == made.class);
+        let was = before.map(|it| it.base.address.as_str()).unwrap_or_default();
+        let news =
+            before.map(|it| scenes.base.sight.pieces_beyond(&it.base.sight)).unwrap_or_default();
+        let counts = || {
+            news.iter()
+                .filter(|it| !shapes::numbers(&it.text).is_empty() && !shapes::has_stamp(&it.text))
+        };
+        let has_badge = counts().any(|it| {
+            scenes.base.view().control_around(it.holder).is_some()
+                || scenes.base.is_in_frame(it.holder)
+        });
+        let has_typed = scenes.base.pieces().iter().any(|it| scenes.base.is_own(it));
+        let fields = |scene: &Scene| {
+            scene.view().snapshot.nodes.iter().filter(|node| node.entry.is_some()).count()
+        };
+        let has_opened_fields = before.is_some_and(|it| fields(&scenes.base) > fields(&it.base));
+        let is_adding = made.name.to_lowercase().contains("add");
+        if is_again {
+            return;
+        }
+        self.agenda.clear();
+        // The second of a thing shows whether it is counted.
+        if made.way == Way::Press
+            && made.tier == Tier::Use
+            && (counts().next().is_some() || is_adding)
+            && was == scenes.base.address
+            && !has_opened_fields
+        {
+            self.agenda.push_back(made.clone());
+        }
+        if has_opened_fields && !has_written
+            || !(has_written || has_typed || has_badge || is_adding)
+        {
+            return;
+        }
+        // What has shown on its own page needs no search on others.
+        let has_shown = has_typed
+            || news.len() > 1
+            || counts().next().is_some()
+            || news.is_empty() && !is_adding;
+        let is_collected = has_badge || made.way == Way::Press && is_adding || !has_shown;
+        let known = self.explorer.known();
+        let frame_links = scenes
+            .base
+            .view()
+            .snapshot
+            .nodes
+            .iter()
+            .filter_map(|node| node.address.as_deref())
+            .collect::<Vec<_>>();
+        let worth = |address: &str, has_records: bool| {
+            let is_near = |other: &str| part_of(address) == part_of(other) && has_records;
+            let is_linked =
+                frame_links.iter().any(|link| link.ends_with(address.trim_start_matches('.')));
+            4 * usize::from(is_collected && COLLECTION.is_match(address))
+                + 3 * usize::from(address == was || address == scenes.base.address)
+                + 2 * usize::from(is_near(was) && address.len() < was.len())
+                + usize::from(
+                    is_linked && has_records && (is_collected || was != scenes.base.address),
+                )
+        };
+        let pages = known
+            .atlas
+            .addresses()
+            .filter(|(address, page)| page.is_shared && !address.contains('?'));
+        let mut pages: Vec<(usize, &String)> = pages
+            .map(|(address, page)| (worth(address, page.record_count.base > 0), address))
+            .collect();
+        pages.sort_by_key(|(worth, address)| (std::cmp::Reverse(*worth), address.len(), *address));
+        let revisits = pages.into_iter().filter(|(worth, _)| *worth > 0).take(MOST_REVISITS);
+        self.agenda.extend(revisits.map(|(_, address)| Move::revisit(address)));
+    }
+}
+
+/// The part of an app that a path belongs to, such as `cart` for `/api/cart/7`.
+fn part_of(path: &str) -> String {
+    let mut names =
+        path.split(['/', '?']).filter(|it| !matches!(*it, "" | "." | "api" | "v1" | "v2"));
+    names.next().unwrap_or_default().to_owned()
+}

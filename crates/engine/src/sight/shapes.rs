@@ -1,0 +1,124 @@
+//! What kind of thing a text or an address is, whatever its details.
+
+use std::sync::LazyLock;
+
+use proofrun_drivers::{Request, RequestKind};
+use regex::Regex;
+use url::Url;
+
+pub(crate) fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("a constant pattern")
+}
+
+static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"[0-9]+(?:[.,][0-9]+)*"));
+static STAMP: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"(?i)\d:\d\d|\d{4}-\d\d-\d\d|\d/\d+/\d|\d\.\d+\.\d|\bago\b|\bjust now\b|\d ?(ms|s|sec|seconds?)\b",
+        r"|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? \d|\d (jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)",
+        r"|# ?\d|\b(order|id|ref|reference|ticket|number|no|visitor|request|invoice|booking)[.:]? (is )?[a-z]*-?\d",
+        r"|\d{5}|\b[a-z]{1,4}-\d{2}",
+    ))
+});
+static REPORT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i)\b(analytics|beacon|collect|telemetry|track(ing)?|metrics|ping|heartbeat|rum|csp|logs?|favicon|pageviews?)\b",
+    )
+});
+
+/// Whether it holds a time, a date or an id, which the next visit would not bring again.
+pub(crate) fn has_stamp(text: &str) -> bool {
+    let is_code = |word: &str| {
+        word.len() >= 6
+            && word.contains(|it: char| it.is_ascii_digit())
+            && word.chars().all(|it| it.is_ascii_hexdigit() || it.is_ascii_uppercase())
+    };
+    STAMP.is_match(text) || text.split(|it: char| !it.is_alphanumeric()).any(is_code)
+}
+
+pub(crate) fn without_numbers(text: &str) -> String {
+    NUMBER.replace_all(text, "").split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// In hundredths, so that `$1,200.00` and `1.200 €` are the same.
+pub(crate) fn numbers(text: &str) -> Vec<u64> {
+    let value = |found: regex::Match<'_>| {
+        let parts = found.as_str().rsplit_once(['.', ',']).filter(|(_, end)| end.len() != 3);
+        let (whole, fraction) = parts.unwrap_or((found.as_str(), ""));
+        format!("{}{fraction:0<2.2}", whole.replace(['.', ','], "")).parse().ok()
+    };
+    NUMBER.find_iter(text).filter_map(value).collect()
+}
+
+pub(crate) fn first_words(text: &str, most_bytes: usize) -> &str {
+    if text.len() <= most_bytes {
+        return text;
+    }
+    let start = &text[..text.floor_char_boundary(most_bytes)];
+    start.rsplit_once(' ').map_or(start, |(words, _)| words)
+}
+
+/// A path with a star for each part that has a digit.
+pub(crate) fn path_shape(path: &str) -> String {
+    let part = |part| if str::contains(part, |it: char| it.is_ascii_digit()) { "*" } else { part };
+    path.split('/').map(part).collect::<Vec<_>>().join("/")
+}
+
+/// Whether it asks the app for something, unlike a picture or a report of the visit.
+pub(crate) fn is_call(kind: RequestKind, url: &Url, app: &Url) -> bool {
+    let site = |url: &Url| match url.domain() {
+        Some(name) => name.rsplit('.').take(2).collect::<Vec<_>>().join("."),
+        None => url.host_str().unwrap_or_default().to_owned(),
+    };
+    matches!(kind, RequestKind::Data | RequestKind::Document)
+        && site(url) == site(app)
+        && !is_report(url)
+}
+
+pub(crate) fn is_report(url: &Url) -> bool {
+    REPORT.is_match(url.path())
+}
+
+pub(crate) fn is_write(method: &str) -> bool {
+    !matches!(method, "GET" | "HEAD" | "OPTIONS")
+}
+
+/// The calls among these, each with its address.
+pub(crate) fn calls<'a>(requests: &'a [Request], app: &Url) -> Vec<(&'a Request, Url)> {
+    let parsed =
+        requests.iter().filter_map(|request| Some((request, Url::parse(&request.url).ok()?)));
+    parsed.filter(|(request, url)| is_call(request.kind, url, app)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_are_the_same_however_they_are_written() {
+        for text in ["$1,200.50", "1.200,5 €", "Total 1200.50."] {
+            assert_eq!(numbers(text), [120_050], "{text}");
+        }
+        assert_eq!(numbers("2 of 1,200"), [200, 120_000]);
+    }
+
+    #[test]
+    fn stamps_are_told_from_amounts() {
+        for text in [
+            "12:04",
+            "2031-03-09",
+            "9 March",
+            "3 minutes ago",
+            "Order #17",
+            "ORD-204",
+            "a3f9c21e",
+            "in 12 ms",
+        ] {
+            assert!(has_stamp(text), "{text}");
+        }
+        for text in
+            ["$24.00", "Total: 1,200", "3 items left", "Cart (2)", "Order total 12", "5 stars"]
+        {
+            assert!(!has_stamp(text), "{text}");
+        }
+    }
+}
