@@ -17,6 +17,7 @@ const CALLS = {
   inspect,
   isAboutToChange,
   lettering,
+  looks,
   nextFrame,
   nextTask,
   ownOrigin: () => globalThis.origin,

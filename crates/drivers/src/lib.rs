@@ -22,8 +22,8 @@ pub use chromium::Chromium;
 pub use credentials::{Tokens, credentials};
 pub use journal::{Body, Call, ConsoleMessage, Journal, Letter, Transcript};
 pub use snapshot::{
-    Details, Entry, Gap, Handle, Lettering, Node, Rect, Role, SelectOption, Selector, Snapshot,
-    TextRun, Tick,
+    Details, Entry, Figures, Gap, Handle, Lettering, Looks, Node, Rect, Role, SelectOption,
+    Selector, Snapshot, TextRun, Tick, Unreadable,
 };
 
 pub use user::{Deed, Touch, UserEvent};
@@ -91,6 +91,7 @@ pub trait Session: Send + Sync {
     async fn snapshot(&self, selectors: &[Selector]) -> Result<Snapshot, Error>;
     /// The start of all text in the main frame, seen or not.
     async fn written_text(&self) -> Result<String, Error>;
+    async fn looks(&self) -> Result<Looks, Error>;
     async fn inspect(&self, element: Handle) -> Result<Details, Error>;
     /// The origin of the document that holds an element.
     async fn origin_of(&self, element: Handle) -> Result<String, Error>;

@@ -174,6 +174,35 @@ pub struct Lettering {
     pub is_value: bool,
 }
 
+/// How a page is drawn, which is too slow to ask with every snapshot.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Looks {
+    pub unreadable: Vec<Unreadable>,
+    /// The main frame's pictures and coloured shapes, by a CSS selector for each kind.
+    pub figures: BTreeMap<String, Figures>,
+    /// A style sheet with a rule in it applies to the main frame.
+    pub is_styled: bool,
+    /// By how many pixels the main frame scrolls sideways.
+    pub excess_width: u32,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct Figures {
+    pub drawn: usize,
+    /// Those with no width or no height.
+    pub flat: usize,
+}
+
+/// An element that is visible, and whose own text a person cannot make out.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Unreadable {
+    #[serde(rename = "number", deserialize_with = "handle_of_number")]
+    pub handle: Handle,
+    /// It goes on from the text, as in "is covered by something else".
+    pub cause: String,
+}
+
 #[derive(Clone, Debug, Deserialize)]
 pub struct TextRun {
     pub written: String,

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::session::Context;
 use super::world::World;
 use crate::{
-    Aim, Error, Gap, Handle, Lettering, Node, Point, Rect, Role, Selector, Snapshot, TextRun,
+    Aim, Error, Gap, Handle, Lettering, Looks, Node, Point, Rect, Role, Selector, Snapshot, TextRun,
 };
 
 /// A page can frame itself without end.
@@ -94,6 +94,30 @@ impl Context {
                 pieces.extend(inside.into_iter().map(placed));
             }
             Ok(pieces)
+        }
+        .boxed()
+    }
+
+    pub(super) fn read_looks(
+        &self,
+        world: World,
+        depth: usize,
+    ) -> BoxFuture<'_, Result<Looks, Error>> {
+        #[derive(Deserialize)]
+        struct Read {
+            #[serde(flatten)]
+            looks: Looks,
+            frames: Vec<u32>,
+        }
+        async move {
+            let Read { mut looks, frames } = self.run(&world, "looks", json!([])).await?;
+            looks.unreadable.iter_mut().for_each(|it| it.handle.document = world.document);
+            for number in frames.into_iter().filter(|_| depth < MAX_FRAME_DEPTH) {
+                let frame = Handle { document: world.document, number };
+                let Some(inner) = self.world_inside(&world, frame).await? else { continue };
+                looks.unreadable.extend(self.read_looks(inner, depth + 1).await?.unreadable);
+            }
+            Ok(looks)
         }
         .boxed()
     }

@@ -226,6 +226,10 @@ impl Session for Context {
         self.run(&self.main_world().await?, "writtenText", json!([])).await
     }
 
+    async fn looks(&self) -> Result<crate::Looks, Error> {
+        self.read_looks(self.main_world().await?, 0).await
+    }
+
     async fn inspect(&self, element: Handle) -> Result<Details, Error> {
         self.run_on::<Option<Details>>(element, "inspect", Value::Null).await?.ok_or(Error::Stale)
     }

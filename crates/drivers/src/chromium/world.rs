@@ -25,6 +25,8 @@ pub(super) const PAGE_SCRIPT: &str = page_script!(
     "pointer",
     "fields",
     "lettering",
+    "colours",
+    "looks",
     "recorder",
     "calls"
 );

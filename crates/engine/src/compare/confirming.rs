@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use proofrun_spec::findings::Finding;
 use proofrun_spec::results::{Attribution, BaseResult, Platform, ScenarioResult, Status};
-use proofrun_spec::step::{Command, Expectation, Locator, Step};
+use proofrun_spec::step::{Command, Expectation, Locator, Memory, Property, Step};
 
 use super::moves::Move;
+use super::route::Route;
 use super::symptoms::Symptom;
 use super::twin::{Both, Site, Twin, script_of};
-use super::walk::Route;
 use crate::attempt::Attempt;
 use crate::run::Run;
 use crate::sight::step_of;
@@ -74,7 +74,11 @@ impl Suspicion {
         let cases = endings
             .iter()
             .flat_map(|ending| ways.iter().map(|way| [way, std::slice::from_ref(ending)].concat()));
-        let cases = cases.collect();
+        let watching = symptom.watched.iter().flat_map(|element| {
+            ways.iter()
+                .map(|way| watching(way, legs[legs.len() - 1].steps.len(), element, &twin.unique))
+        });
+        let cases = watching.chain(cases).collect();
         let mut first_run = None;
         if let Some(ending) = endings.first().filter(|_| is_fresh && !symptom.is_obstacle) {
             let Twin { sides: Both { base, head }, unique } = twin;
@@ -94,6 +98,17 @@ impl Suspicion {
             first_run,
         }
     }
+}
+
+/// A case in which the last `count` steps change what an element says.
+fn watching(way: &[Step], count: usize, element: &Locator, unique: &str) -> Vec<Step> {
+    let (approach, last) = way.split_at(way.len().saturating_sub(count));
+    let source = Memory::TextOf(element.clone());
+    let remember = step_of(Command::Remember { source, name: "before".to_owned() }, unique);
+    let property = Property::Says("{{before}}".to_owned());
+    let changed = Expectation::Element { element: element.clone(), negated: true, property };
+    [approach, &[remember], last, &[Step { command: Command::Expect(changed), limit: None }]]
+        .concat()
 }
 
 enum Verdict {

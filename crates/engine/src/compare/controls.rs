@@ -62,7 +62,11 @@ impl Use {
 
 impl Controls {
     pub(super) fn of(scenes: &Both<Scene>) -> Self {
-        let Both { mut base, mut head } = scenes.each(controls_in);
+        Self::between(scenes.each(|scene| scene))
+    }
+
+    pub(super) fn between(scenes: Both<&Scene>) -> Self {
+        let Both { mut base, mut head } = scenes.map(controls_in);
         let mut pairs = Vec::new();
         type Key = fn(&Control) -> Option<(Option<&str>, Option<&str>)>;
         let keys: [(Key, bool); 5] = [

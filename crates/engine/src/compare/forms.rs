@@ -48,6 +48,11 @@ static CONSENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"agree|accept|terms|
 static COUPON: LazyLock<Regex> = LazyLock::new(|| pattern(r"coupon|promo|discount|voucher"));
 static CODE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b[A-Z]{3,}[0-9]*\b"));
 
+static ENTERED_DATE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"2031[-/.]\d\d?[-/.]\d\d?|\w+[-/., ]+\w+[-/., ]+2031"));
+const MONTHS: [&str; 12] =
+    ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+
 #[derive(Default)]
 pub(super) struct Filling {
     pub actions: Vec<Action>,
@@ -55,6 +60,14 @@ pub(super) struct Filling {
     pub is_edit: bool,
     pub is_search: bool,
     pub has_password: bool,
+    pub choices: Vec<Choice>,
+}
+
+/// An option that was chosen in place of the one that the form came with.
+#[derive(Clone, Debug)]
+pub(super) struct Choice {
+    pub chosen: String,
+    pub usual: String,
 }
 
 /// The element that holds a field together with whatever sends it.
@@ -84,6 +97,10 @@ pub(super) async fn fill(
         view.node(it.elements.base).role == Role::Radio
             && view.node(it.elements.base).tick == Some(Tick::On)
     });
+    let is_new = fields.iter().any(|it| {
+        let node = view.node(it.elements.base);
+        node.entry == Some(Entry::Text) && node.value.as_deref() == Some("")
+    }) && !scenes.base.page_shape().contains('*');
     for pair in fields {
         let node = view.node(pair.elements.base);
         if node.disabled || node.read_only {
@@ -106,8 +123,13 @@ pub(super) async fn fill(
                 let is_search = SEARCH.is_match(&hints) && !kind.starts_with("date");
                 let value = match held {
                     _ if is_search => Some(search_word(&scenes.base)),
-                    _ if COUPON.is_match(&hints) => Some(coupon(&scenes.base)),
+                    "" if COUPON.is_match(&hints) => Some(coupon(&scenes.base)),
                     "" => Some(within_limits(value_for(&hints, &word), &details.attributes)),
+                    _ if COUPON.is_match(&hints) => None,
+                    // A case that names today's date would not hold tomorrow.
+                    _ if kind == "date" && is_new && said("max").is_empty() => {
+                        Some(value_for(&hints, &word))
+                    }
                     _ if kind == "number" => held
                         .parse::<u32>()
                         .ok()
@@ -133,6 +155,18 @@ pub(super) async fn fill(
                     filling.actions.push(Action::Select { option, dropdown: locator().await? });
                 }
             }
+            // Only an option that is not the usual one shows whether the choice is kept.
+            Use::Choose
+                if is_new && filling.choices.is_empty() && has_own_word(&filling, &word) =>
+            {
+                let usual = details.options.iter().find(|it| it.selected)?.label.clone();
+                if let Some(chosen) = other_options(pair, scenes, twin).await.into_iter().next()
+                    && let Some(dropdown) = locator().await
+                {
+                    filling.actions.push(Action::Select { option: chosen.clone(), dropdown });
+                    filling.choices.push(Choice { chosen, usual });
+                }
+            }
             Use::Tick if node.tick == Some(Tick::Off) => {
                 let is_needed = match node.role {
                     Role::Radio => !std::mem::replace(&mut has_radio, true),
@@ -148,6 +182,26 @@ pub(super) async fn fill(
         }
     }
     Some(filling)
+}
+
+/// The day and the month, in no order, of a date in the year that forms are given.
+pub(super) fn entered_day(text: &str) -> Option<[u32; 2]> {
+    let date = ENTERED_DATE.find(text)?.as_str().to_lowercase();
+    let number = |part: &str| {
+        let month =
+            (1..).zip(MONTHS).find(|(_, name)| part.starts_with(name)).map(|(number, _)| number);
+        month.or(part.trim_end_matches(char::is_alphabetic).parse().ok()).filter(|it| *it < 32)
+    };
+    let mut parts = date.split(|it: char| !it.is_alphanumeric()).filter_map(number);
+    let (first, second) = (parts.next()?, parts.next()?);
+    Some([first.min(second), first.max(second)])
+}
+
+fn has_own_word(filling: &Filling, word: &str) -> bool {
+    filling
+        .actions
+        .iter()
+        .any(|it| matches!(it, Action::Fill { value, .. } if value.contains(word)))
 }
 
 /// Those that are not chosen, and that both builds offer.
@@ -214,4 +268,22 @@ fn coupon(scene: &Scene) -> String {
         .map(|it| &it.text)
         .chain(view.snapshot.nodes.iter().flat_map(|node| &node.names));
     texts.find_map(|text| CODE.find(text)).map_or("SAVE10", |code| code.as_str()).to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_day_is_the_same_however_it_is_written() {
+        for text in
+            ["Due 2031-03-09 14:30", "09/03/2031", "3/9/2031", "Sun, 9 March 2031", "Mar 9th, 2031"]
+        {
+            assert_eq!(entered_day(text), Some([3, 9]), "{text}");
+        }
+        assert_eq!(
+            ["8 Mar 2031", "In March 2031", "2026-03-09"].map(entered_day),
+            [Some([3, 8]), None, None]
+        );
+    }
 }

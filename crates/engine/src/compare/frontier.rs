@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use proofrun_spec::findings::Coverage;
 
 use super::moves::{Move, Way};
-use super::walk::Route;
+use super::route::Route;
 
 /// Of one family, so many links are followed before anything is pressed.
 const SAMPLE: usize = 3;

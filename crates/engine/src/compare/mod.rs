@@ -9,6 +9,7 @@ mod controls;
 mod forms;
 mod frontier;
 mod moves;
+mod route;
 mod scene;
 mod symptoms;
 mod twin;
@@ -69,13 +70,22 @@ struct Known {
     frontier: Frontier,
     /// Those of every symptom so far, so that one cause gives one finding.
     causes: Vec<String>,
-    /// The paths that have been written to, each with the walk that did it.
-    writes: Vec<(String, usize)>,
+    writes: Vec<Write>,
     walks: usize,
     busy_walks: usize,
     actions: usize,
     unconfirmed: usize,
     findings: Vec<Finding>,
+}
+
+/// A change that the base was asked for.
+struct Write {
+    path: String,
+    /// The page from which it was asked.
+    page: String,
+    walk: usize,
+    /// The head has not made the same change.
+    has_parted: bool,
 }
 
 /// An error says why the builds could not be compared.

@@ -57,6 +57,10 @@ pub(super) struct Move {
     /// The control is the same on both, and the head asks for nothing more around it.
     pub is_like: bool,
     pub is_in_list: bool,
+    pub is_tab: bool,
+    /// The record whose entry the control is in.
+    pub record: Option<String>,
+    pub choices: Vec<forms::Choice>,
 }
 
 /// What a move is made from.
@@ -82,6 +86,9 @@ impl Move {
             addresses: Both { base: Some(address.to_owned()), head: Some(address.to_owned()) },
             is_like: true,
             is_in_list: false,
+            is_tab: false,
+            record: None,
+            choices: Vec::new(),
         }
     }
 
@@ -179,6 +186,9 @@ impl Offer<'_> {
             addresses: Both::default(),
             is_like: pair.is_firm,
             is_in_list: scene.entry_of(pair.elements.base).is_some(),
+            is_tab: node.role == Role::Tab,
+            record: pair.record.clone(),
+            choices: Vec::new(),
         };
         let mut moves = match (pair.usage, self.link(pair, &draft)) {
             (_, Some(link)) => {
@@ -340,7 +350,8 @@ impl Offer<'_> {
                 .actions
                 .retain(|action| !filling.is_search || matches!(action, Action::Fill { .. }));
         }
-        moves.insert(0, (Move { way: Way::Submit, tier, ..draft }, Some(filling.actions)));
+        let sending = Move { way: Way::Submit, tier, choices: filling.choices, ..draft };
+        moves.insert(0, (sending, Some(filling.actions)));
         moves
     }
 

@@ -4,13 +4,13 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
 use proofrun_drivers::Role;
-use proofrun_spec::step::Kind;
+use proofrun_spec::step::{Content, Expectation, Kind, Locator, Relation};
 use regex::Regex;
 use url::{Position, Url};
 
 use crate::sight::shapes::{self, pattern};
 use crate::sight::{Piece, Sight};
-use crate::view::View;
+use crate::view::{Purpose, View};
 
 /// Stands before `{{unique}}` in all that is typed, so that it is known wherever it shows.
 pub(super) const TYPED: &str = "qa";
@@ -136,6 +136,31 @@ impl Scene {
         let mut records: Vec<&Piece> = self.pieces().iter().filter(is_telling).collect();
         records.dedup_by_key(|piece| self.entry_of(piece.holder));
         records
+    }
+
+    /// The pieces of the entry that this one is in, or else all of the page's content.
+    pub(super) fn beside(&self, piece: &Piece) -> Vec<&Piece> {
+        let entry = self.entry_of(piece.holder);
+        let is_beside = |it: &&Piece| self.entry_of(it.holder) == entry && self.is_content(it);
+        self.pieces().iter().filter(is_beside).collect()
+    }
+
+    /// That `text` shows beside this piece, whose entry `name` tells from the others.
+    pub(super) fn entry_holds(&self, piece: &Piece, name: &str, text: &str) -> Option<Expectation> {
+        let kind = self.entry_of(piece.holder).and_then(|entry| self.view().kind_of(entry));
+        let contents =
+            vec![Content { text: shapes::first_words(name, 60).to_owned(), exact: false }];
+        let entry =
+            kind.map(|kind| Box::new(Locator { kind: Some(kind), contents, ..Locator::default() }));
+        let under = Some((Relation::Under, Box::new(Locator::named(name))))
+            .filter(|_| self.entry_of(piece.holder).is_some());
+        let named = Locator::named(shapes::first_words(text, 60));
+        let locator = match entry {
+            Some(_) => Locator { scope: entry, ..named },
+            None => Locator { beside: under, ..named },
+        };
+        (self.sight.count(&locator, Purpose::PresentText) > 0)
+            .then_some(Expectation::Present(locator))
     }
 
     /// How many elements in this place have been left with nothing in them.

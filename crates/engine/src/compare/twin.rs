@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use proofrun_drivers::{Outgoing, Request, RequestKind, Session};
+use proofrun_drivers::{Looks, Outgoing, Request, RequestKind, Session};
 use proofrun_spec::results::{ScenarioResult, StepPlace};
 use proofrun_spec::step::{Action, Command, Step};
 use proofrun_spec::{Instruction, Script, Section};
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 use url::Url;
 
 use super::scene::{Scene, TYPED};
@@ -15,6 +15,7 @@ use crate::player::Stop;
 use crate::run::Run;
 use crate::sight::shapes;
 use crate::stage::{SignedIn, Stage};
+use crate::view::normalize;
 
 /// An element that has just been seen needs little time.
 const STEP_LIMIT: Duration = Duration::from_secs(2);
@@ -102,6 +103,9 @@ pub(super) struct Outcome {
     pub scene: Option<Scene>,
     /// The place of the step that could not be done, and why.
     pub obstacle: Option<(usize, Stop)>,
+    pub looks: Option<Looks>,
+    /// All text of the page, seen or not.
+    pub written: String,
     pub dialog: Option<String>,
     pub errors: Vec<String>,
     pub requests: Vec<Request>,
@@ -200,7 +204,15 @@ impl<'a> Side<'a> {
             obstacle = Some((usize::MAX, stop.clone()));
         }
         let own = format!("{TYPED}{unique}");
+        let drawing = async { tokio::try_join!(self.session.looks(), self.session.written_text()) };
+        let drawing = match sight {
+            Ok(Some(_)) => timeout(STEP_LIMIT, drawing).await.ok().and_then(Result::ok),
+            _ => None,
+        };
+        let (looks, written) = drawing.unzip();
         Outcome {
+            looks,
+            written: normalize(&written.unwrap_or_default()),
             scene: sight.ok().flatten().map(|sight| Scene::of(sight, &own, self.app)),
             obstacle,
             dialog,

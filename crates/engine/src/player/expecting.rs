@@ -3,6 +3,7 @@
 use percent_encoding::percent_decode_str;
 use proofrun_spec::step::{Bound, Expectation, Locator, PagePart, Property, State};
 
+use super::appearance::judge_images;
 use super::examining::{Finding, letter_case};
 use super::pointing::capitalized;
 use super::{Player, Stop, shown};
@@ -83,7 +84,10 @@ impl Player {
             Expectation::NoConsoleErrors => self.judge_console("")?,
             Expectation::NoConsoleErrorWith(text) => self.judge_console(text)?,
             Expectation::NoFailedRequest(path) => self.judge_failed_requests(path.as_deref())?,
-            Expectation::NoBrokenImages => self.judge_images(view)?,
+            Expectation::NoBrokenImages => judge_images(view)?,
+            Expectation::Readable(locator) => self.judge_legibility(view, locator).await?,
+            Expectation::Styled => self.judge_styles().await?,
+            Expectation::NoSidewaysScrolling => self.judge_width().await?,
             Expectation::Request { negated, method, path } => {
                 self.judge_request(*negated, method.as_deref(), path)?
             }
@@ -147,6 +151,7 @@ pub(crate) fn is_about_absence(expectation: &Expectation) -> bool {
         | Expectation::NoConsoleErrors
         | Expectation::NoConsoleErrorWith(_)
         | Expectation::NoFailedRequest(_)
+        | Expectation::NoSidewaysScrolling
         | Expectation::NoBrokenImages => true,
         Expectation::Count { bound, .. } => *bound != Bound::AtLeast,
         Expectation::Element {
@@ -170,6 +175,7 @@ pub(super) fn locators_of(expectation: &Expectation) -> Vec<&Locator> {
     match expectation {
         Expectation::Present(element)
         | Expectation::Absent(element)
+        | Expectation::Readable(element)
         | Expectation::Element { element, .. }
         | Expectation::Count { elements: element, .. } => vec![element],
         Expectation::Order { first, second } => vec![first, second],

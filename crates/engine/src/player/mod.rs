@@ -1,6 +1,7 @@
 //! Carries out steps, one at a time, on one session.
 
 mod absence;
+mod appearance;
 mod choosing;
 mod clock;
 mod entering;

@@ -12,7 +12,7 @@ use url::Url;
 use super::{Player, Stop, shown};
 use crate::evidence::Camera;
 use crate::pictures::Comparison;
-use crate::view::{Purpose, View, normalize, quote};
+use crate::view::{Purpose, normalize, quote};
 
 /// The requests and downloads that can no longer show that an action worked.
 #[derive(Default)]
@@ -152,15 +152,6 @@ impl Player {
                 .map_or("no whole answer".to_owned(), |it| format!("status {it}"));
             Err(Stop::Failed(format!("{method} {} got {answer}.", shown(url))))
         })
-    }
-
-    pub(super) fn judge_images(&self, view: &View) -> Result<(), Stop> {
-        match view.all().find(|&element| view.node(element).broken) {
-            Some(image) => {
-                Err(Stop::NotYet(format!("The page could not show {}.", view.describe(image))))
-            }
-            None => Ok(()),
-        }
     }
 
     pub(super) fn judge_console(&self, text: &str) -> Result<(), Stop> {

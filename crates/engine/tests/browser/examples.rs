@@ -21,7 +21,7 @@ macro_rules! files {
 
 files!(
     visibility, text, naming, clicking, entering, choosing, expecting, settling, moving, handling,
-    watching, stirring, api
+    watching, stirring, api, appearance
 );
 
 async fn check(file: &str) {

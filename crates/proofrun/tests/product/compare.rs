@@ -10,8 +10,9 @@ const HARMLESS: [&str; 4] = ["reworded", "restyled", "moved", "press removed"];
 
 /// The titles, once each case has passed on a fresh base and failed on a fresh head.
 async fn findings(changes: &[&'static str], options: &[&str]) -> (Vec<String>, Shop) {
+    let flow = ("qa/flows/enter.md", "# Enter\n- Go to /enter\n- Expect 'Welcome back'");
     let (base, head, folder) =
-        (Shop::start(&[]).await, Shop::start(changes).await, folder_with(&[]));
+        (Shop::start(&[]).await, Shop::start(changes).await, folder_with(&[flow]));
     let arguments =
         [&["compare", "--base-url", &base.url, "--url", &head.url, "--budget", "600"], options]
             .concat();
@@ -66,6 +67,30 @@ async fn silent_bugs_are_found_among_deliberate_changes_one_finding_each() {
     let signs = ["undefined", "Opening hours", "\"Go\"", "entered", "Delete", "Total"];
     let counts = signs.map(|sign| titles.iter().filter(|title| title.contains(sign)).count());
     assert_eq!((counts, titles.len()), ([1; 6], 6), "{titles:#?}");
+}
+
+#[tokio::test]
+async fn pages_that_are_drawn_wrongly_are_found() {
+    let bugs = ["year faint", "prices hidden", "notes wide", "press unstyled"];
+    let (mut titles, _) = findings(&bugs, &[]).await;
+    titles.sort();
+    assert_eq!(
+        titles,
+        [
+            "On /, \"$12.00\" is in the page and cannot be seen",
+            "On /about, \"Since 1998\" has all but the colour of its background",
+            "On /notes, the page no longer fits the window",
+            "On /press, the page has lost its styles",
+        ]
+    );
+}
+
+#[tokio::test]
+async fn a_login_opens_more_to_explore_and_is_never_ended() {
+    assert_eq!(findings(&["account fails"], &[]).await.0, [""; 0]);
+    let (titles, head) = findings(&["account fails"], &["--login", "Enter", "--interact"]).await;
+    assert_eq!(titles, ["/account gets status 500"]);
+    assert!(!head.requests().contains(&"GET /leave".to_owned()));
 }
 
 #[tokio::test]

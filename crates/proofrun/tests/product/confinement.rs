@@ -205,3 +205,32 @@ async fn a_container_command_serves_and_with_no_confinement_nothing_runs() {
         talk.end().await;
     }
 }
+
+#[tokio::test]
+async fn the_browser_keeps_its_own_sandbox_unless_the_container_is_the_boundary() {
+    // It stands for a browser whose sandbox the host does not allow, and says how it was started.
+    let script = "#!/bin/sh
+        case \"$*\" in *--no-sandbox*) flag=off;; *) flag=on;; esac
+        echo \"sandbox $flag, root $(id -u | grep -cx 0), secrets $(env | grep -c 'PROOFRUN\\|PLANTED')\" >&2";
+    let folder = crate::folder_with(&[("browser", script)]);
+    let browser = folder.path().join("browser");
+    for path in [folder.path(), &browser] {
+        std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))
+            .unwrap();
+    }
+    let mut settings =
+        vec![("PROOFRUN_CHROMIUM", browser.to_str().unwrap()), ("SOME_PASSWORD", "PLANTED")];
+    let cure = "set PROOFRUN_CONTAINER_IS_BOUNDARY=true";
+    let mut talk = Conversation::start_with(&settings).await;
+    let body = talk.ask("@proofrun test Signup on staging").await.body;
+    assert_says!(body, "1 errored of 1", "sandbox on, root 0, secrets 0", cure);
+    talk.end().await;
+
+    settings.push(("PROOFRUN_CONTAINER_IS_BOUNDARY", "true"));
+    let mut talk = Conversation::start_with(&settings).await;
+    let body = talk.ask("@proofrun test Signup on staging").await.body;
+    let is_root = rustix::process::geteuid().is_root();
+    assert_says!(body, if is_root { "sandbox off" } else { "sandbox on" });
+    assert!(!body.contains(cure), "{body}");
+    talk.end().await;
+}

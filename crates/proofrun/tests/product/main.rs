@@ -26,6 +26,7 @@ mod processes;
 mod prove;
 mod report;
 mod required;
+mod samples;
 mod sandbox;
 mod secrets;
 mod selection;

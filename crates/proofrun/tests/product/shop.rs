@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use axum::extract::State;
-use axum::http::{Method, StatusCode, Uri};
+use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 
 const PRODUCTS: [(&str, u32); 3] = [("Blue mug", 12), ("Teapot", 30), ("Cereal bowl", 9)];
@@ -45,6 +45,7 @@ async fn answer(
     State(data): State<Arc<Mutex<Data>>>,
     method: Method,
     uri: Uri,
+    headers: HeaderMap,
     body: String,
 ) -> Response {
     let data = &mut *data.lock().unwrap();
@@ -116,7 +117,11 @@ async fn answer(
             }
             return Redirect::to("/notes").into_response();
         }
-        ("GET", "/about") if has("about fails") => {
+        ("GET", "/enter") => {
+            return ([("set-cookie", "user=ada")], Html("Welcome back")).into_response();
+        }
+        ("GET", "/account") if !has("account fails") => "<h1>Ada</h1>".to_owned(),
+        ("GET", path @ ("/about" | "/account")) if has("about fails") || path == "/account" => {
             return (StatusCode::INTERNAL_SERVER_ERROR, Html("Sorry")).into_response();
         }
         ("GET", "/about") => format!(
@@ -136,8 +141,18 @@ async fn answer(
         }
         _ => return StatusCode::NOT_FOUND.into_response(),
     };
-    Html(format!(
-        "<!doctype html><link rel=icon href='data:,'><nav><a href=/>Shop</a> <a href=/cart>Cart</a> <a href=/notes>Notes</a> <a href=/about>About</a> <a href={}>Help</a> {} <a href=/missing>Old</a></nav><main>{content}</main><aside>{}</aside><footer>Visit #{}</footer>",
+    let own_links = match headers.contains_key("cookie") {
+        true => "<a href=/account>Account</a> <a href=/leave>Log out</a>",
+        false => "",
+    };
+    let style = match uri.path() {
+        "/" if has("prices hidden") => "li p { display: none }",
+        "/about" if has("year faint") => "h1 + p { color: snow }",
+        "/notes" if has("notes wide") => "ul { width: 3000px }",
+        "/press" if has("press unstyled") => "",
+        _ => either("restyled", "body { color: white; background: navy }", "h1 { margin: 1em }"),
+    };
+    Html(format!( "<!doctype html><link rel=icon href='data:,'><style>{style}</style><nav>{own_links} <a href=/>Shop</a> <a href=/cart>Cart</a> <a href=/notes>Notes</a> <a href=/about>About</a> <a href={}>Help</a> {} <a href=/missing>Old</a></nav><main>{content}</main><aside>{}</aside><footer>Visit #{}</footer>",
         either("moved", "/support", "/help"),
         either("press removed", "", "<a href=/press>Press</a>"),
         TIPS[data.requests.len() * 7 / 3 % 3],

@@ -137,6 +137,10 @@ pub enum Expectation {
     /// To this path, or else to any on the page's own origin.
     NoFailedRequest(Option<String>),
     NoBrokenImages,
+    /// It is there, and a person can make out all of its text.
+    Readable(Locator),
+    Styled,
+    NoSidewaysScrolling,
     /// `tolerance` is the percentage of pixels that may differ.
     Screenshot {
         name: String,
@@ -336,9 +340,14 @@ impl Api {
 impl Expectation {
     fn parts_mut(&mut self) -> Parts<'_> {
         match self {
-            Self::Present(element) | Self::Absent(element) => (vec![element], vec![]),
+            Self::Present(element) | Self::Absent(element) | Self::Readable(element) => {
+                (vec![element], vec![])
+            }
             Self::Count { elements, count, .. } => (vec![elements], vec![count]),
-            Self::NoConsoleErrors | Self::NoBrokenImages => (vec![], vec![]),
+            Self::NoConsoleErrors
+            | Self::NoBrokenImages
+            | Self::Styled
+            | Self::NoSidewaysScrolling => (vec![], vec![]),
             Self::NoConsoleErrorWith(text) => (vec![], vec![text]),
             Self::NoFailedRequest(path) => (vec![], path.iter_mut().collect()),
             Self::Screenshot { name, masks, .. } => (masks.iter_mut().collect(), vec![name]),

@@ -60,6 +60,7 @@ impl Trial<'_> {
                     .or(lost.iter().find(stands_for_value).map(|_| "None"))?;
                 // Prose may speak of such things. A slip is short, or is inside words that the base has.
                 let is_slip = piece.text.split(' ').count() <= 8
+                    || !lost.is_empty() && word.starts_with(['<', '[', '&', 'Ã', 'â'])
                     || lost
                         .iter()
                         .any(|it| it.text.get(..12).is_some_and(|it| piece.text.starts_with(it)));

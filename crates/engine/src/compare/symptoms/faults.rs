@@ -115,7 +115,7 @@ impl Trial<'_> {
                 }],
                 is_certain: true,
                 is_local: is_asset,
-                is_obstacle: false,
+                ..Symptom::default()
             }
         };
         failed_requests(head).filter(is_news).map(symptom).collect()
@@ -186,7 +186,7 @@ impl Trial<'_> {
             causes: [self.made.family.clone()].into_iter().chain(obstacle).collect(),
             is_certain: true,
             is_obstacle: true,
-            is_local: false,
+            ..Symptom::default()
         })
     }
 
@@ -208,7 +208,7 @@ impl Trial<'_> {
             causes: vec![format!("a picture in {}", head.view().tag_path(image))],
             is_certain: true,
             is_local: true,
-            is_obstacle: false,
+            ..Symptom::default()
         })
     }
 }

@@ -5,15 +5,19 @@
 
 mod content;
 mod effects;
+mod entries;
 mod faults;
+mod lists;
+mod looks;
 mod numbers;
 
 pub(super) use effects::has_changed;
 pub(super) use faults::faults_of;
 pub(super) use numbers::{is_money, is_worked_out};
-use proofrun_spec::step::Expectation;
+use proofrun_spec::step::{Expectation, Locator};
 
 use super::atlas::Atlas;
+use super::forms::Choice;
 use super::moves::{Move, Way};
 use super::scene::Scene;
 use super::twin::{Both, Outcome};
@@ -24,6 +28,8 @@ pub(super) struct Symptom {
     pub title: String,
     /// Each would hold on the base and not on the head. The best comes first.
     pub expectations: Vec<Expectation>,
+    /// The move changes its text on the base alone, which can be told whatever the text was before.
+    pub watched: Option<Locator>,
     /// A symptom that shares one with another has the same cause.
     pub causes: Vec<String>,
     /// Waiting would not end it, and chance does not bring it.
@@ -46,6 +52,18 @@ pub(super) struct Trial<'a> {
     pub was_clean: bool,
     /// The class of the move that has changed what shows now.
     pub cause: Option<&'a str>,
+    /// Those of the last form that the walk has sent.
+    pub choices: &'a [Choice],
+    pub rivals: Rivals,
+}
+
+/// What other walks have done.
+#[derive(Clone, Copy)]
+pub(super) struct Rivals {
+    /// To the part of the app that shows now.
+    pub have_written_here: bool,
+    /// One has changed the builds' data in different ways.
+    pub have_parted: bool,
 }
 
 impl Trial<'_> {
@@ -64,13 +82,20 @@ impl Trial<'_> {
         {
             main = self.of_pages(Both { base, head });
         }
-        let mut main =
-            main.or_else(|| self.unasked_question()).filter(|it| !it.expectations.is_empty());
+        let mut main = main
+            .or_else(|| self.unasked_question())
+            .filter(|it| !it.expectations.is_empty() || it.watched.is_some());
         if let Some(main) = &mut main {
             main.causes.extend(self.cause.map(str::to_owned));
-            main.causes.extend((self.made.way == Way::Link).then(|| self.made.class.clone()));
+            if self.made.way == Way::Link {
+                let has_query = !self.made.family.ends_with('?');
+                main.causes
+                    .push(if has_query { &self.made.family } else { &self.made.class }.clone());
+            }
         }
-        main.into_iter().chain(local).collect()
+        // A file that fails to load explains how the page looks.
+        let drawing = (main.is_none() && local.is_empty()).then(|| self.drawing());
+        main.into_iter().chain(local).chain(drawing.flatten()).collect()
     }
 
     fn of_pages(&self, after: Both<&Scene>) -> Option<Symptom> {
@@ -79,6 +104,9 @@ impl Trial<'_> {
             let content = || self.emptied(after).or_else(|| self.holes(after));
             let effects = || {
                 self.typed(after)
+                    .or_else(|| self.altered(after))
+                    .or_else(|| self.unfilled(after))
+                    .or_else(|| self.other_record(after))
                     .or_else(|| self.records(after))
                     .or_else(|| self.shorter(after))
                     .or_else(|| self.order(after))
@@ -90,7 +118,8 @@ impl Trial<'_> {
             self.made.is_like || self.made.way == Way::Link && self.made.addresses.agree();
         self.garbage(after).or_else(|| {
             let of_like = || {
-                self.dead(after)
+                self.complaint(after)
+                    .or_else(|| self.dead(after))
                     .or_else(|| self.misled(after))
                     .or_else(|| self.unsent())
                     .or_else(|| self.unchecked(after))

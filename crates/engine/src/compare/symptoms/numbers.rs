@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use proofrun_spec::step::Locator;
 use regex::Regex;
 
 use super::super::scene::Scene;
@@ -9,6 +10,7 @@ use super::super::twin::Both;
 use super::{Symptom, Trial, place_key};
 use crate::sight::Piece;
 use crate::sight::shapes::{self, pattern};
+use crate::view::Purpose;
 
 static WORKED_OUT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -87,6 +89,12 @@ impl Trial<'_> {
                 // It has moved on one side at least, so it is no constant that was changed on purpose.
                 (Some(before), _) if !at(&before.base, &own.place).is_empty() => true,
                 // A count on another page may be of what other walks have done.
+                (None, Some(_))
+                    if self.rivals.have_written_here
+                        || self.rivals.have_parted && base.is_in_frame(own.holder) =>
+                {
+                    false
+                }
                 (None, Some(_)) => {
                     is_worked_out
                         || is_money(&own.text)
@@ -115,8 +123,35 @@ impl Trial<'_> {
                 .filter(|_| is_as_new)
                 .into_iter()
                 .collect(),
+            watched: self.standstill(own, after),
             causes: vec![format!("amount {}", place_key(base, own))],
             ..Symptom::default()
+        })
+    }
+
+    /// What holds this amount, if the move has changed it on the base and left it on the head.
+    pub(super) fn standstill(&self, piece: &Piece, after: Both<&Scene>) -> Option<Locator> {
+        let before = self.before.filter(|_| !self.made.navigates())?;
+        let words = context(after.base, piece).split(|it: char| !it.is_alphabetic() && it != ' ');
+        let named = Locator::named(
+            words.map(str::trim).max_by_key(|it| it.len()).filter(|it| it.len() > 2)?,
+        );
+        let kind = after
+            .base
+            .view()
+            .control_around(piece.holder)
+            .and_then(|it| after.base.view().kind_of(it));
+        [Locator { kind, ..named.clone() }, named].into_iter().find(|locator| {
+            let text = |scene: &Scene| {
+                let element = scene.view().one(locator, Purpose::ReadText).ok()?;
+                Some(scene.view().text(element).to_owned()).filter(|it| !shapes::has_stamp(it))
+            };
+            match [&before.base, after.base, &before.head, after.head].map(text) {
+                [Some(was), Some(is), Some(other_was), Some(other_is)] => {
+                    was != is && other_was == other_is
+                }
+                _ => false,
+            }
         })
     }
 

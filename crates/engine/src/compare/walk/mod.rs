@@ -1,76 +1,31 @@
 //! One twin's way through the app: which move it makes next, and what it makes of the outcome.
 
+mod examining;
+mod revisits;
+
 use std::collections::VecDeque;
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use futures::channel::mpsc::UnboundedSender;
-use proofrun_spec::step::{Action, Command, Step};
-use regex::Regex;
+use proofrun_spec::step::{Action, Command};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::confirming::Suspicion;
 use super::controls::Controls;
+use super::forms::Choice;
 use super::frontier::Tier;
 use super::moves::{Move, Offer, Way};
+use super::route::{Leg, Route};
 use super::scene::{Scene, TYPED, page_of};
-use super::symptoms::{self, Symptom, Trial};
+use super::symptoms;
 use super::twin::{Both, Outcome, Site, Twin};
-use super::{Explorer, MOST_FINDINGS};
-use crate::sight::shapes::{self, pattern};
+use super::{Explorer, MOST_FINDINGS, Write};
 use crate::sight::step_of;
 
 /// A longer walk makes a case that nobody would read.
 const MOST_MOVES: usize = 8;
-const MOST_REVISITS: usize = 3;
-/// For a head that is merely slower.
-const PATIENCE: Duration = Duration::from_millis(1_200);
 /// How long a move that began in time may go on after the budget.
 const OVERTIME: Duration = Duration::from_secs(5);
-
-static COLLECTION: LazyLock<Regex> = LazyLock::new(|| {
-    pattern("(?i)cart|basket|bag|checkout|order|saved|fav|wish|history|list|my|booking|dashboard")
-});
-
-/// The way from a fresh session to a state.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Route {
-    pub legs: Vec<Leg>,
-    /// Where it ends on the base.
-    pub address: String,
-    /// Whether it has only followed links.
-    pub is_clean: bool,
-}
-
-#[derive(Clone, Debug)]
-pub(super) struct Leg {
-    pub steps: Vec<Step>,
-    /// The page that it starts on, if any session can go straight there.
-    pub start: Option<String>,
-    pub has_written: bool,
-}
-
-impl Leg {
-    fn is_visit(&self) -> bool {
-        self.steps
-            .iter()
-            .all(|it| matches!(it.command, Command::Act(Action::GoTo(_) | Action::Reload)))
-    }
-}
-
-impl Route {
-    pub(super) fn cost(&self) -> usize {
-        self.legs.len()
-    }
-
-    pub(super) fn steps(&self) -> Vec<Step> {
-        self.legs.iter().flat_map(|leg| leg.steps.clone()).collect()
-    }
-
-    fn has_written(&self) -> bool {
-        self.legs.iter().any(|leg| leg.has_written)
-    }
-}
 
 pub(super) struct Walk<'a> {
     explorer: &'a Explorer<'a>,
@@ -85,6 +40,9 @@ pub(super) struct Walk<'a> {
     agenda: VecDeque<Move>,
     /// The class of the last move that changed something, which is the cause of what shows later.
     last_change: Option<String>,
+    /// The tab that it has opened on this page, which a new visit would close.
+    tab: Option<Move>,
+    choices: Vec<Choice>,
     /// Its builds no longer show the same, so nothing more can be learnt from it.
     is_spent: bool,
     /// Whether it had only followed links before its last move.
@@ -109,6 +67,8 @@ impl<'a> Walk<'a> {
             offers: Vec::new(),
             agenda: VecDeque::new(),
             last_change: None,
+            tab: None,
+            choices: Vec::new(),
             is_spent: false,
             was_clean: true,
         })
@@ -286,13 +246,22 @@ impl<'a> Walk<'a> {
             self.route.legs.pop_if(|leg| leg.is_visit());
         }
         self.route.legs.push(Leg { steps, start, has_written: !writes.is_empty() });
+        if made.way == Way::Submit {
+            self.choices.clone_from(&made.choices);
+        }
+        if made.is_tab || made.navigates() {
+            self.tab = Some(made.clone()).filter(|it| it.is_tab);
+        }
         self.was_clean = self.route.is_clean;
         self.route.is_clean &= made.navigates();
         {
             let known = &mut *self.explorer.known();
             known.actions += usize::from(!made.navigates());
             known.atlas.old_faults.extend(symptoms::faults_of(&outcomes.base));
-            known.writes.extend(writes.into_iter().map(|path| (path, self.number)));
+            let page = self.scenes.as_ref().map_or("", |it| it.base.page());
+            let has_parted = outcomes.head.writes().is_empty();
+            let write = |path| Write { path, page: page.to_owned(), walk: self.number, has_parted };
+            known.writes.extend(writes.into_iter().map(write));
         }
         let has_symptom = self.examine(made, &mut outcomes).await;
         let has_parted = outcomes.each(|it| it.obstacle.is_some() || it.has_new_tab);
@@ -308,72 +277,6 @@ impl<'a> Walk<'a> {
         if !self.is_spent {
             self.arrive(made, before, Both { base, head }).await;
         }
-    }
-
-    /// Whether the builds have parted in a way that counts.
-    async fn examine(&mut self, made: &Move, outcomes: &mut Both<Outcome>) -> bool {
-        let Some(first) = self.symptoms(made, outcomes).into_iter().next() else { return false };
-        if !first.is_certain && self.is_news(&first) && outcomes.head.obstacle.is_none() {
-            sleep(PATIENCE).await;
-            // What the base has shown for a moment, it has shown.
-            outcomes.head = self.twin.go_on(&[]).await.head;
-        }
-        let symptoms = self.symptoms(made, outcomes);
-        let has_parted = symptoms.iter().any(|it| !it.is_local);
-        if let Some(before) =
-            self.scenes.as_ref().filter(|_| has_parted && !outcomes.base.writes().is_empty())
-        {
-            let steps: String = made.steps.iter().map(Step::to_string).collect();
-            self.explorer.known().atlas.dispute(&steps, before.base.view().text(0));
-        }
-        for symptom in symptoms {
-            let is_news = self.is_news(&symptom);
-            self.explorer.known().causes.extend(symptom.causes.clone());
-            if is_news {
-                let is_first = self.is_first_to_write(&symptom);
-                let suspicion = Suspicion::of(symptom, &self.route, is_first, &mut self.twin).await;
-                let _ = self.suspicions.unbounded_send(suspicion);
-            }
-        }
-        has_parted
-    }
-
-    fn symptoms(&self, made: &Move, outcomes: &Both<Outcome>) -> Vec<Symptom> {
-        let known = self.explorer.known();
-        let cause = if made.navigates() { self.last_change.as_deref() } else { Some(&*made.class) };
-        let trial = Trial {
-            made,
-            before: self.scenes.as_ref(),
-            outcomes,
-            atlas: &known.atlas,
-            is_clean: self.route.is_clean,
-            was_clean: self.was_clean,
-            cause,
-        };
-        trial.symptoms()
-    }
-
-    fn is_news(&self, symptom: &Symptom) -> bool {
-        let known = self.explorer.known();
-        !symptom.causes.iter().any(|cause| known.causes.contains(cause))
-    }
-
-    /// If so, the app was as fresh for this walk as it would be for its case.
-    fn is_first_to_write(&self, symptom: &Symptom) -> bool {
-        let (ending, writes) =
-            (symptom.expectations.first().cloned(), &self.explorer.known().writes);
-        let texts = ending.map(|it| Step { command: Command::Expect(it), limit: None }.to_string());
-        // An amount may follow from anything in its part of the app.
-        let has_amount = !symptom.is_certain
-            && texts
-                .is_some_and(|it| !shapes::numbers(&it.replace(&self.twin.unique, "")).is_empty());
-        let scope = |path: &str| if has_amount { part_of(path) } else { path.to_owned() };
-        let (own, others): (Vec<_>, Vec<_>) =
-            writes.iter().partition(|(_, walk)| *walk == self.number);
-        !own.is_empty()
-            && !own
-                .iter()
-                .any(|(path, _)| others.iter().any(|(other, _)| scope(other) == scope(path)))
     }
 
     async fn arrive(&mut self, made: &Move, before: Option<Both<Scene>>, scenes: Both<Scene>) {
@@ -439,94 +342,11 @@ impl<'a> Walk<'a> {
         }
         (self.offers, self.scenes) = (offers, Some(scenes));
     }
-
-    /// A change counts only if it lasts, and may show only on another page.
-    fn plan_revisits(
-        &mut self,
-        made: &Move,
-        has_written: bool,
-        before: Option<&Both<Scene>>,
-        scenes: &Both<Scene>,
-    ) {
-        let is_again =
-            self.last_change.replace(made.class.clone()).is_some_and(|last| last == made.class);
-        let was = before.map(|it| it.base.address.as_str()).unwrap_or_default();
-        let news =
-            before.map(|it| scenes.base.sight.pieces_beyond(&it.base.sight)).unwrap_or_default();
-        let counts = || {
-            news.iter()
-                .filter(|it| !shapes::numbers(&it.text).is_empty() && !shapes::has_stamp(&it.text))
-        };
-        let has_badge = counts().any(|it| {
-            scenes.base.view().control_around(it.holder).is_some()
-                || scenes.base.is_in_frame(it.holder)
-        });
-        let has_typed = scenes.base.pieces().iter().any(|it| scenes.base.is_own(it));
-        let fields = |scene: &Scene| {
-            scene.view().snapshot.nodes.iter().filter(|node| node.entry.is_some()).count()
-        };
-        let has_opened_fields = before.is_some_and(|it| fields(&scenes.base) > fields(&it.base));
-        let is_adding = made.name.to_lowercase().contains("add");
-        if is_again {
-            return;
-        }
-        self.agenda.clear();
-        // The second of a thing shows whether it is counted.
-        if made.way == Way::Press
-            && made.tier == Tier::Use
-            && (counts().next().is_some() || is_adding)
-            && was == scenes.base.address
-            && !has_opened_fields
-        {
-            self.agenda.push_back(made.clone());
-        }
-        if has_opened_fields && !has_written
-            || !(has_written || has_typed || has_badge || is_adding)
-        {
-            return;
-        }
-        // What has shown on its own page needs no search on others.
-        let has_shown = has_typed
-            || news.len() > 1
-            || counts().next().is_some()
-            || news.is_empty() && !is_adding;
-        let is_collected = has_badge || made.way == Way::Press && is_adding || !has_shown;
-        let known = self.explorer.known();
-        let frame_links = scenes
-            .base
-            .view()
-            .snapshot
-            .nodes
-            .iter()
-            .filter_map(|node| node.address.as_deref())
-            .collect::<Vec<_>>();
-        let worth = |address: &str, has_records: bool| {
-            let is_near = |other: &str| part_of(address) == part_of(other) && has_records;
-            let is_linked =
-                frame_links.iter().any(|link| link.ends_with(address.trim_start_matches('.')));
-            4 * usize::from(is_collected && COLLECTION.is_match(address))
-                + 3 * usize::from(address == was || address == scenes.base.address)
-                + 2 * usize::from(is_near(was) && address.len() < was.len())
-                + usize::from(
-                    is_linked && has_records && (is_collected || was != scenes.base.address),
-                )
-        };
-        let pages = known
-            .atlas
-            .addresses()
-            .filter(|(address, page)| page.is_shared && !address.contains('?'));
-        let mut pages: Vec<(usize, &String)> = pages
-            .map(|(address, page)| (worth(address, page.record_count.base > 0), address))
-            .collect();
-        pages.sort_by_key(|(worth, address)| (std::cmp::Reverse(*worth), address.len(), *address));
-        let revisits = pages.into_iter().filter(|(worth, _)| *worth > 0).take(MOST_REVISITS);
-        self.agenda.extend(revisits.map(|(_, address)| Move::revisit(address)));
-    }
 }
 
 /// The part of an app that a path belongs to, such as `cart` for `/api/cart/7`.
 fn part_of(path: &str) -> String {
     let mut names =
-        path.split(['/', '?']).filter(|it| !matches!(*it, "" | "." | "api" | "v1" | "v2"));
+        path.split(['/', '?']).filter(|it| !matches!(*it, "" | "." | "#" | "api" | "v1" | "v2"));
     names.next().unwrap_or_default().to_owned()
 }

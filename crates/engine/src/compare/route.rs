@@ -1,0 +1,43 @@
+//! How a state was reached.
+
+use proofrun_spec::step::{Action, Command, Step};
+
+/// The way from a fresh session to a state.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Route {
+    pub legs: Vec<Leg>,
+    /// Where it ends on the base.
+    pub address: String,
+    /// Whether it has only followed links.
+    pub is_clean: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Leg {
+    pub steps: Vec<Step>,
+    /// The page that it starts on, if any session can go straight there.
+    pub start: Option<String>,
+    pub has_written: bool,
+}
+
+impl Leg {
+    pub(super) fn is_visit(&self) -> bool {
+        self.steps
+            .iter()
+            .all(|it| matches!(it.command, Command::Act(Action::GoTo(_) | Action::Reload)))
+    }
+}
+
+impl Route {
+    pub(super) fn cost(&self) -> usize {
+        self.legs.len()
+    }
+
+    pub(super) fn steps(&self) -> Vec<Step> {
+        self.legs.iter().flat_map(|leg| leg.steps.clone()).collect()
+    }
+
+    pub(super) fn has_written(&self) -> bool {
+        self.legs.iter().any(|leg| leg.has_written)
+    }
+}

@@ -1,0 +1,166 @@
+//! What is entered and refused, or stored and shown as something else.
+
+use std::sync::LazyLock;
+
+use proofrun_drivers::{Entry, Role};
+use proofrun_spec::step::{Expectation, Property};
+use regex::Regex;
+
+use super::super::controls::Controls;
+use super::super::forms;
+use super::super::moves::Way;
+use super::super::scene::{Scene, is_typed};
+use super::super::twin::Both;
+use super::content::is_placeholder;
+use super::{Symptom, Trial};
+use crate::sight::Piece;
+use crate::sight::shapes::{self, pattern};
+use crate::view::Purpose;
+
+static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i)\b(not found|went wrong|failed|unable to|could ?n.t|could not|error|forbidden|denied|expired|404)\b",
+    )
+});
+static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i)\b(invalid|(a|not) valid|is required|must|not allowed|incorrect|please (enter|fill|choose|select|correct)|cannot|too (short|long))\b",
+    )
+});
+static SUCCESS: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i)\b(saved|updated|added|created|thanks?|success\w*|complete|sent|placed|booked|confirmed|applied|subscribed)\b",
+    )
+});
+
+impl Trial<'_> {
+    /// The base does what was asked, and the head says that it cannot.
+    pub(super) fn complaint(&self, Both { base, head }: Both<&Scene>) -> Option<Symptom> {
+        let is_complaint = |it: &Piece| {
+            it.text.len() < 120
+                && (FAILURE.is_match(&it.text)
+                    || self.made.way == Way::Submit && REFUSAL.is_match(&it.text))
+        };
+        let news = |scene: &'_ Scene, before: Option<&Scene>| -> Vec<Piece> {
+            let is_new = |it: &&Piece| before.is_none_or(|before| !before.has(&it.text));
+            scene.pieces().iter().filter(is_new).cloned().collect()
+        };
+        let own_news = news(base, self.before.map(|it| &it.base));
+        let is_heading = |it: &Piece| {
+            head.view().lineage(it.holder).any(|it| head.view().node(it).role == Role::Heading)
+        };
+        let piece = news(head, self.before.map(|it| &it.head)).into_iter().find(|it| {
+            is_complaint(it)
+                && !base.has(&it.text)
+                && head.entry_of(it.holder).is_none()
+                && self.atlas.page(&base.address).is_none_or(|page| !page.is_random(&it.place))
+        })?;
+        let lost = base.sight.pieces_beyond(&head.sight);
+        let has_worked = match self.before {
+            // A page may speak of errors. One that says little else has had one.
+            _ if self.made.navigates() => {
+                let content = head.pieces().iter().filter(|it| head.is_content(it));
+                is_heading(&piece) && content.count() <= 3 && lost.len() > 2
+            }
+            Some(before) if self.made.way != Way::SubmitEmpty => {
+                before.base.page() != base.page()
+                    || own_news.iter().any(|it| base.is_own(it) || SUCCESS.is_match(&it.text))
+            }
+            _ => false,
+        };
+        let has_own = lost
+            .iter()
+            .any(|it| is_complaint(it) || is_placeholder(&it.text) && it.place == piece.place);
+        // A new hint may stand on a page that has taken the form all the same.
+        let is_taken = !self.made.navigates()
+            && news(head, self.before.map(|it| &it.head)).iter().any(|it| {
+                !is_heading(&piece)
+                    && !is_complaint(it)
+                    && (head.is_own(it) || SUCCESS.is_match(&it.text))
+            });
+        (has_worked && !has_own && !is_taken).then(|| Symptom {
+            title: format!("{}, the page says \"{}\"", self.subject(), piece.text),
+            expectations: base.sight.expectation_against(&piece, &head.sight).into_iter().collect(),
+            causes: vec![shapes::without_numbers(&piece.text)],
+            ..Symptom::default()
+        })
+    }
+
+    /// The walk's own record has another date or choice than the one that it was given.
+    pub(super) fn altered(&self, after @ Both { base, head }: Both<&Scene>) -> Option<Symptom> {
+        let own = after.map(|scene| {
+            scene.pieces().iter().rfind(|it| scene.is_own(it) && scene.is_content(it))
+        });
+        let (own, other) = (own.base?, own.head?);
+        let (shown, others) = (base.beside(own), head.beside(other));
+        let says = |pieces: &[&Piece], text: &str| {
+            pieces.iter().any(|it| it.text.to_lowercase().contains(&text.to_lowercase()))
+        };
+        let lost_choice = self.choices.iter().find_map(|it| {
+            let is_lost =
+                !says(&shown, &it.usual) && says(&others, &it.usual) && !says(&others, &it.chosen);
+            shown.iter().find(|piece| is_lost && says(&[piece], &it.chosen))
+        });
+        let other_dates: Vec<_> =
+            others.iter().filter_map(|it| forms::entered_day(&it.text)).collect();
+        let moved_date = || {
+            shown.iter().find(|it| {
+                forms::entered_day(&it.text)
+                    .is_some_and(|day| !other_dates.is_empty() && !other_dates.contains(&day))
+            })
+        };
+        let piece = lost_choice.or_else(moved_date)?;
+        Some(Symptom {
+            title: format!(
+                "{}, \"{}\" was entered and is shown as something else",
+                self.subject(),
+                shapes::first_words(&piece.text, 40)
+            ),
+            expectations: base.entry_holds(own, &base.own_word, &piece.text).into_iter().collect(),
+            causes: vec![format!("altered {}", piece.text)],
+            ..Symptom::default()
+        })
+    }
+
+    /// A record's own form no longer comes with what is stored. Other forms may get new defaults.
+    pub(super) fn unfilled(&self, after @ Both { base, head }: Both<&Scene>) -> Option<Symptom> {
+        let mut values =
+            base.view().snapshot.nodes.iter().filter(|it| it.entry == Some(Entry::Text));
+        if !values.any(|it| it.value.as_deref().is_some_and(|it| self.atlas.is_record(it)))
+            || self.made.way == Way::Visit && !self.is_clean
+            || !matches!(self.made.way, Way::Visit | Way::Link | Way::Press)
+        {
+            return None;
+        }
+        let (pair, value) = Controls::between(after).pairs.into_iter().find_map(|pair| {
+            let (own, other) =
+                (base.view().node(pair.elements.base), head.view().node(pair.elements.head));
+            let (value, shown) = (
+                own.value.clone().filter(|it| !it.is_empty() && !is_typed(it))?,
+                other.value.as_ref()?,
+            );
+            let is_lost = match own.entry? {
+                Entry::Choice => {
+                    self.outcomes.head.written.contains(&value)
+                        && self.outcomes.base.written.contains(shown)
+                }
+                Entry::Password => false,
+                _ => shown.is_empty(),
+            };
+            (is_lost && value != *shown && own.names.first() == other.names.first())
+                .then_some((pair, value))
+        })?;
+        let element = base.view().locator_for(pair.elements.base, Purpose::ReadValue, None);
+        head.view().one(&element, Purpose::ReadValue).ok()?;
+        Some(Symptom {
+            title: format!("{}, \"{}\" no longer comes with its value", self.subject(), pair.name),
+            expectations: vec![Expectation::Element {
+                element,
+                negated: false,
+                property: Property::HasValue(value),
+            }],
+            causes: vec![format!("unfilled {}", base.page_shape())],
+            ..Symptom::default()
+        })
+    }
+}

@@ -1,0 +1,167 @@
+//! Pages that have all their content, and are drawn so that nobody can use it.
+
+use proofrun_drivers::{Looks, Role};
+use proofrun_spec::step::{Expectation, Locator, Naming};
+
+use super::super::controls::Controls;
+use super::super::scene::Scene;
+use super::super::twin::Both;
+use super::{Symptom, Trial, is_money};
+use crate::sight::{Piece, shapes};
+use crate::view::Purpose;
+
+/// A few pixels too many are a blemish, and break nothing.
+const MOST_EXCESS_WIDTH: u32 = 100;
+
+impl Trial<'_> {
+    pub(super) fn drawing(&self) -> Option<Symptom> {
+        let Both { base, head } = self.outcomes;
+        let scenes = Both { base: base.scene.as_ref()?, head: head.scene.as_ref()? };
+        let looks = Both { base: base.looks.as_ref()?, head: head.looks.as_ref()? };
+        let (what, expectation, cause) = match looks {
+            Both { base, head } if base.is_styled && !head.is_styled => (
+                "the page has lost its styles".to_owned(),
+                Expectation::Styled,
+                "styles".to_owned(),
+            ),
+            Both { base, head }
+                if base.excess_width == 0 && head.excess_width > MOST_EXCESS_WIDTH =>
+            {
+                (
+                    "the page no longer fits the window".to_owned(),
+                    Expectation::NoSidewaysScrolling,
+                    "width".to_owned(),
+                )
+            }
+            _ => self
+                .unreadable(scenes, looks)
+                .or_else(|| self.veiled(scenes))
+                .or_else(|| self.hidden(scenes))
+                .or_else(|| flattened(looks))?,
+        };
+        Some(Symptom {
+            title: format!("{}, {what}", self.subject()),
+            expectations: vec![expectation],
+            causes: vec![cause],
+            is_local: true,
+            ..Symptom::default()
+        })
+    }
+
+    fn unreadable(
+        &self,
+        scenes: Both<&Scene>,
+        looks: Both<&Looks>,
+    ) -> Option<(String, Expectation, String)> {
+        let fault_of = |scene: &Scene, looks: &Looks, piece: &Piece| {
+            let handle = scene.view().node(piece.holder).handle;
+            looks.unreadable.iter().find(|it| it.handle == handle).map(|it| it.cause.clone())
+        };
+        scenes.head.pieces().iter().find_map(|piece| {
+            let cause = fault_of(scenes.head, looks.head, piece)?;
+            let kind: String = cause.split(['"', '0', '1', '2', '3', '4']).take(1).collect();
+            let mut own = scenes.base.pieces().iter().filter(|it| it.text == piece.text).peekable();
+            let was_readable = own.peek().is_some()
+                && own.all(|it| fault_of(scenes.base, looks.base, it).is_none());
+            // A menu or a message that a move has opened may lie over anything.
+            let is_meant = !self.made.navigates() && kind.contains("covered");
+            let text = shapes::first_words(&piece.text, 60);
+            (was_readable && !is_meant && !shapes::has_stamp(text)).then(|| {
+                (format!("\"{text}\" {cause}"), Expectation::Readable(Locator::named(text)), kind)
+            })
+        })
+    }
+
+    /// Something covers the window, with nothing on it that would put it away.
+    fn veiled(&self, Both { base, head }: Both<&Scene>) -> Option<(String, Expectation, String)> {
+        let is_usable = |scene: &Scene| {
+            scene.view().snapshot.nodes.iter().any(|it| it.control && !it.behind_modal)
+        };
+        if !is_usable(base) || is_usable(head) {
+            return None;
+        }
+        let is_behind = |scene: &Scene, text: &str| {
+            let mut alike = scene.pieces().iter().filter(|it| it.text == text);
+            alike.any(|it| scene.view().node(it.holder).behind_modal)
+        };
+        let mut texts = base.pieces().iter().map(|it| it.text.as_str());
+        let text = texts
+            .rfind(|it| is_behind(head, it) && !is_behind(base, it) && !shapes::has_stamp(it))?;
+        let text = shapes::first_words(text, 60);
+        Some((
+            format!("\"{text}\" is behind something that covers the window"),
+            Expectation::Readable(Locator::named(text)),
+            "veil".to_owned(),
+        ))
+    }
+
+    /// What is still in the page and cannot be seen, with nothing new to press that might show it.
+    fn hidden(
+        &self,
+        scenes @ Both { base, head }: Both<&Scene>,
+    ) -> Option<(String, Expectation, String)> {
+        let controls = Controls::between(scenes);
+        let count =
+            |scene: &Scene| scene.view().snapshot.nodes.iter().filter(|it| it.control).count();
+        let has_summary =
+            |scene: &Scene| scene.view().snapshot.nodes.iter().any(|it| it.tag == "summary");
+        if !self.made.navigates() && !self.made.is_like
+            || base.page_shape() != head.page_shape()
+            || !controls.added.is_empty()
+            || count(head) > count(base)
+            || has_summary(head) && !has_summary(base)
+        {
+            return None;
+        }
+        let mut lost = base.sight.pieces_beyond(&head.sight);
+        lost.retain(|it| {
+            let is_named = || {
+                head.view()
+                    .snapshot
+                    .nodes
+                    .iter()
+                    .any(|node| node.control && node.names.contains(&it.text))
+            };
+            !shapes::has_stamp(&it.text)
+                && !self.atlas.page(&base.address).is_some_and(|page| page.is_random(&it.place))
+                && !head.view().text(0).contains(&it.text)
+                && format!("{} ", self.outcomes.head.written).contains(&format!(" {} ", it.text))
+                && !is_named()
+        });
+        // A heading, a hint or a column may be hidden for a cleaner look.
+        let is_needed = |it: &&&Piece| {
+            let control = base.view().control_around(it.holder).map(|it| base.view().node(it).role);
+            control == Some(Role::Button)
+                || control.is_some() && lost.len() > 2
+                || base.is_content(it)
+                    && (is_money(&it.text)
+                        || base.records().iter().any(|record| record.holder == it.holder))
+        };
+        let piece = lost.iter().find(is_needed)?;
+        let text = shapes::first_words(&piece.text, 60);
+        let locator = Some(Locator::named(text))
+            .filter(|it| head.sight.count(it, Purpose::PresentText) == 0)?;
+        let place = piece.place.split('<').take(2).collect::<String>();
+        Some((
+            format!("\"{text}\" is in the page and cannot be seen"),
+            Expectation::Present(locator),
+            format!("hidden {place}"),
+        ))
+    }
+}
+
+/// One flat shape may be a bar at zero, or a line.
+fn flattened(looks: Both<&Looks>) -> Option<(String, Expectation, String)> {
+    let (selector, _) = looks.base.figures.iter().find(|(selector, own)| {
+        let is_picture = selector.starts_with("img") || selector.starts_with("canvas");
+        let other = looks.head.figures.get(*selector);
+        own.drawn > usize::from(!is_picture)
+            && other.is_some_and(|it| it.drawn == 0 && it.flat >= own.drawn + own.flat)
+    })?;
+    let locator = Locator { naming: Some(Naming::Css(selector.clone())), ..Locator::default() };
+    Some((
+        format!("{selector} is drawn with no size"),
+        Expectation::Present(locator),
+        selector.clone(),
+    ))
+}

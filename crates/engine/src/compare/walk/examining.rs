@@ -1,0 +1,96 @@
+//! What a walk makes of a move's outcome.
+
+use std::time::Duration;
+
+use proofrun_spec::step::{Command, Step};
+use tokio::time::sleep;
+
+use super::{Walk, part_of};
+use crate::compare::confirming::Suspicion;
+use crate::compare::moves::Move;
+use crate::compare::symptoms::{Rivals, Symptom, Trial};
+use crate::compare::twin::{Both, Outcome};
+use crate::sight::shapes;
+
+/// For a head that is merely slower.
+const PATIENCE: Duration = Duration::from_millis(1_200);
+
+impl Walk<'_> {
+    /// Whether the builds have parted in a way that counts.
+    pub(super) async fn examine(&mut self, made: &Move, outcomes: &mut Both<Outcome>) -> bool {
+        let Some(first) = self.symptoms(made, outcomes).into_iter().next() else { return false };
+        if !first.is_certain && self.is_news(&first) && outcomes.head.obstacle.is_none() {
+            sleep(PATIENCE).await;
+            // What the base has shown for a moment, it has shown.
+            outcomes.head = self.twin.go_on(&[]).await.head;
+        }
+        let symptoms = self.symptoms(made, outcomes);
+        let has_parted = symptoms.iter().any(|it| !it.is_local);
+        if let Some(before) =
+            self.scenes.as_ref().filter(|_| has_parted && !outcomes.base.writes().is_empty())
+        {
+            let steps: String = made.steps.iter().map(Step::to_string).collect();
+            let known = &mut *self.explorer.known();
+            known.atlas.dispute(&steps, before.base.view().text(0));
+            known
+                .writes
+                .iter_mut()
+                .filter(|it| it.walk == self.number)
+                .for_each(|it| it.has_parted = true);
+        }
+        for symptom in symptoms {
+            let is_news = self.is_news(&symptom);
+            self.explorer.known().causes.extend(symptom.causes.clone());
+            if is_news {
+                let is_first = self.is_first_to_write(&symptom);
+                let suspicion = Suspicion::of(symptom, &self.route, is_first, &mut self.twin).await;
+                let _ = self.suspicions.unbounded_send(suspicion);
+            }
+        }
+        has_parted
+    }
+
+    fn symptoms(&self, made: &Move, outcomes: &Both<Outcome>) -> Vec<Symptom> {
+        let known = self.explorer.known();
+        let cause = if made.navigates() { self.last_change.as_deref() } else { Some(&*made.class) };
+        let part = outcomes.base.scene.as_ref().map(|it| part_of(it.page()));
+        let others = || known.writes.iter().filter(|it| it.walk != self.number);
+        let is_here = |path: &String| Some(part_of(path)) == part;
+        let rivals = Rivals {
+            have_written_here: others().any(|it| is_here(&it.path) || is_here(&it.page)),
+            have_parted: others().any(|it| it.has_parted),
+        };
+        let trial = Trial {
+            rivals,
+            choices: &self.choices,
+            made,
+            before: self.scenes.as_ref(),
+            outcomes,
+            atlas: &known.atlas,
+            is_clean: self.route.is_clean,
+            was_clean: self.was_clean,
+            cause,
+        };
+        trial.symptoms()
+    }
+
+    fn is_news(&self, symptom: &Symptom) -> bool {
+        let known = self.explorer.known();
+        !symptom.causes.iter().any(|cause| known.causes.contains(cause))
+    }
+
+    /// If so, the app was as fresh for this walk as it would be for its case.
+    fn is_first_to_write(&self, symptom: &Symptom) -> bool {
+        let (ending, writes) =
+            (symptom.expectations.first().cloned(), &self.explorer.known().writes);
+        let texts = ending.map(|it| Step { command: Command::Expect(it), limit: None }.to_string());
+        // An amount may follow from anything in its part of the app.
+        let has_amount = !symptom.is_certain
+            && texts
+                .is_some_and(|it| !shapes::numbers(&it.replace(&self.twin.unique, "")).is_empty());
+        let scope = |path: &str| if has_amount { part_of(path) } else { path.to_owned() };
+        let (own, others): (Vec<_>, Vec<_>) = writes.iter().partition(|it| it.walk == self.number);
+        !own.is_empty()
+            && !own.iter().any(|own| others.iter().any(|it| scope(&it.path) == scope(&own.path)))
+    }
+}

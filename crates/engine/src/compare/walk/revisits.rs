@@ -1,0 +1,106 @@
+//! Where a walk looks for the effect of a change.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{Walk, part_of};
+use crate::compare::frontier::Tier;
+use crate::compare::moves::{Move, Way};
+use crate::compare::scene::Scene;
+use crate::compare::twin::Both;
+use crate::sight::shapes::{self, pattern};
+
+const MOST_REVISITS: usize = 3;
+
+static COLLECTION: LazyLock<Regex> = LazyLock::new(|| {
+    pattern("(?i)cart|basket|bag|checkout|order|saved|fav|wish|history|list|my|booking|dashboard")
+});
+
+impl Walk<'_> {
+    /// A change counts only if it lasts, and may show only on another page.
+    pub(super) fn plan_revisits(
+        &mut self,
+        made: &Move,
+        has_written: bool,
+        before: Option<&Both<Scene>>,
+        scenes: &Both<Scene>,
+    ) {
+        let is_again =
+            self.last_change.replace(made.class.clone()).is_some_and(|last| last == made.class);
+        let was = before.map(|it| it.base.address.as_str()).unwrap_or_default();
+        let news =
+            before.map(|it| scenes.base.sight.pieces_beyond(&it.base.sight)).unwrap_or_default();
+        let counts = || {
+            news.iter()
+                .filter(|it| !shapes::numbers(&it.text).is_empty() && !shapes::has_stamp(&it.text))
+        };
+        let has_badge = counts().any(|it| {
+            scenes.base.view().control_around(it.holder).is_some()
+                || scenes.base.is_in_frame(it.holder)
+        });
+        let has_typed = scenes.base.pieces().iter().any(|it| scenes.base.is_own(it));
+        let fields = |scene: &Scene| {
+            scene.view().snapshot.nodes.iter().filter(|node| node.entry.is_some()).count()
+        };
+        let has_opened_fields = before.is_some_and(|it| fields(&scenes.base) > fields(&it.base));
+        let is_adding = made.name.to_lowercase().contains("add");
+        if is_again {
+            return;
+        }
+        self.agenda.clear();
+        // The second of a thing shows whether it is counted.
+        if made.way == Way::Press
+            && made.tier == Tier::Use
+            && (counts().next().is_some() || is_adding)
+            && was == scenes.base.address
+            && !has_opened_fields
+        {
+            self.agenda.push_back(made.clone());
+        }
+        if has_opened_fields && !has_written
+            || !(has_written || has_typed || has_badge || is_adding)
+        {
+            return;
+        }
+        // What has shown on its own page needs no search on others.
+        let has_shown = has_typed
+            || news.len() > 1
+            || counts().next().is_some()
+            || news.is_empty() && !is_adding;
+        let is_collected = has_badge || made.way == Way::Press && is_adding || !has_shown;
+        let known = self.explorer.known();
+        let frame_links = scenes
+            .base
+            .view()
+            .snapshot
+            .nodes
+            .iter()
+            .filter_map(|node| node.address.as_deref())
+            .collect::<Vec<_>>();
+        let worth = |address: &str, has_records: bool| {
+            let is_near = |other: &str| part_of(address) == part_of(other) && has_records;
+            let is_linked =
+                frame_links.iter().any(|link| link.ends_with(address.trim_start_matches('.')));
+            4 * usize::from(is_collected && COLLECTION.is_match(address))
+                + 3 * usize::from(address == was || address == scenes.base.address)
+                + 2 * usize::from(is_near(was) && address.len() < was.len())
+                + usize::from(
+                    is_linked && has_records && (is_collected || was != scenes.base.address),
+                )
+        };
+        let pages = known
+            .atlas
+            .addresses()
+            .filter(|(address, page)| page.is_shared && !address.contains('?'));
+        let mut pages: Vec<(usize, &String)> = pages
+            .map(|(address, page)| (worth(address, page.record_count.base > 0), address))
+            .collect();
+        pages.sort_by_key(|(worth, address)| (std::cmp::Reverse(*worth), address.len(), *address));
+        let revisits = pages.into_iter().filter(|(worth, _)| *worth > 0).take(MOST_REVISITS);
+        self.agenda.extend(revisits.map(|(_, address)| Move::revisit(address)));
+        if let Some(tab) = self.tab.clone().filter(|_| has_typed) {
+            self.agenda = [Move::revisit(was), tab].into();
+        }
+    }
+}
