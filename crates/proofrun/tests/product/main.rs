@@ -6,6 +6,7 @@ mod app;
 mod attribution;
 mod command_line;
 mod compare;
+mod compare_signs;
 mod confinement;
 mod conversation;
 mod conversations;

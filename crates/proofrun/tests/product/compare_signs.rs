@@ -1,0 +1,51 @@
+//! Bugs that log nothing, each planted by one edit in an app of one file.
+
+use axum::response::Html;
+
+use crate::{folder_with, outcome};
+
+async fn clinic(edits: &[(&str, &str)]) -> String {
+    let page = edits.iter().fold(include_str!("clinic.html").to_owned(), |page, (old, new)| {
+        assert_eq!(page.matches(old).count(), 1, "{old}");
+        page.replace(old, new)
+    });
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let routes = axum::Router::new().fallback(async move || Html(page));
+    tokio::spawn(axum::serve(listener, routes).into_future());
+    url
+}
+
+async fn assert_finds(edits: &[(&str, &str)], expected: &[&str]) {
+    let (base, head, folder) = (clinic(&[]).await, clinic(edits).await, folder_with(&[]));
+    let arguments = ["compare", "--base-url", &base, "--url", &head, "--interact", "--budget", "600"];
+    let (_, text, results) = outcome(folder.path(), &arguments).await;
+    let findings = results["findings"].as_array().unwrap().iter();
+    let mut titles: Vec<_> = findings.map(|it| it["title"].as_str().unwrap()).collect();
+    titles.sort();
+    assert_eq!(titles, expected, "{text}");
+}
+
+#[tokio::test]
+async fn silent_bugs_are_found_and_another_page_size_is_none() {
+    let edits = [
+        ("visits[id].state =", "visits[(id + 1) % visits.length].state ="),
+        ("...sent, state", "...sent, room: 'Hall', state"),
+        (r"[\w.]+$", r"\w+$"),
+        ("${it}px", "${it}"),
+        ("fields(visits[id])", "fields({ pet: visits[id].pet })"),
+        ("\"Mornings only\"", "''"),
+        ("z-index: 1", "z-index: 3"),
+        ("\"Fox\"], 3", "\"Fox\"], 2"),
+    ];
+    let expected = [
+        "\"Check in\" changes \"Clover\", and not \"Biscuit\"",
+        "\"Hours\" on /about no longer does anything",
+        "After \"Dogs\", \"Close\" is behind something that covers the window",
+        "After \"Send\", \"Loft\" was entered and is shown as something else",
+        "After \"Update\", the page says \"Enter a valid address\"",
+        "On /chart, div.bar is drawn with no size",
+        "On /visit/0, \"Room\" no longer comes with its value",
+    ];
+    assert_finds(&edits, &expected).await;
+}
