@@ -132,7 +132,7 @@ impl<'a> Variables<'a> {
             (Some(value), _) => Ok(value.clone()),
             (None, Some(value)) => template::expand(value, |inner, _| self.built_in(inner)),
             (None, None) => Err(format!(
-                "The variable \"{name}\" is not set: the step that remembers it did not run."
+                "The variable \"{name}\" is not set: the step that remembers it did not run, or this environment lacks it."
             )),
         }
     }

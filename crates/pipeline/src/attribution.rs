@@ -2,12 +2,15 @@
 
 use proofrun_spec::results::{Attribution, BaseResult, RunResult, Status};
 use proofrun_spec::shorten;
+use url::Url;
 
 pub const ON_PRODUCTION: &str = "Nothing is run again on production.";
 
 /// Labels the suspects of `head` that ran in `base`.
 pub fn attribute(head: &mut RunResult, base: &RunResult) {
     let target = &base.target;
+    let origin = |address: &str| Url::parse(address).ok().map(|url| url.origin());
+    let foreign = origin(&head.url).filter(|own| Some(own) != origin(&base.url).as_ref());
     for place in head.suspects() {
         let scenario = &mut head.scenarios[place];
         let mut others = base.scenarios.iter();
@@ -18,7 +21,12 @@ pub fn attribute(head: &mut RunResult, base: &RunResult) {
         };
         scenario.base =
             Some(Box::new(BaseResult { target: target.clone(), scenario: other.clone() }));
-        if other.status == Status::Passed {
+        if foreign.is_some() && other.page_url.as_deref().and_then(origin) == foreign {
+            let reason = format!(
+                "On the base ({target}) it went to the head's own address. Use a path, or give the base its own variables."
+            );
+            scenario.attribute(Attribution::Unknown, reason);
+        } else if other.status == Status::Passed {
             let reason = format!("It keeps failing here, and passes on the base ({target}).");
             scenario.attribute(Attribution::Regression, reason);
         } else if other.status.is_failure() {

@@ -2,12 +2,14 @@
 
 mod attribution;
 mod decision;
+mod inquest;
 mod rerun;
 mod shortfall;
 mod standing;
 
 pub use attribution::{ON_PRODUCTION, attribute, attribute_new, leave_unattributed};
 pub use decision::{Decision, ModelUse, Order, Reader, Rules};
+pub use inquest::Inquest;
 pub use rerun::Rerun;
 pub use shortfall::Shortfall;
 pub use standing::{Record, Standing, Tally};

@@ -17,7 +17,7 @@ use crate::folder::{self, Folder};
 use crate::output::say;
 use crate::project::Project;
 use crate::run::engine::Bench;
-use crate::run::{Selection, explain, other_folder};
+use crate::run::{Selection, explain, other_folder, stop_app};
 use crate::settings::given;
 
 #[derive(clap::Args)]
@@ -102,10 +102,23 @@ impl Arguments {
             exploration,
         )
         .await;
-        if let Some(app) = app {
-            app.stop().await;
-        }
-        let mut comparison = compared.map_err(|cause| anyhow!(cause))?;
+        let trouble = stop_app(app, &secrets).await;
+        let mut comparison = match (compared, trouble) {
+            (Err(cause), trouble) => {
+                return Err(anyhow!(
+                    "{cause}{}",
+                    trouble.map(|it| format!("\n\n{it}")).unwrap_or_default()
+                )
+                .into());
+            }
+            (Ok(comparison), Some(trouble)) if comparison.findings.is_empty() => {
+                return Err(anyhow!(trouble).into());
+            }
+            (Ok(comparison), trouble) => {
+                trouble.iter().flat_map(|it| it.lines()).for_each(|line| say(&printable(line)));
+                comparison
+            }
+        };
         let mut findings = Vec::new();
         for (number, finding) in (1..).zip(&mut comparison.findings) {
             let case = save(finding, number, &folder)?;
@@ -153,6 +166,9 @@ impl Arguments {
         let target = suite.base_target(given(&self.base_url), &head.target).map_err(refused)?.ok_or_else(|| {
             Problem::BadInput("there is no base to compare with; pass --base-url, or set `base` in proofrun.yml".to_owned())
         })?;
+        if target.url == head.target.url {
+            eprintln!("warning: the base is the head itself, so nothing can be found");
+        }
         Ok((RunPlan { target, side: Some(Side::Base), ..head.clone() }, head))
     }
 }

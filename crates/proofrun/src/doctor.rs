@@ -35,8 +35,15 @@ enum Finding {
 pub(crate) async fn doctor(arguments: &Arguments) -> Exit {
     let mut findings = vec![browser(arguments).await, git(), display()];
     match Project::load(&[]) {
-        Ok(Project { suite, .. }) => {
+        Ok(Project { suite, root, .. }) => {
             findings.push(project(&suite));
+            findings.extend(suite.config().app().filter(|app| !root.join(&app.dir).is_dir()).map(
+                |_| {
+                    Finding::Problem(
+                        "App: its `dir` in proofrun.yml is no folder here; correct it".to_owned(),
+                    )
+                },
+            ));
             findings.extend(unset_secrets(&suite.secrets()).map(Finding::Problem));
             findings.extend(environments(&suite).await);
         }

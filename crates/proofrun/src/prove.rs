@@ -53,8 +53,8 @@ async fn prove_selection(arguments: &Arguments) -> Result<(Exit, Value), Problem
     let bench = Bench::new(&arguments.browser, &selection.project.root, &secrets, &cancel);
     let tell = |proof: &_| say(&proofrun_report::proof::scenario(proof));
     let proofs = bench.runner(&KeepsNothing).prove(&selection.plans, &tell).await;
-    if let Some(app) = app {
-        app.stop().await;
+    if let Some(trouble) = crate::run::stop_app(app, &secrets).await {
+        trouble.lines().for_each(|line| say(&proofrun_report::terminal::printable(line)));
     }
     say(&format!("\n{}", proofrun_report::proof::summary(&proofs)));
     let has = |status| proofs.iter().any(|proof| proof.status == status);

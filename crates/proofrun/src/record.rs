@@ -7,7 +7,8 @@ use anyhow::Context;
 use proofrun_drivers::{Chromium, Destination, Driver, Error, Session, SessionOptions};
 use proofrun_engine::Recording;
 use proofrun_report::terminal::printable;
-use proofrun_spec::{Suite, counted};
+use proofrun_spec::{Situation, Suite, TargetChoice, counted};
+use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use crate::exit::{Exit, Problem};
@@ -31,9 +32,9 @@ pub(crate) struct Arguments {
 
 pub(crate) async fn record(arguments: &Arguments) -> Result<Exit, Problem> {
     let Project { root, suite, .. } = Project::load(&[])?;
-    let start = suite
-        .address_of(arguments.url.as_deref(), arguments.env.as_deref())
-        .map_err(Problem::BadInput)?;
+    let asked = arguments.env.clone().map(TargetChoice::Environment);
+    let aim = suite.exploring_aim(asked.as_ref(), &Situation::default());
+    let is_own = arguments.url.is_none() && aim.is_ok_and(|aim| aim.is_sandbox);
     let file = match &arguments.file {
         Some(file) if file.extension().is_some_and(|ending| ending == "md") => file.clone(),
         Some(file) => {
@@ -50,7 +51,20 @@ pub(crate) async fn record(arguments: &Arguments) -> Result<Exit, Problem> {
 
     let program = arguments.chromium.as_ref().filter(|path| !path.is_empty()).map(PathBuf::from);
     let browser = Chromium::new(program).headed(true);
-    let recording = follow(&browser, start, &file).await?;
+    let interrupt = crate::signals::on_interrupt().context("cannot listen for Ctrl-C")?;
+    let app = match suite.config().app().filter(|_| is_own) {
+        Some(settings) => Some(crate::run::start_app(settings, &root, &interrupt).await?),
+        None => None,
+    };
+    let start = match &app {
+        Some(app) => app.url(),
+        None => suite
+            .address_of(arguments.url.as_deref(), arguments.env.as_deref())
+            .map_err(Problem::BadInput)?,
+    };
+    let recording = follow(&browser, start, &file, &interrupt).await;
+    crate::run::stop_app(app, &crate::secrets::for_engine()).await;
+    let recording = recording?;
     if recording.steps().is_empty() {
         say("Nothing was recorded.");
         return Ok(Exit::NotTested);
@@ -67,8 +81,12 @@ pub(crate) async fn record(arguments: &Arguments) -> Result<Exit, Problem> {
 }
 
 /// Writes the file after each event, so that nothing is lost however the recording ends.
-async fn follow(browser: &Chromium, start: Url, file: &Path) -> anyhow::Result<Recording> {
-    let interrupt = crate::signals::on_interrupt().context("cannot listen for Ctrl-C")?;
+async fn follow(
+    browser: &Chromium,
+    start: Url,
+    file: &Path,
+    interrupt: &CancellationToken,
+) -> anyhow::Result<Recording> {
     let (sender, mut events) = tokio::sync::mpsc::unbounded_channel();
     let session = browser
         .open(&SessionOptions { user_events: Some(sender), ..SessionOptions::default() })

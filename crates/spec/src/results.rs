@@ -222,11 +222,19 @@ impl ScenarioResult {
 
     /// A failure at another step of the base could be hiding a new one.
     pub fn fails_as_on_base(&self) -> bool {
-        let step = |result: &Self| result.failed_step.as_ref().map(|step| step.text.clone());
-        let is_alike =
-            |base: &BaseResult| step(self).is_some() && step(self) == step(&base.scenario);
+        let way = self.way_to_failure();
+        let is_alike = |base: &BaseResult| way.is_some() && way == base.scenario.way_to_failure();
         self.attribution == Some(Attribution::AlreadyBroken)
             && self.base.as_deref().is_some_and(is_alike)
+    }
+
+    /// The steps up to the one that failed, since a text may stand twice in a scenario.
+    fn way_to_failure(&self) -> Option<Vec<&str>> {
+        let failed = self.failed_step.as_ref()?;
+        let before =
+            self.steps.iter().take_while(|it| it.status == Status::Passed || it.place != *failed);
+        let before = before.filter(|it| it.status != Status::Skipped).map(|it| &*it.place.text);
+        Some(before.chain([&*failed.text]).collect())
     }
 
     /// The cause, after the place of its step.

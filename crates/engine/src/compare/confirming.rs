@@ -22,6 +22,7 @@ const REPEAT_LIMIT: Duration = Duration::from_millis(500);
 const REPEATS: usize = 2;
 
 pub(super) struct Suspicion {
+    pub causes: Vec<String>,
     title: String,
     is_certain: bool,
     is_obstacle: bool,
@@ -92,6 +93,7 @@ impl Suspicion {
         let title = symptom.title.replace(&twin.unique, "…");
         Self {
             title,
+            causes: symptom.causes,
             is_certain: symptom.is_certain,
             is_obstacle: symptom.is_obstacle,
             cases,

@@ -28,9 +28,10 @@ use tokio::time::Instant;
 use self::atlas::Atlas;
 use self::confirming::Suspicion;
 use self::frontier::{Frontier, Tier};
-use self::twin::{Both, Site};
+use self::twin::{Both, Site, Twin};
 use self::walk::Walk;
 use crate::evidence::milliseconds;
+use crate::player::Stop;
 use crate::run::Run;
 use crate::schedule::Runner;
 
@@ -155,6 +156,24 @@ impl Explorer<'_> {
             self.walk(Tier::Destroy, 2, Instant::now() + time_left, &suspicions).await
         };
         tokio::join!(destroying, confirming);
+        if self.known().findings.is_empty() { self.check_alive().await } else { Ok(()) }
+    }
+
+    /// A build that has stopped shows nothing more, and that must not read as nothing broken.
+    async fn check_alive(&self) -> Result<(), String> {
+        let mut twin = Twin::open(&self.sites).await.map_err(Stop::into_cause)?;
+        let outcomes = twin.make(&self.sites.base.opening().steps).await;
+        for (name, outcome, side) in
+            [("base", outcomes.base, &twin.sides.base), ("head", outcomes.head, &twin.sides.head)]
+        {
+            let status = side.session.page().ok().and_then(|page| page.status);
+            let cause = match (outcome.obstacle, status) {
+                (Some((_, Stop::Errored(cause))), _) => cause,
+                (_, Some(status @ 502..=504)) => format!("It answers with status {status}."),
+                _ => continue,
+            };
+            return Err(format!("The {name} stopped while it was explored. {cause}"));
+        }
         Ok(())
     }
 
@@ -173,10 +192,12 @@ impl Explorer<'_> {
     /// The future ends once the sender is gone and all that it sent has been dealt with.
     fn confirmer(&self) -> (mpsc::UnboundedSender<Suspicion>, impl Future<Output = ()>) {
         let (sender, suspicions) = mpsc::unbounded::<Suspicion>();
-        let confirm = move |suspicion| async move {
+        let confirm = move |suspicion: Suspicion| async move {
             let finding = Box::pin(confirming::confirm(&suspicion, &self.sites)).await;
             let mut known = self.known();
             known.unconfirmed += usize::from(finding.is_none());
+            // Another move may yet show the same cause in a way that can be confirmed.
+            known.causes.retain(|cause| finding.is_some() || !suspicion.causes.contains(cause));
             known.findings.extend(finding);
         };
         (sender, suspicions.for_each_concurrent(CONFIRMATIONS_AT_ONCE, confirm))

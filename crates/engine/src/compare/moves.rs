@@ -103,6 +103,11 @@ impl Move {
         visit
     }
 
+    pub(super) fn reload() -> Self {
+        let steps = vec![Step { command: Command::Act(Action::Reload), limit: None }];
+        Self { steps, name: "the page".to_owned(), ..Self::visit("") }
+    }
+
     pub(super) fn navigates(&self) -> bool {
         matches!(self.way, Way::Visit | Way::Link) && self.tier != Tier::Destroy
     }
@@ -132,7 +137,11 @@ impl Offer<'_> {
         );
         let is_leaving = LEAVING.is_match(&said);
         // Logging out would end the one session that every walk starts from.
-        if node.disabled || node.behind_modal || is_leaving && self.is_signed_in {
+        if node.disabled
+            || node.behind_modal
+            || node.role == Role::Tab && node.selected && node.address.is_none()
+            || is_leaving && self.is_signed_in
+        {
             return Vec::new();
         }
         let holds_own = scene

@@ -10,6 +10,7 @@ use proofrun_spec::{Instruction, Script, Section};
 use tokio::time::{Instant, timeout};
 use url::Url;
 
+use super::moves::Move;
 use super::scene::{Scene, TYPED};
 use crate::player::Stop;
 use crate::run::Run;
@@ -56,6 +57,11 @@ impl<'a> Site<'a> {
         let signed_in = Box::pin(run.prepared(0)).await.as_ref().map_err(Clone::clone)?;
         let reload = Step { command: Command::Act(Action::Reload), limit: None };
         Ok(Self { run, signed_in, script: script_of("", &[reload], 0) })
+    }
+
+    pub(super) fn opening(&self) -> Move {
+        let is_root = self.url().path() == "/" && self.url().query().is_none();
+        Move::visit(if is_root { "/" } else { "./" })
     }
 
     pub(super) fn url(&self) -> &Url {

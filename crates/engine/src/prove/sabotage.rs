@@ -70,9 +70,10 @@ impl Sabotage {
             None => expectations().next_back(),
         };
         all.extend(target.map(|expectation| Self::BlankPage { expectation }));
-        // What expects nothing passes on any page.
-        if expectations().next().is_none() && all.is_empty() {
-            all.extend((0..steps.len()).rfind(own).map(|action| Self::LeaveOut { action }));
+        // With nothing else to break, it must at least notice that it has gone nowhere.
+        if all.is_empty() {
+            let last = (0..steps.len()).rfind(|it| own(it) && acts(&steps[*it].step));
+            all.extend(last.map(|action| Self::LeaveOut { action }));
         }
         all
     }

@@ -47,8 +47,9 @@ impl Subject<'_> {
             meddler.watched.clone_from(&places);
             meddler
         };
-        let (_, sound) = self.play(script, watching(None)).await;
+        // The other way round, what the sound run has stored would show in the broken one too.
         let (_, broken) = self.play(&faulty, watching(Some(sabotage.clone()))).await;
+        let (_, sound) = self.play(script, watching(None)).await;
         for &place in &places {
             let Some((good, bad)) = sound.steps.get(place).zip(broken.steps.get(place)) else {
                 continue;

@@ -31,6 +31,13 @@ impl Arguments {
             let base = base.map_err(|refusal| explain(refusal, project))?;
             // A deployment is not like an app that has been started afresh, unless its user says so.
             let base = base.filter(|_| !self.no_base && (url.is_some() || !plan.target.is_sandbox));
+            let is_itself = base.as_ref().is_some_and(|base| base.url == plan.target.url);
+            if is_itself && bases.is_empty() {
+                eprintln!(
+                    "warning: the base is the target itself, so no failure will be attributed"
+                );
+            }
+            let base = base.filter(|_| !is_itself);
             let is_production = project.suite.production_at(&plan.target.choice).is_some();
             plan.side = (base.is_some() && !is_production).then_some(Side::Head);
             bases.push(base);

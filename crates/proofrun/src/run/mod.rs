@@ -15,6 +15,7 @@ use std::time::Instant;
 
 use anyhow::Context;
 
+pub(crate) use app::{start_app, stop_app};
 use durations::Durations;
 use progress::Progress;
 use proofrun_engine::{Runner, Secrets};
@@ -109,13 +110,10 @@ impl Selection {
         let runner = bench.runner(&progress);
         let mut runs = runner.run(plans).await;
         let mut remarks = Vec::new();
-        if let Some(app) = app {
-            let trouble = app.trouble().map(|text| secrets.mask(&text));
-            app.stop().await;
-            if let Some(trouble) = trouble {
-                runs.iter_mut().for_each(|run| run.add_to_causes(&trouble));
-                remarks.extend(trouble.lines().map(terminal::printable));
-            }
+        if let Some(trouble) = stop_app(app, &secrets).await {
+            runs.iter_mut().for_each(|run| run.add_to_causes(&trouble));
+            remarks.extend(trouble.lines().map(terminal::printable));
+            self.find_culprits(&runner, &mut runs).await;
         }
         let on_base = Runner { retries: 0, updates_screenshots: false, ..runner };
         bases.ask(plans, &mut runs, async |plans| on_base.run(plans).await).await;

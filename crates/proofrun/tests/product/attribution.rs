@@ -176,3 +176,43 @@ async fn only_the_default_branch_can_excuse_and_only_the_same_failure() {
     assert_eq!(talk.conclusion(), "failure");
     talk.end().await;
 }
+
+#[tokio::test]
+async fn a_step_that_stands_twice_and_a_base_that_leads_to_the_head_excuse_nothing() {
+    let (head, base) = (App::start().await, released().await);
+    let expect = "- Expect 'Mended' within 300 ms";
+    let case = format!(
+        "## Twice\n- Go to /mended\n{expect}\n- Go to /broken\n{expect}\n## Astray\n- Go to {}/mended\n{expect}",
+        head.url
+    );
+    let folder = folder_with(&[("qa/shop.md", &case)]);
+    let (_, text, results) =
+        outcome(folder.path(), &["run", "--url", &head.url, "--base-url", &base.url]).await;
+    assert_eq!(verdicts(&results), json!([["failed", "already-broken"], ["failed", "unknown"]]));
+    assert_says!(text, "though not at this step", "it went to the head's own address");
+
+    let (_, text, results) =
+        outcome(folder.path(), &["run", "--url", &head.url, "--base-url", &head.url]).await;
+    assert_eq!(verdicts(&results), json!([["failed", null], ["failed", null]]));
+    assert_says!(text, "the base is the target itself");
+}
+
+#[tokio::test]
+async fn a_scenario_that_stops_the_app_is_a_regression_and_those_after_it_still_run() {
+    let case = "## Crash\n- Go to /crash\n- Expect 'Welcome'\n## Later\n- Go to /\n- Expect 'Mugs'";
+    let folder = folder_with(&[
+        ("proofrun.yml", "app: { start: node server.js }"),
+        ("server.js", crate::own_app::SERVER),
+        ("page.txt", "Mugs"),
+        ("qa/shop.md", case),
+    ]);
+    let base = released().await;
+    let (exit, text, results) =
+        outcome(folder.path(), &["run", "--workers", "1", "--base-url", &base.url]).await;
+    assert_eq!(
+        (exit, verdicts(&results)),
+        (1, json!([["failed", "regression"], ["passed", null]])),
+        "{text}"
+    );
+    assert_says!(results["runs"][0]["scenarios"][0]["error"].as_str().unwrap(), "out of mugs");
+}

@@ -114,6 +114,20 @@ async fn what_cannot_be_compared_says_why_and_leaves_no_old_verdict() {
 }
 
 #[tokio::test]
+async fn a_build_that_stops_on_the_way_is_not_found_to_be_fine() {
+    let server = crate::own_app::SERVER.replace("text/plain", "text/html");
+    let folder = folder_with(&[
+        ("proofrun.yml", "app: { start: node server.js }"),
+        ("server.js", &server.replace("/crash", "/about")),
+        ("page.txt", "<a href=/about>About</a>"),
+    ]);
+    let shop = Shop::start(&[]).await;
+    let (exit, text, _) = outcome(folder.path(), &["compare", "--base-url", &shop.url]).await;
+    assert_eq!(exit, 3, "{text}");
+    assert_says!(text, "The head stopped while it was explored", "out of mugs");
+}
+
+#[tokio::test]
 async fn on_a_pull_request_it_presses_in_two_sandboxes_and_a_finding_fails_the_check() {
     let mut talk = Conversation::start().await;
     assert_says!(

@@ -18,7 +18,8 @@ async fn clinic(edits: &[(&str, &str)]) -> String {
 
 async fn assert_finds(edits: &[(&str, &str)], expected: &[&str]) {
     let (base, head, folder) = (clinic(&[]).await, clinic(edits).await, folder_with(&[]));
-    let arguments = ["compare", "--base-url", &base, "--url", &head, "--interact", "--budget", "600"];
+    let arguments =
+        ["compare", "--base-url", &base, "--url", &head, "--interact", "--budget", "600"];
     let (_, text, results) = outcome(folder.path(), &arguments).await;
     let findings = results["findings"].as_array().unwrap().iter();
     let mut titles: Vec<_> = findings.map(|it| it["title"].as_str().unwrap()).collect();

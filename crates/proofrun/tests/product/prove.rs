@@ -58,6 +58,14 @@ async fn each_kind_of_gap_comes_with_an_expectation_that_closes_it() {
 }
 
 #[tokio::test]
+async fn what_was_stored_is_suggested_and_a_check_of_the_address_can_be_proved() {
+    let case = "## Stored\n- Go to /notes\n- Fill 'Note' with 'x{{unique}}'\n- Click 'Save'\n- Go to /notes\n- Expect 'Fire the kiln'\n## Address\n- Go to /about\n- Expect the URL to contain '/about'";
+    let (_, text, results) = prove(case).await;
+    assert_eq!(gaps(&results)[0][1], json!([4, "left_out", "Expect \"x{{unique}}\""]), "{text}");
+    assert_eq!(results["scenarios"][1]["status"], "proved", "{text}");
+}
+
+#[tokio::test]
 async fn a_scenario_that_fails_or_passes_only_once_proves_nothing() {
     let case = "## Fails\n- Expect 'Saucer' within 300 ms\n## Once\n- Click 'Add to cart' in the item with 'Teapot'\n- Go to /cart\n- Expect 'Total: $30.00' within 1 second";
     let (exit, text, _) = prove(case).await;

@@ -109,3 +109,14 @@ async fn cancelling_ends_an_install() {
     eventually("its end", async || processes_with(&marker).is_empty().then_some(())).await;
     talk.end().await;
 }
+
+#[tokio::test]
+async fn a_scenario_that_stops_the_app_is_a_regression_and_the_others_get_a_new_one() {
+    let mut talk = Conversation::start_with(&[("PROOFRUN_WORKERS", "1")]).await;
+    talk.push("main", "qa/crash.md", Some("# Crash\n- Go to /soon\n- Expect 'Mugs'")).await;
+    with_app(&mut talk, "start: node server.js").await;
+    talk.push("feature", "server.js", Some(&SERVER.replace("/crash", "/soon"))).await;
+    let body = talk.ask("@proofrun test Crash and Home").await.body;
+    assert_says!(body, "1 passed", "1 regression", "out of mugs");
+    talk.end().await;
+}

@@ -87,11 +87,19 @@ impl Task<'_> {
             .await?;
         let mut plan = suite.plan(outline).ok().context("the stored case is no longer valid")?;
         plan.side = (!outline.aim.is_production).then_some(Side::Head);
+        let own;
         let mut app = None;
         if outline.aim.is_sandbox {
-            let starting = self.head_sandbox(suite.config().app().context("a sandbox has no app")?);
+            let settings = suite.config().app().context("a sandbox has no app")?;
+            let starting = self.head_sandbox(settings);
             match self.cancel.run_until_cancelled(starting).await.transpose()? {
-                Some(Ok(started)) => app = Some(started),
+                Some(Ok(started)) if started.trouble().is_none() => app = Some(started),
+                // Another run of the request has stopped it.
+                Some(Ok(stopped)) => {
+                    stopped.stop().await;
+                    own = self.start_afresh(settings).await?;
+                    app = own.as_ref().or(Some(stopped));
+                }
                 Some(Err(NoStart { status, cause, attribution })) => {
                     let mut result = outline.untested(*status, cause);
                     if let Some((attribution, reason)) = *attribution {
@@ -108,7 +116,14 @@ impl Task<'_> {
         if outline.is_comparison() {
             return self.compare(&suite, plan, app).await;
         }
-        let mut result = self.play(plan, outline, &self.commission.revision.commit, app).await?;
+        let mut result =
+            self.play(plan.clone(), outline, &self.commission.revision.commit, app).await?;
+        if let Some((app, settings)) =
+            app.filter(|app| app.trouble().is_some()).zip(suite.config().app())
+        {
+            app.stop().await;
+            Box::pin(self.find_culprits(&plan, settings, &mut result)).await?;
+        }
         self.attribute(&suite, &mut result).await;
         Ok(result)
     }

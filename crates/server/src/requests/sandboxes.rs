@@ -8,9 +8,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 use proofrun_github::Sha;
+use proofrun_pipeline::Inquest;
 use proofrun_sandbox::{App, CacheScope, Checkout, Confinement, Error, Sandbox};
-use proofrun_spec::AppSettings;
-use proofrun_spec::results::{Attribution, Status};
+use proofrun_spec::results::{Attribution, RunResult, Status};
+use proofrun_spec::{AppSettings, RunPlan};
 use tokio::sync::OnceCell;
 
 use super::execute::Task;
@@ -92,6 +93,33 @@ impl Task<'_> {
             self.start(&commit, config.app().unwrap_or(of_head), is_trusted).await
         };
         self.sandboxes.base.get_or_try_init(start).await
+    }
+
+    /// Another sandbox of the head's, for this run alone.
+    pub(super) async fn start_afresh(&self, app: &AppSettings) -> Result<Option<App>> {
+        let starting = self.start(&self.commission.revision.commit, app, false);
+        Ok(self.cancel.run_until_cancelled(starting).await.transpose()?.and_then(Result::ok))
+    }
+
+    /// For a run during which the app has stopped.
+    pub(super) async fn find_culprits(
+        &self,
+        plan: &RunPlan,
+        settings: &AppSettings,
+        result: &mut RunResult,
+    ) -> Result<()> {
+        let (outline, commit) = (&self.run.subject.outline, &self.commission.revision.commit);
+        let (mut inquest, mut running) = (Inquest::open([(0, plan, &*result)]), None);
+        while let Some(plan) = inquest.next_plan() {
+            if running.is_none() {
+                running = self.start_afresh(settings).await?;
+            }
+            let Some(app) = &running else { break };
+            let run = self.play(plan, outline, commit, Some(app)).await?;
+            inquest.hear(run, running.take_if(|app| app.trouble().is_some()).is_some());
+        }
+        inquest.conclude(std::slice::from_mut(result));
+        Ok(())
     }
 
     async fn start_head(&self, app: &AppSettings) -> Result<Result<App, NoStart>> {

@@ -54,7 +54,10 @@ impl Trial<'_> {
         let all = after.each(|scene| amounts(scene));
         let before = self.before.filter(|it| it.base.page() == base.page());
         let first = self.atlas.page(&base.address);
-        let (own, other) = all.base.iter().find_map(|&own| {
+        // A badge is the likeliest to have been changed by another walk.
+        let (framing, content): (Vec<&Piece>, Vec<_>) =
+            all.base.iter().partition(|it| base.is_in_frame(it.holder));
+        let (own, other) = content.iter().chain(&framing).find_map(|&own| {
             let other = counterpart(own, &all)?;
             let [values, others] = [own, other].map(|it| shapes::numbers(&it.text));
             if values == others

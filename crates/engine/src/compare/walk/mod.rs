@@ -80,9 +80,7 @@ impl<'a> Walk<'a> {
         suspicions: &'a UnboundedSender<Suspicion>,
     ) -> Result<(), String> {
         let mut walk = Self::open(explorer, suspicions).await?;
-        let app = explorer.sites.base.url();
-        let first =
-            Move::visit(if app.path() == "/" && app.query().is_none() { "/" } else { "./" });
+        let first = explorer.sites.base.opening();
         let outcomes = walk.twin.make(&first.steps).await;
         for (side, outcome) in [("base", &outcomes.base), ("head", &outcomes.head)] {
             match (&outcome.obstacle, side) {
@@ -154,7 +152,9 @@ impl<'a> Walk<'a> {
 
     /// Staying saves the way back, and is how a walk comes to be several steps deep.
     fn next_here(&mut self, known: &super::Known, tier: Tier) -> Option<Move> {
-        if self.is_spent || self.route.cost() > MOST_MOVES {
+        if !self.is_spent && self.route.cost() > MOST_MOVES {
+            return self.agenda.pop_front();
+        } else if self.is_spent {
             return None;
         }
         // A list that a filter has left short would hide what the next control does.
@@ -244,6 +244,10 @@ impl<'a> Walk<'a> {
         // A look at a page changes nothing, so no case needs one that was followed by another.
         if made.way == Way::Visit {
             self.route.legs.pop_if(|leg| leg.is_visit());
+        }
+        // Of two tabs in a row, only the second is needed.
+        if let Some(tab) = self.tab.as_ref().filter(|it| made.is_tab && it.family == made.family) {
+            self.route.legs.pop_if(|leg| leg.steps == tab.steps);
         }
         self.route.legs.push(Leg { steps, start, has_written: !writes.is_empty() });
         if made.way == Way::Submit {

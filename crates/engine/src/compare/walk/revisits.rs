@@ -99,8 +99,13 @@ impl Walk<'_> {
         pages.sort_by_key(|(worth, address)| (std::cmp::Reverse(*worth), address.len(), *address));
         let revisits = pages.into_iter().filter(|(worth, _)| *worth > 0).take(MOST_REVISITS);
         self.agenda.extend(revisits.map(|(_, address)| Move::revisit(address)));
-        if let Some(tab) = self.tab.clone().filter(|_| has_typed) {
-            self.agenda = [Move::revisit(was), tab].into();
+        if has_typed && was == scenes.base.address {
+            // A page that has moved has no address that both builds know.
+            let is_shared = scenes.each(|it| &it.address).agree();
+            let again = if is_shared { Move::revisit(was) } else { Move::reload() };
+            if self.tab.is_some() || !is_shared {
+                self.agenda = [again].into_iter().chain(self.tab.clone()).collect();
+            }
         }
     }
 }
