@@ -28,6 +28,8 @@ pub(super) struct Page {
     /// The places in which the builds' numbers differ.
     pub unsteady_numbers: HashSet<String>,
     pub controls: HashSet<String>,
+    /// The fields that the builds fill differently to begin with.
+    pub unlike_fields: HashSet<String>,
     pub record_count: Both<usize>,
     /// It has the same address on both.
     pub is_shared: bool,
@@ -105,6 +107,15 @@ impl Atlas {
                 scene.pieces().iter().map(|it| (it.place.clone(), it.text.clone())).collect()
             });
             page.controls = controls.iter().map(|pair| pair.name.clone()).collect();
+            let is_unlike = |pair: &&Pair| {
+                let (own, other) = (
+                    scenes.base.view().node(pair.elements.base),
+                    scenes.head.view().node(pair.elements.head),
+                );
+                (own.tick, &own.value) != (other.tick, &other.value)
+            };
+            page.unlike_fields =
+                controls.iter().filter(is_unlike).map(|it| it.name.clone()).collect();
             page.is_shared = scenes.each(|scene| &scene.address).agree();
             let records = scenes.base.records();
             page.record_count = scenes.each(|scene| scene.records().len());

@@ -40,6 +40,8 @@ const VALUES: [(&str, &str); 21] = [
         "Some words about @, written to see that this works.",
     ),
 ];
+const OTHER_PHONE: &str = "2025550178";
+static LANGUAGE: LazyLock<Regex> = LazyLock::new(|| pattern(r"lang|locale|currency|zone"));
 static PATTERNS: LazyLock<Vec<Regex>> =
     LazyLock::new(|| VALUES.iter().map(|(source, _)| pattern(source)).collect());
 static SEARCH: LazyLock<Regex> =
@@ -60,7 +62,15 @@ pub(super) struct Filling {
     pub is_edit: bool,
     pub is_search: bool,
     pub has_password: bool,
+    pub entered: Entered,
+}
+
+/// What a form was given, to be looked for afterwards.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Entered {
     pub choices: Vec<Choice>,
+    /// The names of the fields that came with a value and were given another.
+    pub edited: Vec<String>,
 }
 
 /// An option that was chosen in place of the one that the form came with.
@@ -90,17 +100,20 @@ pub(super) async fn fill(
     fields: &[&Pair],
     scenes: &Both<Scene>,
     twin: &Twin<'_>,
+    is_signed_in: bool,
 ) -> Option<Filling> {
     let (view, word) = (scenes.base.view(), format!("{TYPED}{}", twin.unique));
-    let (mut filling, mut has_radio) = (Filling::default(), false);
+    let (mut filling, mut has_radio, mut has_switched) = (Filling::default(), false, false);
     has_radio |= fields.iter().any(|it| {
         view.node(it.elements.base).role == Role::Radio
             && view.node(it.elements.base).tick == Some(Tick::On)
     });
-    let is_new = fields.iter().any(|it| {
-        let node = view.node(it.elements.base);
-        node.entry == Some(Entry::Text) && node.value.as_deref() == Some("")
-    }) && !scenes.base.page_shape().contains('*');
+    let nodes = || fields.iter().map(|it| view.node(it.elements.base));
+    let texts = || nodes().filter(|it| it.entry == Some(Entry::Text));
+    let is_new = texts().next().is_some_and(|it| it.value.as_deref() == Some(""));
+    // A switch or a choice in an account's own form could lock every later walk out.
+    let is_settings =
+        !is_new && !is_signed_in && nodes().all(|it| it.entry != Some(Entry::Password));
     for pair in fields {
         let node = view.node(pair.elements.base);
         if node.disabled || node.read_only {
@@ -134,6 +147,7 @@ pub(super) async fn fill(
                         .parse::<u32>()
                         .ok()
                         .map(|it| within_limits((it + 1).to_string(), &details.attributes)),
+                    _ if kind == "tel" && held != OTHER_PHONE => Some(OTHER_PHONE.to_owned()),
                     // One change shows whether an edit is kept, and the old words still name the record.
                     _ if !filling.is_edit
                         && value_for(&hints, "@").contains(" @")
@@ -147,6 +161,7 @@ pub(super) async fn fill(
                 filling.is_search |= is_search;
                 filling.has_password |= node.entry == Some(Entry::Password);
                 if let Some(value) = value {
+                    filling.entered.edited.extend((!held.is_empty()).then(|| pair.name.clone()));
                     filling.actions.push(Action::Fill { field: locator().await?, value });
                 }
             }
@@ -157,15 +172,31 @@ pub(super) async fn fill(
             }
             // Only an option that is not the usual one shows whether the choice is kept.
             Use::Choose
-                if is_new && filling.choices.is_empty() && has_own_word(&filling, &word) =>
+                if (is_new || is_settings)
+                    && filling.entered.choices.is_empty()
+                    && has_own_word(&filling, &word)
+                    && !LANGUAGE.is_match(&hints) =>
             {
                 let usual = details.options.iter().find(|it| it.selected)?.label.clone();
                 if let Some(chosen) = other_options(pair, scenes, twin).await.into_iter().next()
                     && let Some(dropdown) = locator().await
                 {
                     filling.actions.push(Action::Select { option: chosen.clone(), dropdown });
-                    filling.choices.push(Choice { chosen, usual });
+                    filling.entered.choices.push(Choice { chosen, usual });
+                    filling.entered.edited.extend(is_settings.then(|| pair.name.clone()));
                 }
+            }
+            Use::Tick
+                if is_settings
+                    && node.role != Role::Radio
+                    && !has_switched
+                    && !CONSENT.is_match(&hints)
+                    && !details.attributes.contains_key("required") =>
+            {
+                has_switched = true;
+                let checked = node.tick != Some(Tick::On);
+                filling.actions.push(Action::SetChecked { control: locator().await?, checked });
+                filling.entered.edited.push(pair.name.clone());
             }
             Use::Tick if node.tick == Some(Tick::Off) => {
                 let is_needed = match node.role {

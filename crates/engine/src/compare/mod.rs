@@ -79,6 +79,12 @@ struct Known {
     findings: Vec<Finding>,
 }
 
+impl Known {
+    fn note_parted(&mut self, walk: usize) {
+        self.writes.iter_mut().filter(|it| it.walk == walk).for_each(|it| it.has_parted = true);
+    }
+}
+
 /// A change that the base was asked for.
 struct Write {
     path: String,

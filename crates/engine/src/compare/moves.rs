@@ -60,7 +60,7 @@ pub(super) struct Move {
     pub is_tab: bool,
     /// The record whose entry the control is in.
     pub record: Option<String>,
-    pub choices: Vec<forms::Choice>,
+    pub entered: forms::Entered,
 }
 
 /// What a move is made from.
@@ -88,7 +88,7 @@ impl Move {
             is_in_list: false,
             is_tab: false,
             record: None,
-            choices: Vec::new(),
+            entered: forms::Entered::default(),
         }
     }
 
@@ -197,7 +197,7 @@ impl Offer<'_> {
             is_in_list: scene.entry_of(pair.elements.base).is_some(),
             is_tab: node.role == Role::Tab,
             record: pair.record.clone(),
-            choices: Vec::new(),
+            entered: forms::Entered::default(),
         };
         let mut moves = match (pair.usage, self.link(pair, &draft)) {
             (_, Some(link)) => {
@@ -327,8 +327,9 @@ impl Offer<'_> {
             && !ASIDE.is_match(&pair.name);
         let fields = if sends { self.fields_around(element) } else { Vec::new() };
         let is_in_form = view.lineage(element).any(|outer| view.node(outer).tag == "form");
-        let Some(mut filling) =
-            forms::fill(&fields, self.scenes, self.twin).await.filter(|it| !it.actions.is_empty())
+        let Some(mut filling) = forms::fill(&fields, self.scenes, self.twin, self.is_signed_in)
+            .await
+            .filter(|it| !it.actions.is_empty())
         else {
             let choices = self.choices(&fields, &draft).await;
             return [(draft, None)].into_iter().chain(choices).collect();
@@ -359,7 +360,7 @@ impl Offer<'_> {
                 .actions
                 .retain(|action| !filling.is_search || matches!(action, Action::Fill { .. }));
         }
-        let sending = Move { way: Way::Submit, tier, choices: filling.choices, ..draft };
+        let sending = Move { way: Way::Submit, tier, entered: filling.entered, ..draft };
         moves.insert(0, (sending, Some(filling.actions)));
         moves
     }
@@ -377,7 +378,9 @@ impl Offer<'_> {
                     format!("{} {}", draft.class, field.name),
                     format!("{} {}", draft.family, field.name),
                 );
-                let choice = Move { way: Way::Submit, class, family, ..draft.clone() };
+                let entered =
+                    forms::Entered { edited: vec![field.name.clone()], choices: Vec::new() };
+                let choice = Move { way: Way::Submit, class, family, entered, ..draft.clone() };
                 moves.push((choice, Some(vec![Action::Select { option, dropdown }])));
             }
         }
@@ -387,7 +390,7 @@ impl Offer<'_> {
     /// One that is sent with Enter, or that acts as it is typed into.
     async fn lone_field(&self, pair: &Pair, draft: Move) -> Option<(Move, Option<Vec<Action>>)> {
         let view = self.scenes.base.view();
-        let filling = forms::fill(&[pair], self.scenes, self.twin)
+        let filling = forms::fill(&[pair], self.scenes, self.twin, self.is_signed_in)
             .await
             .filter(|it| !it.actions.is_empty())?;
         let group = forms::group_of(view, pair.elements.base);

@@ -28,7 +28,7 @@ async fn assert_finds(edits: &[(&str, &str)], expected: &[&str]) {
 }
 
 #[tokio::test]
-async fn silent_bugs_are_found_and_another_page_size_is_none() {
+async fn silent_bugs_are_found_and_another_page_size_or_a_new_question_is_none() {
     let edits = [
         ("visits[id].state =", "visits[(id + 1) % visits.length].state ="),
         ("...sent, state", "...sent, room: 'Hall', state"),
@@ -37,6 +37,11 @@ async fn silent_bugs_are_found_and_another_page_size_is_none() {
         ("fields(visits[id])", "fields({ pet: visits[id].pet })"),
         ("\"Mornings only\"", "''"),
         ("z-index: 1", "z-index: 3"),
+        ("sent.remind ??", "sent.reminder ??"),
+        (
+            "function drop(id) {",
+            "function drop(id) { if (!$('dialog')) return $('main').insertAdjacentHTML('beforeend', `<dialog><button onclick='drop(${id})'>Go on</button></dialog>`), $('dialog').showModal();",
+        ),
         ("\"Fox\"], 3", "\"Fox\"], 2"),
     ];
     let expected = [
@@ -46,6 +51,7 @@ async fn silent_bugs_are_found_and_another_page_size_is_none() {
         "After \"Send\", \"Loft\" was entered and is shown as something else",
         "After \"Update\", the page says \"Enter a valid address\"",
         "On /chart, div.bar is drawn with no size",
+        "On /settings, the change to \"Remind me\" is not kept",
         "On /visit/0, \"Room\" no longer comes with its value",
     ];
     assert_finds(&edits, &expected).await;

@@ -10,6 +10,10 @@ use crate::sight::{Piece, shapes};
 
 /// Whether a person would see that something has happened. A clock that has ticked does not count.
 pub(in super::super) fn has_changed(before: &Scene, after: &Scene) -> bool {
+    before.page() != after.page() || shows_a_change(before, after)
+}
+
+fn shows_a_change(before: &Scene, after: &Scene) -> bool {
     let texts = |scene: &Scene| -> Vec<String> {
         let gist =
             |it: &Piece| if shapes::has_stamp(&it.text) { String::new() } else { it.text.clone() };
@@ -28,9 +32,7 @@ pub(in super::super) fn has_changed(before: &Scene, after: &Scene) -> bool {
             .map(|node| (node.selected, node.disabled, node.behind_modal))
             .collect()
     };
-    before.page() != after.page()
-        || texts(before) != texts(after)
-        || states(before) != states(after)
+    texts(before) != texts(after) || states(before) != states(after)
 }
 
 fn url_is(path: &str) -> Expectation {
@@ -62,7 +64,7 @@ impl Trial<'_> {
         // A tab takes the old panel away whether or not it has a new one.
         let is_only_loss = self.made.is_tab && news.is_empty();
         if self.outcomes.head.has_gone_elsewhere()
-            || has_changed(&before.head, head) && !is_only_noise && !is_only_loss
+            || shows_a_change(&before.head, head) && !is_only_noise && !is_only_loss
         {
             return None;
         }
@@ -89,6 +91,7 @@ impl Trial<'_> {
         let mut expectations: Vec<Expectation> =
             self.outcomes.base.downloads.iter().cloned().map(Expectation::DownloadNamed).collect();
         if base.page() != before.base.page()
+            && head.page() == before.head.page()
             && !base.page_shape().contains('*')
             && !head.address.contains(base.page().trim_start_matches('.'))
         {

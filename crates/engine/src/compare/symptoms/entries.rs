@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use proofrun_drivers::{Entry, Role};
-use proofrun_spec::step::{Expectation, Property};
+use proofrun_drivers::{Entry, Role, Tick};
+use proofrun_spec::step::{Expectation, Property, State};
 use regex::Regex;
 
 use super::super::controls::Controls;
@@ -96,10 +96,10 @@ impl Trial<'_> {
         let says = |pieces: &[&Piece], text: &str| {
             pieces.iter().any(|it| it.text.to_lowercase().contains(&text.to_lowercase()))
         };
-        let lost_choice = self.choices.iter().find_map(|it| {
+        let lost_choice = self.entered.choices.iter().find_map(|it| {
             let is_lost =
                 !says(&shown, &it.usual) && says(&others, &it.usual) && !says(&others, &it.chosen);
-            shown.iter().find(|piece| is_lost && says(&[piece], &it.chosen))
+            (is_lost && says(&shown, &it.chosen)).then_some(&it.chosen)
         });
         let other_dates: Vec<_> =
             others.iter().filter_map(|it| forms::entered_day(&it.text)).collect();
@@ -109,16 +109,51 @@ impl Trial<'_> {
                     .is_some_and(|day| !other_dates.is_empty() && !other_dates.contains(&day))
             })
         };
-        let piece = lost_choice.or_else(moved_date)?;
+        let text = lost_choice.or_else(|| moved_date().map(|it| &it.text))?;
         Some(Symptom {
             title: format!(
                 "{}, \"{}\" was entered and is shown as something else",
                 self.subject(),
-                shapes::first_words(&piece.text, 40)
+                shapes::first_words(text, 40)
             ),
-            expectations: base.entry_holds(own, &base.own_word, &piece.text).into_iter().collect(),
-            causes: vec![format!("altered {}", piece.text)],
+            expectations: base.entry_holds(own, &base.own_word, text).into_iter().collect(),
+            causes: vec![format!("altered {text}")],
             ..Symptom::default()
+        })
+    }
+
+    /// A field that was given a new value has it on the next visit on the base, and not on the head.
+    pub(super) fn unkept(&self, after @ Both { base, head }: Both<&Scene>) -> Option<Symptom> {
+        let is_revisit =
+            self.made.way == Way::Visit && !self.is_clean && !self.entered.edited.is_empty();
+        let first = self.atlas.page(&base.address).filter(|_| is_revisit)?;
+        Controls::between(after).pairs.into_iter().find_map(|pair| {
+            let (own, other) =
+                (base.view().node(pair.elements.base), head.view().node(pair.elements.head));
+            let (purpose, property) = match (own.tick, &own.value) {
+                _ if !self.entered.edited.contains(&pair.name)
+                    || first.unlike_fields.contains(&pair.name) =>
+                {
+                    return None;
+                }
+                (Some(tick), _) if other.tick != own.tick => (
+                    Purpose::ReadTick,
+                    Property::Is(if tick == Tick::On { State::Checked } else { State::Unchecked }),
+                ),
+                // The head may write the same value in another form.
+                (None, Some(value)) if gist(other.value.as_ref()?) != gist(value) => {
+                    (Purpose::ReadValue, Property::HasValue(value.clone()))
+                }
+                _ => return None,
+            };
+            let element = base.view().locator_for(pair.elements.base, purpose, None);
+            head.view().one(&element, purpose).ok()?;
+            Some(Symptom {
+                title: format!("{}, the change to \"{}\" is not kept", self.subject(), pair.name),
+                expectations: vec![Expectation::Element { element, negated: false, property }],
+                causes: vec![format!("typed {}", base.page_shape())],
+                ..Symptom::default()
+            })
         })
     }
 
@@ -163,4 +198,9 @@ impl Trial<'_> {
             ..Symptom::default()
         })
     }
+}
+
+fn gist(value: &str) -> String {
+    let plain = value.parse::<f64>().map_or(value.to_lowercase(), |number| number.to_string());
+    plain.replace(|it: char| !it.is_alphanumeric(), "")
 }

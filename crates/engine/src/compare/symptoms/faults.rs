@@ -108,11 +108,19 @@ impl Trial<'_> {
                 expectations: [Some(url.path().to_owned()), None]
                     .map(Expectation::NoFailedRequest)
                     .to_vec(),
-                causes: vec![if is_one_of_many {
+                causes: [if is_one_of_many {
                     format!("{answer} in {folder}")
                 } else {
                     call_key(request, &url)
-                }],
+                }]
+                .into_iter()
+                .chain(
+                    base.scene
+                        .as_ref()
+                        .filter(|_| url.path().ends_with(".js"))
+                        .map(|it| format!("no script on {}", it.page_shape())),
+                )
+                .collect(),
                 is_certain: true,
                 is_local: is_asset,
                 ..Symptom::default()

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use proofrun_spec::step::{Expectation, Locator};
 
+use super::super::frontier::Tier;
 use super::super::moves::Way;
 use super::super::scene::Scene;
 use super::super::twin::Both;
@@ -153,11 +154,17 @@ impl Trial<'_> {
         };
         let missing =
             now.base.difference(&now.head).filter_map(|text| piece_of(base, text)).find(has_sign);
-        let kept = now
-            .head
-            .difference(&now.base)
-            .filter_map(|text| piece_of(head, text))
-            .find(|_| is_unmoved || has_come_back);
+        let kept =
+            now.head.difference(&now.base).filter_map(|text| piece_of(head, text)).find(|it| {
+                is_unmoved
+                    || has_come_back
+                    || self.made.tier == Tier::Destroy
+                        && self.made.record.as_ref().map_or(
+                            !is_same_page
+                                && self.before.is_some_and(|before| before.base.has(&it.text)),
+                            |record| *record == it.text,
+                        )
+            });
         let (piece, scene, what, expectation) = match (missing, kept) {
             (Some(piece), _) => {
                 (piece.clone(), base, "is missing", base.sight.expectation_of(&piece, &head.sight)?)

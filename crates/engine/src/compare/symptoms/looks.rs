@@ -42,7 +42,12 @@ impl Trial<'_> {
         Some(Symptom {
             title: format!("{}, {what}", self.subject()),
             expectations: vec![expectation],
-            causes: vec![cause],
+            causes: what
+                .contains("is covered")
+                .then(|| format!("covered on {}", scenes.base.page_shape()))
+                .into_iter()
+                .chain([cause])
+                .collect(),
             is_local: true,
             ..Symptom::default()
         })

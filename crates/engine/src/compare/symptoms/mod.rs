@@ -17,7 +17,7 @@ pub(super) use numbers::{is_money, is_worked_out};
 use proofrun_spec::step::{Expectation, Locator};
 
 use super::atlas::Atlas;
-use super::forms::Choice;
+use super::forms::Entered;
 use super::moves::{Move, Way};
 use super::scene::Scene;
 use super::twin::{Both, Outcome};
@@ -32,6 +32,8 @@ pub(super) struct Symptom {
     pub watched: Option<Locator>,
     /// A symptom that shares one with another has the same cause.
     pub causes: Vec<String>,
+    /// Causes that would explain it, though it says nothing of them.
+    pub follows_from: Vec<String>,
     /// Waiting would not end it, and chance does not bring it.
     pub is_certain: bool,
     /// The rest of the page may well work.
@@ -52,8 +54,8 @@ pub(super) struct Trial<'a> {
     pub was_clean: bool,
     /// The class of the move that has changed what shows now.
     pub cause: Option<&'a str>,
-    /// Those of the last form that the walk has sent.
-    pub choices: &'a [Choice],
+    /// In the last form that the walk has sent.
+    pub entered: &'a Entered,
     pub rivals: Rivals,
 }
 
@@ -87,6 +89,9 @@ impl Trial<'_> {
             .filter(|it| !it.expectations.is_empty() || it.watched.is_some());
         if let Some(main) = &mut main {
             main.causes.extend(self.cause.map(str::to_owned));
+            let page = self.before.map(|it| it.base.page_shape()).unwrap_or_default();
+            let reason = if main.is_obstacle { "covered" } else { "no script" };
+            main.follows_from.push(format!("{reason} on {page}"));
             if self.made.way == Way::Link {
                 let has_query = !self.made.family.ends_with('?');
                 main.causes
@@ -106,6 +111,7 @@ impl Trial<'_> {
                 self.typed(after)
                     .or_else(|| self.altered(after))
                     .or_else(|| self.unfilled(after))
+                    .or_else(|| self.unkept(after))
                     .or_else(|| self.other_record(after))
                     .or_else(|| self.records(after))
                     .or_else(|| self.shorter(after))

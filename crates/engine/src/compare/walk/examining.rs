@@ -1,16 +1,24 @@
 //! What a walk makes of a move's outcome.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
+use proofrun_drivers::RequestKind;
 use proofrun_spec::step::{Command, Step};
+use regex::Regex;
 use tokio::time::sleep;
 
 use super::{Walk, part_of};
 use crate::compare::confirming::Suspicion;
 use crate::compare::moves::Move;
+use crate::compare::scene::Scene;
 use crate::compare::symptoms::{Rivals, Symptom, Trial};
 use crate::compare::twin::{Both, Outcome};
-use crate::sight::shapes;
+use crate::sight::Piece;
+use crate::sight::shapes::{self, pattern};
+
+static QUESTION: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)\?$|^(yes|confirm)\b|\b(sure|really)\b"));
 
 /// For a head that is merely slower.
 const PATIENCE: Duration = Duration::from_millis(1_200);
@@ -18,6 +26,10 @@ const PATIENCE: Duration = Duration::from_millis(1_200);
 impl Walk<'_> {
     /// Whether the builds have parted in a way that counts.
     pub(super) async fn examine(&mut self, made: &Move, outcomes: &mut Both<Outcome>) -> bool {
+        if self.asks_first(made, outcomes) {
+            self.explorer.known().note_parted(self.number);
+            return true;
+        }
         let Some(first) = self.symptoms(made, outcomes).into_iter().next() else { return false };
         if !first.is_certain && self.is_news(&first) && outcomes.head.obstacle.is_none() {
             sleep(PATIENCE).await;
@@ -32,11 +44,7 @@ impl Walk<'_> {
             let steps: String = made.steps.iter().map(Step::to_string).collect();
             let known = &mut *self.explorer.known();
             known.atlas.dispute(&steps, before.base.view().text(0));
-            known
-                .writes
-                .iter_mut()
-                .filter(|it| it.walk == self.number)
-                .for_each(|it| it.has_parted = true);
+            known.note_parted(self.number);
         }
         for symptom in symptoms {
             let is_news = self.is_news(&symptom);
@@ -48,6 +56,33 @@ impl Walk<'_> {
             }
         }
         has_parted
+    }
+
+    /// The head wants a confirmation for what the base just does.
+    fn asks_first(&self, made: &Move, outcomes: &Both<Outcome>) -> bool {
+        let (Some(before), Some(base), Some(head)) =
+            (&self.scenes, &outcomes.base.scene, &outcomes.head.scene)
+        else {
+            return false;
+        };
+        let is_modal = |scene: &Scene| scene.view().snapshot.nodes.iter().any(|it| it.behind_modal);
+        let is_question = |piece: &Piece| {
+            !before.head.has(&piece.text)
+                && !base.has(&piece.text)
+                && QUESTION.is_match(&piece.text)
+        };
+        let asks = |scene: &Scene| {
+            scene
+                .pieces()
+                .iter()
+                .any(|it| QUESTION.is_match(&it.text) && !before.base.has(&it.text))
+        };
+        let is_usable = head.view().snapshot.nodes.iter().any(|it| it.control && !it.behind_modal);
+        let has_failed = !outcomes.head.errors.is_empty()
+            || outcomes.head.requests.iter().any(|it| it.failed && it.kind != RequestKind::Asset);
+        (!made.navigates() && is_usable && !has_failed)
+            && (is_modal(head) && !is_modal(base) && !is_modal(&before.head)
+                || head.pieces().iter().any(is_question) && !asks(base))
     }
 
     fn symptoms(&self, made: &Move, outcomes: &Both<Outcome>) -> Vec<Symptom> {
@@ -62,7 +97,7 @@ impl Walk<'_> {
         };
         let trial = Trial {
             rivals,
-            choices: &self.choices,
+            entered: &self.entered,
             made,
             before: self.scenes.as_ref(),
             outcomes,
@@ -76,7 +111,11 @@ impl Walk<'_> {
 
     fn is_news(&self, symptom: &Symptom) -> bool {
         let known = self.explorer.known();
-        !symptom.causes.iter().any(|cause| known.causes.contains(cause))
+        !symptom
+            .causes
+            .iter()
+            .chain(&symptom.follows_from)
+            .any(|cause| known.causes.contains(cause))
     }
 
     /// If so, the app was as fresh for this walk as it would be for its case.

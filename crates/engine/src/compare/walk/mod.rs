@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use super::confirming::Suspicion;
 use super::controls::Controls;
-use super::forms::Choice;
+use super::forms::Entered;
 use super::frontier::Tier;
 use super::moves::{Move, Offer, Way};
 use super::route::{Leg, Route};
@@ -42,7 +42,7 @@ pub(super) struct Walk<'a> {
     last_change: Option<String>,
     /// The tab that it has opened on this page, which a new visit would close.
     tab: Option<Move>,
-    choices: Vec<Choice>,
+    entered: Entered,
     /// Its builds no longer show the same, so nothing more can be learnt from it.
     is_spent: bool,
     /// Whether it had only followed links before its last move.
@@ -68,7 +68,7 @@ impl<'a> Walk<'a> {
             agenda: VecDeque::new(),
             last_change: None,
             tab: None,
-            choices: Vec::new(),
+            entered: Entered::default(),
             is_spent: false,
             was_clean: true,
         })
@@ -251,7 +251,7 @@ impl<'a> Walk<'a> {
         }
         self.route.legs.push(Leg { steps, start, has_written: !writes.is_empty() });
         if made.way == Way::Submit {
-            self.choices.clone_from(&made.choices);
+            self.entered = made.entered.clone();
         }
         if made.is_tab || made.navigates() {
             self.tab = Some(made.clone()).filter(|it| it.is_tab);
@@ -303,7 +303,7 @@ impl<'a> Walk<'a> {
         let has_changed =
             before.as_ref().is_some_and(|it| symptoms::has_changed(&it.base, &scenes.base));
         let has_written = self.route.legs.last().is_some_and(|leg| leg.has_written);
-        if !made.navigates() && (has_changed || has_written) {
+        if !made.navigates() && (has_changed || has_written || !made.entered.edited.is_empty()) {
             self.plan_revisits(made, has_written, before.as_ref(), &scenes);
         }
 

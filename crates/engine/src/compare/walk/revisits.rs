@@ -59,7 +59,11 @@ impl Walk<'_> {
             self.agenda.push_back(made.clone());
         }
         if has_opened_fields && !has_written
-            || !(has_written || has_typed || has_badge || is_adding)
+            || !(has_written
+                || has_typed
+                || has_badge
+                || is_adding
+                || !made.entered.edited.is_empty())
         {
             return;
         }
@@ -78,11 +82,19 @@ impl Walk<'_> {
             .iter()
             .filter_map(|node| node.address.as_deref())
             .collect::<Vec<_>>();
+        let written: Vec<String> = known
+            .writes
+            .iter()
+            .filter(|it| it.walk == self.number)
+            .map(|it| part_of(&it.path))
+            .collect();
         let worth = |address: &str, has_records: bool| {
+            let is_named = written.iter().any(|part| address.trim_matches(['.', '/', '#']) == part);
             let is_near = |other: &str| part_of(address) == part_of(other) && has_records;
             let is_linked =
                 frame_links.iter().any(|link| link.ends_with(address.trim_start_matches('.')));
             4 * usize::from(is_collected && COLLECTION.is_match(address))
+                + 4 * usize::from(is_named)
                 + 3 * usize::from(address == was || address == scenes.base.address)
                 + 2 * usize::from(is_near(was) && address.len() < was.len())
                 + usize::from(
