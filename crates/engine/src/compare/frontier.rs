@@ -28,6 +28,8 @@ pub(super) struct Frontier {
     waiting: Vec<(Route, Move)>,
     made: HashSet<String>,
     made_in_family: HashMap<String, usize>,
+    /// The links have outlasted their share of the budget, and now take turns with the controls.
+    is_crawl_cut: bool,
 }
 
 impl Frontier {
@@ -37,6 +39,10 @@ impl Frontier {
 
     pub(super) fn has(&self, tier: Tier) -> bool {
         self.waiting.iter().any(|(_, it)| it.tier == tier)
+    }
+
+    pub(super) fn end_crawl(&mut self) {
+        self.is_crawl_cut = self.best(Tier::Crawl).is_some();
     }
 
     /// Of two ways to one class, the shorter is kept.
@@ -62,6 +68,7 @@ impl Frontier {
         let made = self.made_in_family.get(&offered.family).copied().unwrap_or(0);
         match offered.tier {
             Tier::Crawl if made >= SAMPLE => (Tier::Spare, made),
+            Tier::Crawl if self.is_crawl_cut => (Tier::Use, made.min(1)),
             Tier::Use if offered.is_in_list && made >= SAMPLE => (Tier::Spare, made),
             Tier::Use => (Tier::Use, made.min(1)),
             Tier::Edit => (Tier::Use, 1),

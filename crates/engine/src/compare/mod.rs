@@ -149,6 +149,7 @@ impl Explorer<'_> {
                 &suspicions,
             )
             .await;
+            self.known().frontier.end_crawl();
             self.walk(Tier::Edit, WALKS_AT_ONCE, at(1.0 - DESTROYING), &suspicions).await;
             if !self.known().frontier.has(Tier::Destroy) {
                 self.walk(Tier::Edit, WALKS_AT_ONCE, at(1.0), &suspicions).await;
