@@ -58,6 +58,16 @@ impl Atlas {
         self.pages.iter()
     }
 
+    /// Whether the head shows text in this place on some page of this shape.
+    pub(super) fn is_used_by_head(&self, shape: &str, place: &str) -> bool {
+        let mut alike =
+            self.pages.iter().filter(|(address, _)| shapes::path_shape(address) == shape);
+        alike.any(|(_, page)| {
+            let count = page.pieces.each(|all| all.iter().filter(|it| it.0 == place).count());
+            count.head > 0 && count.agree()
+        })
+    }
+
     pub(super) fn is_record(&self, text: &str) -> bool {
         self.records.contains(text)
     }

@@ -81,7 +81,10 @@ impl Suspicion {
         });
         let cases = watching.chain(cases).collect();
         let mut first_run = None;
-        if let Some(ending) = endings.first().filter(|_| is_fresh && !symptom.is_obstacle) {
+        if let Some(ending) = endings
+            .first()
+            .filter(|_| is_fresh && !symptom.is_obstacle && !symptom.may_be_of_rivals)
+        {
             let Twin { sides: Both { base, head }, unique } = twin;
             if let (Ok(()), Err(stop)) =
                 tokio::join!(base.perform(ending, unique), head.perform(ending, unique))

@@ -40,6 +40,7 @@ const VALUES: [(&str, &str); 21] = [
         "Some words about @, written to see that this works.",
     ),
 ];
+pub(super) const LONG_TEXT_START: &str = "Some words about";
 const OTHER_PHONE: &str = "2025550178";
 static LANGUAGE: LazyLock<Regex> = LazyLock::new(|| pattern(r"lang|locale|currency|zone"));
 static PATTERNS: LazyLock<Vec<Regex>> =

@@ -205,6 +205,11 @@ impl Explorer<'_> {
             known.unconfirmed += usize::from(finding.is_none());
             // Another move may yet show the same cause in a way that can be confirmed.
             known.causes.retain(|cause| finding.is_some() || !suspicion.causes.contains(cause));
+            // Two cases of one name could not be run.
+            let is_named = |new: &Finding| {
+                known.findings.iter().any(|it| it.title.to_lowercase() == new.title.to_lowercase())
+            };
+            let finding = finding.filter(|it| !is_named(it));
             known.findings.extend(finding);
         };
         (sender, suspicions.for_each_concurrent(CONFIRMATIONS_AT_ONCE, confirm))

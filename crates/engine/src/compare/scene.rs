@@ -52,7 +52,8 @@ pub(super) fn page_of(address: &str) -> &str {
     } else {
         address.find(['?', '#'])
     };
-    &address[..end.unwrap_or(address.len())]
+    let page = &address[..end.unwrap_or(address.len())];
+    page.strip_suffix("#/").unwrap_or(page)
 }
 
 impl Scene {

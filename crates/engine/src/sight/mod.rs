@@ -69,7 +69,7 @@ impl Sight {
     pub(crate) fn expectation_of(&self, piece: &Piece, other: &Self) -> Option<Expectation> {
         let (present, mut locators) = (
             |sight: &Self, it: &Locator| sight.count(it, Purpose::PresentText),
-            self.ways_to_name(piece),
+            self.ways_to_name(piece, other),
         );
         locators.retain(|locator| present(self, locator) > 0);
         let telling = locators.iter().find(|locator| present(other, locator) == 0);
@@ -88,7 +88,7 @@ impl Sight {
     pub(crate) fn expectation_against(&self, piece: &Piece, other: &Self) -> Option<Expectation> {
         let is_absent =
             |it: &Locator| self.view.every(it, Purpose::AbsentText).is_ok_and(|all| all.is_empty());
-        let mut locators = other.ways_to_name(piece).into_iter();
+        let mut locators = other.ways_to_name(piece, self).into_iter();
         locators
             .find(|it| is_absent(it) && other.count(it, Purpose::AbsentText) > 0)
             .map(Expectation::Absent)
@@ -98,11 +98,18 @@ impl Sight {
         self.view.every(locator, purpose).map_or(0, |all| all.len())
     }
 
-    /// The plainest first.
-    fn ways_to_name(&self, piece: &Piece) -> Vec<Locator> {
+    /// The plainest first. None leans on words around it that `other` lacks, or those would be what it tests.
+    fn ways_to_name(&self, piece: &Piece, other: &Self) -> Vec<Locator> {
         let view = &self.view;
         let own = Locator::named(shapes::first_words(&piece.text, LONGEST_EXPECTED));
-        let around = view.lineage(piece.holder).take(3).map(|outer| view.text(outer));
+        let is_shared = |&outer: &usize| {
+            let inside = self.pieces.iter().filter(|it| view.subtree(outer).contains(&it.holder));
+            inside
+                .filter(|it| it.text != piece.text)
+                .all(|it| other.pieces.iter().any(|own| own.text == it.text))
+        };
+        let around =
+            view.lineage(piece.holder).take(3).take_while(is_shared).map(|outer| view.text(outer));
         let fuller = around.filter(|text| text.len() <= LONGEST_EXPECTED && *text != piece.text);
         let mut all = vec![own.clone()];
         for (outer, kind) in
@@ -116,7 +123,11 @@ impl Sight {
             ) {
                 let named = view.node(outer).names.first().map(|name| Locator::named(name));
                 let scope = Locator { kind: Some(kind), ..named.unwrap_or_default() };
-                all.push(Locator { scope: Some(Box::new(scope)), ..own.clone() });
+                if other.count(&scope, Purpose::ReadContent) > 0
+                    || !other.pieces.iter().any(|it| it.text == piece.text)
+                {
+                    all.push(Locator { scope: Some(Box::new(scope)), ..own.clone() });
+                }
             }
         }
         // A bare number says little, and may stand anywhere.

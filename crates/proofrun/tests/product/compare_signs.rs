@@ -28,7 +28,7 @@ async fn assert_finds(edits: &[(&str, &str)], expected: &[&str]) {
 }
 
 #[tokio::test]
-async fn silent_bugs_are_found_and_another_page_size_or_a_new_question_is_none() {
+async fn silent_bugs_are_found_and_deliberate_changes_are_not() {
     let edits = [
         ("visits[id].state =", "visits[(id + 1) % visits.length].state ="),
         ("...sent, state", "...sent, room: 'Hall', state"),
@@ -37,6 +37,9 @@ async fn silent_bugs_are_found_and_another_page_size_or_a_new_question_is_none()
         ("fields(visits[id])", "fields({ pet: visits[id].pet })"),
         ("\"Mornings only\"", "''"),
         ("z-index: 1", "z-index: 3"),
+        ("draw(\"\");", "draw(''); $('select').onchange = (it) => draw(it.target.value);"),
+        ("<h1>Book</h1>", "<h1>New visit</h1>"),
+        ("<label>Day ", "<label>Date "),
         ("sent.remind ??", "sent.reminder ??"),
         (
             "function drop(id) {",
@@ -48,7 +51,7 @@ async fn silent_bugs_are_found_and_another_page_size_or_a_new_question_is_none()
         "\"Check in\" changes \"Clover\", and not \"Biscuit\"",
         "\"Hours\" on /about no longer does anything",
         "After \"Dogs\", \"Close\" is behind something that covers the window",
-        "After \"Send\", \"Loft\" was entered and is shown as something else",
+        "After \"Send\", \"Loft\" was entered and does not show",
         "After \"Update\", the page says \"Enter a valid address\"",
         "On /chart, div.bar is drawn with no size",
         "On /settings, the change to \"Remind me\" is not kept",

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use proofrun_drivers::Role;
 use regex::Regex;
 
+use super::super::controls::{Controls, Use};
 use super::super::scene::Scene;
 use super::super::twin::Both;
 use super::{Symptom, Trial, place_key};
@@ -118,6 +119,7 @@ impl Trial<'_> {
         let has_fields = head.view().snapshot.nodes.iter().any(|node| node.entry.is_some());
         let is_blank = !head.pieces().iter().any(|it| is_left(&it))
             && lost.len() > 1
+            && (has_placeholder || !may_be_folded(after))
             && !(has_lost_heading && (has_heading || has_fields) && !has_placeholder);
 
         let records = base.records();
@@ -129,7 +131,7 @@ impl Trial<'_> {
                 && !head.pieces().iter().any(|it| {
                     it.place == list[0].place && !base.has(&it.text) && !is_placeholder(&it.text)
                 })
-                && (has_placeholder || is_left_empty(after, list[0]))
+                && (has_placeholder || is_left_empty(after, list[0]) && !may_be_folded(after))
         });
         let shown = gone.map(<[_]>::to_vec).or(is_blank.then(|| lost.clone()))?;
         let what =
@@ -201,6 +203,12 @@ impl Trial<'_> {
         by_first_visit
             || self.before.is_some_and(|it| it.base.has(&piece.text) && !it.head.has(&piece.text))
     }
+}
+
+/// Whether the head has something new to press outside its frame, which may show what it lacks.
+fn may_be_folded(scenes: Both<&Scene>) -> bool {
+    let added = Controls::between(scenes).added;
+    added.iter().any(|&(element, usage)| usage == Use::Press && !scenes.head.is_in_frame(element))
 }
 
 /// Whether the head has the list or the table that held this record, with nothing in it.

@@ -70,6 +70,9 @@ impl Trial<'_> {
         }
         let is_lasting =
             |it: &&Piece| is_steady(it) && (base.is_own(it) || !shapes::has_stamp(&it.text));
+        if !has_changed(&before.base, base) && self.outcomes.base.downloads.is_empty() {
+            return None;
+        }
         let mut gained: Vec<&Piece> =
             base.sight.pieces_beyond(&before.base.sight).into_iter().filter(is_lasting).collect();
         gained.sort_by_key(|it| {
@@ -152,8 +155,13 @@ impl Trial<'_> {
                 .map(|it| view.text(it).to_owned())
         };
         let (wanted, shown) = (heading(base)?, heading(head)?);
-        let is_other_page =
-            !led.agree() && base.page() != head.page() && (is_known(head.page()) || is_sibling);
+        let is_same_anyway = self.atlas.page(head.page()).is_some_and(|page| {
+            page.pieces.base.iter().any(|(place, text)| *text == wanted && place.starts_with('h'))
+        }) && !is_sibling;
+        let is_other_page = !is_same_anyway
+            && !led.agree()
+            && base.page() != head.page()
+            && (is_known(head.page()) || is_sibling);
         let is_other_record = self.atlas.is_record(&wanted) && self.atlas.is_record(&shown);
         // A page that has been merged into another brings its heading along.
         if self.made.way != Way::Link

@@ -86,7 +86,7 @@ impl Trial<'_> {
         })
     }
 
-    /// The walk's own record has another date or choice than the one that it was given.
+    /// The walk's own record lacks a date, a choice or a text that it was given.
     pub(super) fn altered(&self, after @ Both { base, head }: Both<&Scene>) -> Option<Symptom> {
         let own = after.map(|scene| {
             scene.pieces().iter().rfind(|it| scene.is_own(it) && scene.is_content(it))
@@ -109,10 +109,24 @@ impl Trial<'_> {
                     .is_some_and(|day| !other_dates.is_empty() && !other_dates.contains(&day))
             })
         };
-        let text = lost_choice.or_else(|| moved_date().map(|it| &it.text))?;
+        let lost_text = || {
+            base.pieces().iter().find(|it| {
+                base.is_own(it)
+                    && it.text.starts_with(forms::LONG_TEXT_START)
+                    && base.entry_of(it.holder).is_none()
+                    && !self.outcomes.head.written.contains(&format!(
+                        "{} {}",
+                        forms::LONG_TEXT_START,
+                        base.own_word
+                    ))
+                    && self.atlas.is_used_by_head(&base.page_shape(), &it.place)
+            })
+        };
+        let text =
+            lost_choice.or_else(|| moved_date().copied().or_else(lost_text).map(|it| &it.text))?;
         Some(Symptom {
             title: format!(
-                "{}, \"{}\" was entered and is shown as something else",
+                "{}, \"{}\" was entered and does not show",
                 self.subject(),
                 shapes::first_words(text, 40)
             ),

@@ -45,6 +45,11 @@ fn failed_requests(outcome: &Outcome) -> impl Iterator<Item = (&Request, Url)> {
     })
 }
 
+fn picture_cause(scene: &Scene) -> Option<String> {
+    let image = scene.view().all().find(|&it| scene.view().node(it).broken)?;
+    Some(format!("a picture in {}", scene.view().tag_path(image)))
+}
+
 impl Trial<'_> {
     pub(super) fn faults(&self) -> Vec<Symptom> {
         let mut all = self.failed_requests();
@@ -114,6 +119,16 @@ impl Trial<'_> {
                     call_key(request, &url)
                 }]
                 .into_iter()
+                .chain(
+                    head.scene
+                        .as_ref()
+                        .filter(|_| {
+                            is_asset
+                                && !url.path().ends_with(".js")
+                                && !url.path().ends_with(".css")
+                        })
+                        .and_then(picture_cause),
+                )
                 .chain(
                     base.scene
                         .as_ref()
@@ -201,7 +216,7 @@ impl Trial<'_> {
     fn broken_image(&self) -> Option<Symptom> {
         let (base, head) = (self.outcomes.base.scene.as_ref()?, self.outcomes.head.scene.as_ref()?);
         let broken = |scene: &Scene| scene.view().all().find(|&it| scene.view().node(it).broken);
-        let image = broken(head).filter(|_| broken(base).is_none())?;
+        let cause = picture_cause(head).filter(|_| broken(base).is_none())?;
         // A picture that has failed once is not asked for again, and one from another site may fail by chance.
         let is_told = self.before.is_some_and(|it| broken(&it.head).is_some())
             || self
@@ -213,7 +228,7 @@ impl Trial<'_> {
         (!is_told).then(|| Symptom {
             title: format!("{}, a picture is broken", self.subject()),
             expectations: vec![Expectation::NoBrokenImages],
-            causes: vec![format!("a picture in {}", head.view().tag_path(image))],
+            causes: vec![cause],
             is_certain: true,
             is_local: true,
             ..Symptom::default()

@@ -38,6 +38,8 @@ pub(super) struct Symptom {
     pub is_certain: bool,
     /// The rest of the page may well work.
     pub is_local: bool,
+    /// It may follow from what other walks have stored, so one run does not confirm it.
+    pub may_be_of_rivals: bool,
     /// The move itself fails on the head.
     pub is_obstacle: bool,
 }
@@ -92,6 +94,7 @@ impl Trial<'_> {
             let page = self.before.map(|it| it.base.page_shape()).unwrap_or_default();
             let reason = if main.is_obstacle { "covered" } else { "no script" };
             main.follows_from.push(format!("{reason} on {page}"));
+            main.causes.extend((self.made.way == Way::Set).then(|| self.made.family.clone()));
             if self.made.way == Way::Link {
                 let has_query = !self.made.family.ends_with('?');
                 main.causes
@@ -100,7 +103,9 @@ impl Trial<'_> {
         }
         // A file that fails to load explains how the page looks.
         let drawing = (main.is_none() && local.is_empty()).then(|| self.drawing());
-        main.into_iter().chain(local).chain(drawing.flatten()).collect()
+        let mut all: Vec<_> = main.into_iter().chain(local).chain(drawing.flatten()).collect();
+        all.iter_mut().for_each(|it| it.causes.push(it.title.clone()));
+        all
     }
 
     fn of_pages(&self, after: Both<&Scene>) -> Option<Symptom> {
@@ -120,6 +125,14 @@ impl Trial<'_> {
             };
             content().or_else(effects)
         };
+        // What the base does not do at once, the head is free to.
+        let is_idle = matches!(self.made.way, Way::Set | Way::Press)
+            && self.outcomes.base.writes().is_empty()
+            && self.outcomes.base.downloads.is_empty()
+            && self.before.is_some_and(|it| !has_changed(&it.base, after.base));
+        if is_idle {
+            return self.garbage(after);
+        }
         let is_judged =
             self.made.is_like || self.made.way == Way::Link && self.made.addresses.agree();
         self.garbage(after).or_else(|| {

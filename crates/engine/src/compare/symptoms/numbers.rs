@@ -1,5 +1,6 @@
 //! Amounts that the builds work out differently from the same inputs.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use proofrun_spec::step::Locator;
@@ -11,6 +12,9 @@ use super::{Symptom, Trial, place_key};
 use crate::sight::Piece;
 use crate::sight::shapes::{self, pattern};
 use crate::view::Purpose;
+
+/// In hundredths: the largest quantity that a walk brings about.
+const MOST_ENTERED: u64 = 300;
 
 static WORKED_OUT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -48,7 +52,7 @@ fn context<'a>(scene: &'a Scene, piece: &'a Piece) -> &'a str {
 
 impl Trial<'_> {
     pub(super) fn numbers(&self, after @ Both { base, head }: Both<&Scene>) -> Option<Symptom> {
-        if self.atlas.prices_differ || base.foreign.len() != head.foreign.len() {
+        if base.foreign.len() != head.foreign.len() {
             return None;
         }
         let all = after.each(|scene| amounts(scene));
@@ -60,11 +64,21 @@ impl Trial<'_> {
         let (own, other) = content.iter().chain(&framing).find_map(|&own| {
             let other = counterpart(own, &all)?;
             let [values, others] = [own, other].map(|it| shapes::numbers(&it.text));
+            // Whatever the prices, an amount that moves on the base should move on the head.
+            let stands_still = !self.is_clean
+                && before.is_none()
+                && first.is_some_and(|page| {
+                    let had = |all: &HashSet<_>, it: &Piece| {
+                        all.contains(&(it.place.clone(), it.text.clone()))
+                    };
+                    !had(&page.pieces.base, own) && had(&page.pieces.head, other)
+                });
+            let is_unsteady = self.atlas.prices_differ
+                || first.is_some_and(|page| page.unsteady_numbers.contains(&own.place));
             if values == others
                 || values.len() != others.len()
-                || first.is_some_and(|page| {
-                    page.unsteady_numbers.contains(&own.place) || page.is_random(&own.place)
-                })
+                || is_unsteady && !stands_still
+                || first.is_some_and(|page| page.is_random(&own.place))
             {
                 return None;
             }
@@ -93,8 +107,8 @@ impl Trial<'_> {
                 (Some(before), _) if !at(&before.base, &own.place).is_empty() => true,
                 // A count on another page may be of what other walks have done.
                 (None, Some(_))
-                    if self.rivals.have_written_here
-                        || self.rivals.have_parted && base.is_in_frame(own.holder) =>
+                    if self.rivals.have_parted
+                        && (self.rivals.have_written_here || base.is_in_frame(own.holder)) =>
                 {
                     false
                 }
@@ -104,10 +118,13 @@ impl Trial<'_> {
                         || base.is_in_frame(own.holder)
                         || base.entry_of(own.holder).is_some() && own.text.len() < 8
                 }
+                // A larger count that shows for the first time may be of data in which the builds differ.
                 _ => {
+                    let is_own_doing =
+                        is_money(&own.text) || values.iter().all(|it| *it <= MOST_ENTERED);
                     is_worked_out
-                        || base.entry_of(own.holder).is_some()
-                        || base.is_in_frame(own.holder)
+                        || is_own_doing
+                            && (base.entry_of(own.holder).is_some() || base.is_in_frame(own.holder))
                 }
             };
             is_wrong.then_some((own, other))
@@ -127,6 +144,7 @@ impl Trial<'_> {
                 .into_iter()
                 .collect(),
             watched: self.standstill(own, after),
+            may_be_of_rivals: before.is_none() && self.rivals.have_written_here,
             causes: vec![format!("amount {}", place_key(base, own))],
             ..Symptom::default()
         })
@@ -167,7 +185,13 @@ impl Trial<'_> {
                     || page.pieces.base.contains(&(it.place.clone(), it.text.clone()))
             })
         };
-        scene.foreign.is_empty() && amounts(scene).into_iter().all(is_original)
+        // A count on the page that was left, such as of its visitors, is no part of what follows.
+        let is_left = self.outcomes.base.scene.as_ref().is_some_and(|it| it.page() != scene.page());
+        let counts = |it: &&Piece| {
+            !is_left || is_money(&it.text) || scene.view().control_around(it.holder).is_some()
+        };
+        (is_left || scene.foreign.is_empty())
+            && amounts(scene).into_iter().filter(counts).all(is_original)
     }
 }
 
