@@ -101,7 +101,10 @@ impl Atlas {
                     page.unsteady_numbers.insert(piece.place.clone());
                     let words = shapes::without_numbers(&piece.text);
                     let is_changed = |it: &Piece| {
-                        shapes::without_numbers(&it.text) == words && !own.has(&it.text)
+                        // Recommendations that are picked at random have other prices for being other things.
+                        shapes::without_numbers(&it.text) == words
+                            && !own.has(&it.text)
+                            && own.record_of(piece) == other.record_of(it)
                     };
                     self.prices_differ |= is_first
                         && is_untouched

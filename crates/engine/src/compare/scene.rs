@@ -139,6 +139,12 @@ impl Scene {
         records
     }
 
+    pub(super) fn record_of(&self, piece: &Piece) -> Option<&str> {
+        let entry = self.entry_of(piece.holder)?;
+        let mut records = self.records().into_iter();
+        records.find(|it| self.entry_of(it.holder) == Some(entry)).map(|it| it.text.as_str())
+    }
+
     /// The pieces of the entry that this one is in, or else all of the page's content.
     pub(super) fn beside(&self, piece: &Piece) -> Vec<&Piece> {
         let entry = self.entry_of(piece.holder);

@@ -291,8 +291,17 @@ impl Trial<'_> {
 
     fn in_order<'s>(&self, scene: &'s Scene) -> Vec<&'s str> {
         let mut seen = BTreeSet::new();
-        let content =
-            scene.pieces().iter().filter(|it| scene.is_content(it)).map(|it| it.text.as_str());
+        // The one card that a search leaves has no sibling to show that it is an entry.
+        let is_linked = |it: &Piece| {
+            let mut around = scene.view().lineage(it.holder);
+            !scene.is_in_frame(it.holder)
+                && around.any(|outer| scene.view().node(outer).address.is_some())
+        };
+        let content = scene
+            .pieces()
+            .iter()
+            .filter(|it| scene.is_content(it) || is_linked(it))
+            .map(|it| it.text.as_str());
         content.filter(|text| self.atlas.is_record(text) && seen.insert(*text)).collect()
     }
 
