@@ -185,10 +185,12 @@ impl Trial<'_> {
                     || page.pieces.base.contains(&(it.place.clone(), it.text.clone()))
             })
         };
-        // A count on the page that was left, such as of its visitors, is no part of what follows.
+        // On a page that was left, a count of visitors or a list of random picks is no part of what follows.
         let is_left = self.outcomes.base.scene.as_ref().is_some_and(|it| it.page() != scene.page());
         let counts = |it: &&Piece| {
-            !is_left || is_money(&it.text) || scene.view().control_around(it.holder).is_some()
+            !is_left
+                || scene.entry_of(it.holder).is_none() && is_money(&it.text)
+                || scene.view().control_around(it.holder).is_some()
         };
         (is_left || scene.foreign.is_empty())
             && amounts(scene).into_iter().filter(counts).all(is_original)
