@@ -8,11 +8,12 @@ use super::{Player, Stop};
 use crate::view::{Purpose, View, quote};
 
 impl Player {
-    pub(super) async fn judge_legibility(
+    /// Why some text in it cannot be read.
+    pub(super) async fn illegibility(
         &self,
         view: &View,
         locator: &Locator,
-    ) -> Result<(), Stop> {
+    ) -> Result<Option<String>, Stop> {
         let elements = view.some(locator, Purpose::PresentText).map_err(Stop::NotYet)?;
         let unreadable = self.session.looks().await?.unreadable;
         for inner in elements.into_iter().flat_map(|element| view.subtree(element)) {
@@ -23,9 +24,9 @@ impl Player {
                 None => continue,
             };
             let text = quote(&shorten(view.text(inner), 60));
-            return Err(Stop::NotYet(format!("The text {text} {cause}.")));
+            return Ok(Some(format!("The text {text} {cause}.")));
         }
-        Ok(())
+        Ok(None)
     }
 
     pub(super) async fn judge_styles(&self) -> Result<(), Stop> {

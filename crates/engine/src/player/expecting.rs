@@ -71,6 +71,12 @@ impl Player {
                     absent(view, element, Purpose::Absent)?;
                 }
             }
+            Expectation::Element { element, negated, property: Property::Is(State::Readable) } => {
+                let fault = self.illegibility(view, element).await?;
+                require(fault.is_some() == *negated, || {
+                    fault.unwrap_or("It can be read.".to_owned())
+                })?;
+            }
             Expectation::Element { element, negated, property } => {
                 let Finding { holds, account } =
                     self.examine(view, element, property, *negated).await?;
@@ -85,7 +91,7 @@ impl Player {
             Expectation::NoConsoleErrorWith(text) => self.judge_console(text)?,
             Expectation::NoFailedRequest(path) => self.judge_failed_requests(path.as_deref())?,
             Expectation::NoBrokenImages => judge_images(view)?,
-            Expectation::Readable(locator) => self.judge_legibility(view, locator).await?,
+
             Expectation::Styled => self.judge_styles().await?,
             Expectation::NoSidewaysScrolling => self.judge_width().await?,
             Expectation::Request { negated, method, path } => {
@@ -175,7 +181,6 @@ pub(super) fn locators_of(expectation: &Expectation) -> Vec<&Locator> {
     match expectation {
         Expectation::Present(element)
         | Expectation::Absent(element)
-        | Expectation::Readable(element)
         | Expectation::Element { element, .. }
         | Expectation::Count { elements: element, .. } => vec![element],
         Expectation::Order { first, second } => vec![first, second],

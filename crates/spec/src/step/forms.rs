@@ -141,7 +141,6 @@ pub(super) const FORMS: &[Form] = &[
     form("expect exactly <words>", r#"Expect exactly "3 items""#, |v| Expect(Expectation::Exactly(v.text()))),
     form("expect <element> <to> be <state>", r#"Expect the "Pay" button to be enabled"#,
         |v| about_element(Property::Is(v.state()), v)),
-    form("expect <element> to be readable", r#"Expect "Total" to be readable"#, |v| Expect(Expectation::Readable(v.element()))),
     form("expect <element> <to> contain <words>", r#"Expect the dialog to contain "Saved""#,
         |v| about_element(Property::Contains(v.text()), v)),
     form("expect <element> <to> say <text>", r#"Expect test id "total" to say "$12""#,

@@ -137,8 +137,6 @@ pub enum Expectation {
     /// To this path, or else to any on the page's own origin.
     NoFailedRequest(Option<String>),
     NoBrokenImages,
-    /// It is there, and a person can make out all of its text.
-    Readable(Locator),
     Styled,
     NoSidewaysScrolling,
     /// `tolerance` is the percentage of pixels that may differ.
@@ -174,6 +172,7 @@ pub enum State {
     Focused,
     Empty,
     Selected,
+    Readable,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -207,7 +206,7 @@ pub struct SyntaxError {
 }
 
 impl State {
-    pub(crate) const ALL: [Self; 9] = [
+    pub(crate) const ALL: [Self; 10] = [
         Self::Visible,
         Self::Hidden,
         Self::Enabled,
@@ -217,6 +216,7 @@ impl State {
         Self::Focused,
         Self::Empty,
         Self::Selected,
+        Self::Readable,
     ];
 
     pub fn word(self) -> &'static str {
@@ -230,6 +230,7 @@ impl State {
             Self::Unchecked => "unchecked",
             Self::Focused => "focused",
             Self::Empty => "empty",
+            Self::Readable => "readable",
         }
     }
 }
@@ -340,9 +341,7 @@ impl Api {
 impl Expectation {
     fn parts_mut(&mut self) -> Parts<'_> {
         match self {
-            Self::Present(element) | Self::Absent(element) | Self::Readable(element) => {
-                (vec![element], vec![])
-            }
+            Self::Present(element) | Self::Absent(element) => (vec![element], vec![]),
             Self::Count { elements, count, .. } => (vec![elements], vec![count]),
             Self::NoConsoleErrors
             | Self::NoBrokenImages

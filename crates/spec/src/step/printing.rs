@@ -136,7 +136,6 @@ fn expectation_text(expectation: &Expectation) -> String {
         }
         Expectation::NoFailedRequest(None) => "no failed requests".to_owned(),
         Expectation::NoFailedRequest(Some(path)) => format!("no failed request to {}", quote(path)),
-        Expectation::Readable(element) => format!("{element} to be readable"),
         Expectation::Styled => "the page to be styled".to_owned(),
         Expectation::NoSidewaysScrolling => "no sideways scrolling".to_owned(),
         Expectation::NoBrokenImages => "no broken images".to_owned(),

@@ -289,7 +289,7 @@ impl Trial<'_> {
         })
     }
 
-    fn in_order<'s>(&self, scene: &'s Scene) -> Vec<&'s str> {
+    pub(super) fn in_order<'s>(&self, scene: &'s Scene) -> Vec<&'s str> {
         let mut seen = BTreeSet::new();
         // The one card that a search leaves has no sibling to show that it is an entry.
         let is_linked = |it: &Piece| {

@@ -1,7 +1,7 @@
 //! Pages that have all their content, and are drawn so that nobody can use it.
 
 use proofrun_drivers::{Looks, Role};
-use proofrun_spec::step::{Expectation, Locator, Naming};
+use proofrun_spec::step::{Expectation, Locator, Naming, Property, State};
 
 use super::super::controls::Controls;
 use super::super::scene::Scene;
@@ -71,9 +71,8 @@ impl Trial<'_> {
             // A menu or a message that a move has opened may lie over anything.
             let is_meant = !self.made.navigates() && kind.contains("covered");
             let text = shapes::first_words(&piece.text, 60);
-            (was_readable && !is_meant && !shapes::has_stamp(text)).then(|| {
-                (format!("\"{text}\" {cause}"), Expectation::Readable(Locator::named(text)), kind)
-            })
+            (was_readable && !is_meant && !shapes::has_stamp(text))
+                .then(|| (format!("\"{text}\" {cause}"), readable(text), kind))
         })
     }
 
@@ -95,7 +94,7 @@ impl Trial<'_> {
         let text = shapes::first_words(text, 60);
         Some((
             format!("\"{text}\" is behind something that covers the window"),
-            Expectation::Readable(Locator::named(text)),
+            readable(text),
             "veil".to_owned(),
         ))
     }
@@ -169,4 +168,9 @@ fn flattened(looks: Both<&Looks>) -> Option<(String, Expectation, String)> {
         Expectation::Present(locator),
         selector.clone(),
     ))
+}
+
+fn readable(text: &str) -> Expectation {
+    let property = Property::Is(State::Readable);
+    Expectation::Element { element: Locator::named(text), negated: false, property }
 }
