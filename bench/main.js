@@ -116,8 +116,9 @@ const PARTS = {
 
 try {
   for (const name of positionals.length > 0 ? positionals : Object.keys(PARTS)) {
-    if (name === "planted") {
-      for (const sample of Object.keys(SAMPLES)) await plant(PROGRAM, scratch, sample);
+    if (name.startsWith("planted")) {
+      const samples = name.includes(":") ? name.split(":").slice(1) : Object.keys(SAMPLES);
+      for (const sample of samples) await plant(PROGRAM, scratch, sample);
       continue;
     }
     const [start, compare] = PARTS[name] ?? [];

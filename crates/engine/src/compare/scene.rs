@@ -139,6 +139,14 @@ impl Scene {
         records
     }
 
+    pub(super) fn is_modal(&self) -> bool {
+        self.view().snapshot.nodes.iter().any(|node| node.behind_modal)
+    }
+
+    pub(super) fn field_count(&self) -> usize {
+        self.view().snapshot.nodes.iter().filter(|node| node.entry.is_some()).count()
+    }
+
     pub(super) fn record_of(&self, piece: &Piece) -> Option<&str> {
         let entry = self.entry_of(piece.holder)?;
         let mut records = self.records().into_iter();

@@ -32,8 +32,13 @@ impl Sight {
         let (runs, mut pieces, mut start) = (&view.snapshot.runs, Vec::new(), 0);
         while start < runs.len() {
             let holder = view.owner_of(start);
-            let goes_on =
-                |&next: &usize| runs[next].gap == Gap::None || view.owner_of(next) == holder;
+            // What a dropdown shows is no part of the label that it touches.
+            let is_words = |element: usize| view.node(element).entry.is_none();
+            let goes_on = |&next: &usize| {
+                let owner = view.owner_of(next);
+                owner == holder
+                    || runs[next].gap == Gap::None && is_words(holder) && is_words(owner)
+            };
             let end = start + 1 + (start + 1..runs.len()).take_while(goes_on).count();
             let text = normalize(view.text_of_runs(&(start..end)));
             if !text.is_empty() {

@@ -2,11 +2,10 @@
 
 use std::path::Path;
 
-use proofrun_spec::AppSettings;
-
 use proofrun_engine::{Runner, Secrets};
 use proofrun_pipeline::Inquest;
 use proofrun_sandbox::App;
+use proofrun_spec::AppSettings;
 use proofrun_spec::results::RunResult;
 use tokio_util::sync::CancellationToken;
 

@@ -4,8 +4,8 @@ use axum::response::Html;
 
 use crate::{folder_with, outcome};
 
-async fn clinic(edits: &[(&str, &str)]) -> String {
-    let page = edits.iter().fold(include_str!("clinic.html").to_owned(), |page, (old, new)| {
+async fn serve(page: &str, edits: &[(&str, &str)]) -> String {
+    let page = edits.iter().fold(page.to_owned(), |page, (old, new)| {
         assert_eq!(page.matches(old).count(), 1, "{old}");
         page.replace(old, new)
     });
@@ -16,8 +16,8 @@ async fn clinic(edits: &[(&str, &str)]) -> String {
     url
 }
 
-async fn assert_finds(edits: &[(&str, &str)], expected: &[&str]) {
-    let (base, head, folder) = (clinic(&[]).await, clinic(edits).await, folder_with(&[]));
+async fn assert_finds(page: &str, edits: &[(&str, &str)], expected: &[&str]) {
+    let (base, head, folder) = (serve(page, &[]).await, serve(page, edits).await, folder_with(&[]));
     let arguments =
         ["compare", "--base-url", &base, "--url", &head, "--interact", "--budget", "600"];
     let (_, text, results) = outcome(folder.path(), &arguments).await;
@@ -57,5 +57,21 @@ async fn silent_bugs_are_found_and_deliberate_changes_are_not() {
         "On /settings, the change to \"Remind me\" is not kept",
         "On /visit/0, \"Room\" no longer comes with its value",
     ];
-    assert_finds(&edits, &expected).await;
+    assert_finds(include_str!("clinic.html"), &edits, &expected).await;
+}
+
+#[tokio::test]
+async fn wrong_sums_and_units_are_found_and_a_new_price_is_not() {
+    let edits = [
+        ("lines.reduce", "lines.slice(1).reduce"),
+        ("1250], [\"Bo\", 775", "125000], [\"Bo\", 77500"),
+        ("\"#more\").onclick", "\"#more\").onclack"),
+        ("510", "560"),
+    ];
+    let expected = [
+        "\"Another line\" on /order no longer does anything",
+        "On /bill, \"Subtotal $8.65\" has become \"Subtotal $5.15\"",
+        "On /debts, \"Ada $12.50\" has become \"Ada $1250.00\"",
+    ];
+    assert_finds(include_str!("till.html"), &edits, &expected).await;
 }

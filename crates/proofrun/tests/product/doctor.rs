@@ -65,6 +65,9 @@ async fn everything_missing_is_named_with_its_cure() {
     ] {
         assert!(has_line(&outcome.out, label, words), "{words}: {}", outcome.out);
     }
+    let no_folder = Project::with(&[("proofrun.yml", "app: { dir: web, start: x }")]);
+    let outcome = no_folder.sh("PROOFRUN_CHROMIUM=/absent doctor").await;
+    assert!(has_line(&outcome.out, "problem", "its `dir`"), "{outcome:?}");
     let no_project = Project::with(&[]).sh("PROOFRUN_CHROMIUM=/absent doctor").await;
     assert!(has_line(&no_project.out, "note", "proofrun init"), "{no_project:?}");
 }

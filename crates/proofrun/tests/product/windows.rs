@@ -8,7 +8,8 @@ use tokio::process::{Child, Command};
 
 use crate::app::App;
 use crate::command_line::Project;
-use crate::{eventually, proofrun, signal};
+use crate::own_app::marker;
+use crate::{eventually, processes_with, proofrun, signal};
 
 async fn display() -> (String, Child) {
     let mut server = Command::new("Xvfb")
@@ -64,6 +65,25 @@ async fn a_recording_of_real_keys_keeps_the_password_out_and_runs() {
     );
     let run = project.sh(&format!("PROOFRUN_SECRET_PASSWORD=hunter2 run --url {}", app.url)).await;
     assert_eq!(run.status, 0, "{run:?}");
+}
+
+#[tokio::test]
+async fn a_recording_with_no_target_starts_the_app_and_stops_it() {
+    let ((display, _server), marker) = (display().await, marker());
+    let server = "require('http').createServer((request, response) => {
+      if (request.headers['sec-fetch-mode'] == 'navigate') require('fs').writeFileSync('visited', '');
+      response.end('Hello');
+    }).listen(process.env.PORT, 'localhost');";
+    let config = format!("app: {{ start: node server.js {marker} }}");
+    let project = Project::with(&[("proofrun.yml", &config), ("server.js", server)]);
+    let mut command = proofrun(&project.path(""));
+    command.arg("record").env("DISPLAY", &display).stdout(Stdio::null());
+    let mut recorder = command.spawn().unwrap();
+    eventually("the browser's visit", async || project.path("visited").exists().then_some(()))
+        .await;
+    signal(recorder.id().unwrap(), Signal::INT);
+    recorder.wait().await.unwrap();
+    assert_eq!(processes_with(&marker), [0; 0]);
 }
 
 #[tokio::test]

@@ -4,16 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-
 use proofrun_github::Sha;
-
 use proofrun_sandbox::App;
 use proofrun_spec::results::{RunResult, Status};
 use proofrun_spec::{Outline, RunPlan, Side};
 use tokio_util::sync::CancellationToken;
 
 use super::sandboxes::{NoStart, Pair};
-
 use crate::Services;
 use crate::ids::RunId;
 use crate::jobs::Job;

@@ -47,9 +47,11 @@ fn url_is(path: &str) -> Expectation {
 impl Trial<'_> {
     /// The base does something, and the head nothing at all.
     pub(super) fn dead(&self, after @ Both { base, head }: Both<&Scene>) -> Option<Symptom> {
-        let before = self
-            .before
-            .filter(|_| self.made.way != Way::Visit && self.made.way != Way::SubmitEmpty)?;
+        let before = self.before.filter(|_| self.made.way != Way::Visit)?;
+        // An empty form may be refused in silence. A button that adds fields was never sending it.
+        if self.made.way == Way::SubmitEmpty && base.field_count() <= before.base.field_count() {
+            return None;
+        }
         let is_steady = |it: &&Piece| {
             self.atlas.page(&base.address).is_none_or(|page| {
                 let was_same_place = page.pieces.base.iter().any(|(place, _)| *place == it.place);
@@ -90,6 +92,11 @@ impl Trial<'_> {
         let causes = changed
             .map(|it| format!("{} changes {}", self.made.family, it.place))
             .into_iter()
+            .chain(
+                self.made
+                    .is_tab
+                    .then(|| format!("tabs {}", shapes::without_numbers(&self.made.family))),
+            )
             .collect();
         let mut expectations: Vec<Expectation> =
             self.outcomes.base.downloads.iter().cloned().map(Expectation::DownloadNamed).collect();
@@ -227,11 +234,8 @@ impl Trial<'_> {
                 .filter(|&it| scene.entry_of(it) == Some(it) && !scene.is_foreign(it))
                 .count()
         };
-        let fields = |scene: &Scene| {
-            scene.view().snapshot.nodes.iter().filter(|it| it.entry.is_some()).count()
-        };
         let has_taken = |before: &Scene, after: &Scene| {
-            fields(after) < fields(before)
+            after.field_count() < before.field_count()
                 || entries(after) > entries(before)
                     && after.records().len() <= before.records().len()
         };

@@ -160,11 +160,10 @@ impl Trial<'_> {
                 }
                 _ => return None,
             };
-            let element = base.view().locator_for(pair.elements.base, purpose, None);
-            head.view().one(&element, purpose).ok()?;
+
             Some(Symptom {
                 title: format!("{}, the change to \"{}\" is not kept", self.subject(), pair.name),
-                expectations: vec![Expectation::Element { element, negated: false, property }],
+                expectations: vec![of_field(after, pair.elements.base, purpose, property)?],
                 causes: vec![format!("typed {}", base.page_shape())],
                 ..Symptom::default()
             })
@@ -199,19 +198,26 @@ impl Trial<'_> {
             (is_lost && value != *shown && own.names.first() == other.names.first())
                 .then_some((pair, value))
         })?;
-        let element = base.view().locator_for(pair.elements.base, Purpose::ReadValue, None);
-        head.view().one(&element, Purpose::ReadValue).ok()?;
+        let (field, property) = (pair.elements.base, Property::HasValue(value));
         Some(Symptom {
             title: format!("{}, \"{}\" no longer comes with its value", self.subject(), pair.name),
-            expectations: vec![Expectation::Element {
-                element,
-                negated: false,
-                property: Property::HasValue(value),
-            }],
+            expectations: vec![of_field(after, field, Purpose::ReadValue, property)?],
             causes: vec![format!("unfilled {}", base.page_shape())],
             ..Symptom::default()
         })
     }
+}
+
+/// `None` unless the head has the field too, or the case would fail for the wrong reason.
+fn of_field(
+    scenes: Both<&Scene>,
+    field: usize,
+    purpose: Purpose,
+    property: Property,
+) -> Option<Expectation> {
+    let element = scenes.base.view().locator_for(field, purpose, None);
+    scenes.head.view().one(&element, purpose).ok()?;
+    Some(Expectation::Element { element, negated: false, property })
 }
 
 fn gist(value: &str) -> String {

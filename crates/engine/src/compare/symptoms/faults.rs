@@ -119,6 +119,7 @@ impl Trial<'_> {
                     call_key(request, &url)
                 }]
                 .into_iter()
+                .chain(url.path().ends_with(".css").then(|| "styles".to_owned()))
                 .chain(
                     head.scene
                         .as_ref()

@@ -14,7 +14,7 @@ mod numbers;
 pub(super) use effects::has_changed;
 pub(super) use faults::faults_of;
 pub(super) use numbers::{is_money, is_worked_out};
-use proofrun_spec::step::{Action, Command, Expectation, Locator};
+use proofrun_spec::step::{Expectation, Locator};
 
 use super::atlas::Atlas;
 use super::forms::Entered;
@@ -125,28 +125,7 @@ impl Trial<'_> {
             };
             content().or_else(effects)
         };
-        // What the base does not do at once, the head is free to.
-        let has_news = |own: &Scene, other: &Scene| {
-            own.sight.pieces_beyond(&other.sight).iter().any(|it| own.is_content(it))
-        };
-        let is_idle = matches!(self.made.way, Way::Set | Way::Press)
-            && self.outcomes.base.writes().is_empty()
-            && self.outcomes.base.downloads.is_empty()
-            && self.before.is_some_and(|it| {
-                // A dropdown's choice may be read as part of its label.
-                let is_only_choice = self.made.way == Way::Set
-                    && it.base.page() == after.base.page()
-                    && self
-                        .made
-                        .steps
-                        .iter()
-                        .all(|it| matches!(it.command, Command::Act(Action::Select { .. })))
-                    && it.base.pieces().len() == after.base.pieces().len()
-                    && self.in_order(&it.base) == self.in_order(after.base)
-                    && !has_news(after.base, &it.base);
-                is_only_choice || !has_changed(&it.base, after.base)
-            });
-        if is_idle {
+        if self.is_idle(after.base) {
             return self.garbage(after);
         }
         let is_judged =
@@ -163,6 +142,14 @@ impl Trial<'_> {
                 .then(of_like)?
                 .or_else(|| (is_same_page || self.is_clean).then(of_same_page)?)
         })
+    }
+
+    /// What the base does not do at once, the head is free to.
+    fn is_idle(&self, after: &Scene) -> bool {
+        matches!(self.made.way, Way::Set | Way::Press)
+            && self.outcomes.base.writes().is_empty()
+            && self.outcomes.base.downloads.is_empty()
+            && self.before.is_some_and(|it| !has_changed(&it.base, after))
     }
 
     /// As the start of a title.

@@ -1,6 +1,6 @@
 //! Amounts that the builds work out differently from the same inputs.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use proofrun_spec::step::Locator;
@@ -73,6 +73,9 @@ impl Trial<'_> {
                     };
                     !had(&page.pieces.base, own) && had(&page.pieces.head, other)
                 });
+            if self.is_clean && first.is_none() && is_miscalculated(own, other, after, &all) {
+                return Some((own, other));
+            }
             let is_unsteady = self.atlas.prices_differ
                 || first.is_some_and(|page| page.unsteady_numbers.contains(&own.place));
             if values == others
@@ -222,6 +225,43 @@ fn counterpart<'a>(own: &Piece, all: &Both<Vec<&'a Piece>>) -> Option<&'a Piece>
         (alike.base.len() == alike.head.len())
             .then(|| Some(alike.head[turn]).filter(|_| !sorted.agree()))
     })?
+}
+
+/// A slip between cents and whole units, or a total that no longer adds up. No new price looks like that.
+fn is_miscalculated(
+    own: &Piece,
+    other: &Piece,
+    scenes: Both<&Scene>,
+    all: &Both<Vec<&Piece>>,
+) -> bool {
+    let ([value], [shown]) = (&shapes::numbers(&own.text)[..], &shapes::numbers(&other.text)[..])
+    else {
+        return false;
+    };
+    // Each line's amount is the last in its row.
+    let sum_above = |scene: &Scene, pieces: &[&Piece], total: &Piece| -> u64 {
+        let above = pieces.iter().take_while(|it| !std::ptr::eq(**it, total));
+        let lines: HashMap<usize, u64> = above
+            .filter(|it| is_money(&it.text) && !is_worked_out(scene, it))
+            .filter_map(|it| Some((scene.entry_of(it.holder)?, *shapes::numbers(&it.text).last()?)))
+            .collect();
+        lines.values().fold(0, |sum, it| sum.saturating_add(*it))
+    };
+    let is_scaled = value.saturating_mul(100) == *shown || shown.saturating_mul(100) == *value;
+    let is_same_kind = shapes::without_numbers(&own.text) == shapes::without_numbers(&other.text)
+        && context(scenes.base, own).replace(&own.text, "")
+            == context(scenes.head, other).replace(&other.text, "");
+    let is_wrong_sum = || {
+        is_worked_out(scenes.base, own)
+            && sum_above(scenes.base, &all.base, own) == *value
+            && sum_above(scenes.head, &all.head, other) == *value
+            && all.base.len() == all.head.len()
+    };
+    is_money(&own.text)
+        && *value > 0
+        && value != shown
+        && is_same_kind
+        && (is_scaled || is_wrong_sum())
 }
 
 /// Whether all that a total may be made from is the same on both.

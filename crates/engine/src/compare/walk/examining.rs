@@ -9,6 +9,7 @@ use regex::Regex;
 use tokio::time::sleep;
 
 use super::{Walk, part_of};
+use crate::compare::Write;
 use crate::compare::confirming::Suspicion;
 use crate::compare::moves::Move;
 use crate::compare::scene::Scene;
@@ -27,7 +28,7 @@ impl Walk<'_> {
     /// Whether the builds have parted in a way that counts.
     pub(super) async fn examine(&mut self, made: &Move, outcomes: &mut Both<Outcome>) -> bool {
         if self.asks_first(made, outcomes) {
-            self.explorer.known().note_parted(self.number);
+            self.note_unlike_data(made);
             return true;
         }
         let Some(first) = self.symptoms(made, outcomes).into_iter().next() else { return false };
@@ -38,13 +39,8 @@ impl Walk<'_> {
         }
         let symptoms = self.symptoms(made, outcomes);
         let has_parted = symptoms.iter().any(|it| !it.is_local);
-        if let Some(before) =
-            self.scenes.as_ref().filter(|_| has_parted && !outcomes.base.writes().is_empty())
-        {
-            let steps: String = made.steps.iter().map(Step::to_string).collect();
-            let known = &mut *self.explorer.known();
-            known.atlas.dispute(&steps, before.base.view().text(0));
-            known.note_parted(self.number);
+        if has_parted && !outcomes.base.writes().is_empty() {
+            self.note_parted(made);
         }
         for symptom in symptoms {
             let is_news = self.is_news(&symptom);
@@ -58,6 +54,19 @@ impl Walk<'_> {
         has_parted
     }
 
+    fn note_parted(&self, made: &Move) {
+        let steps: String = made.steps.iter().map(Step::to_string).collect();
+        let known = &mut *self.explorer.known();
+        known.atlas.dispute(&steps, self.scenes.as_ref().map_or("", |it| it.base.view().text(0)));
+        known.note_parted(self.number);
+    }
+
+    /// With nothing broken, one build has stored what the other has not. Any total may now differ.
+    pub(super) fn note_unlike_data(&self, made: &Move) {
+        self.note_parted(made);
+        self.explorer.known().atlas.prices_differ = true;
+    }
+
     /// The head wants a confirmation for what the base just does.
     fn asks_first(&self, made: &Move, outcomes: &Both<Outcome>) -> bool {
         let (Some(before), Some(base), Some(head)) =
@@ -65,7 +74,7 @@ impl Walk<'_> {
         else {
             return false;
         };
-        let is_modal = |scene: &Scene| scene.view().snapshot.nodes.iter().any(|it| it.behind_modal);
+
         let is_question = |piece: &Piece| {
             !before.head.has(&piece.text)
                 && !base.has(&piece.text)
@@ -81,7 +90,7 @@ impl Walk<'_> {
         let has_failed = !outcomes.head.errors.is_empty()
             || outcomes.head.requests.iter().any(|it| it.failed && it.kind != RequestKind::Asset);
         (!made.navigates() && is_usable && !has_failed)
-            && (is_modal(head) && !is_modal(base) && !is_modal(&before.head)
+            && (head.is_modal() && !base.is_modal() && !before.head.is_modal()
                 || head.pieces().iter().any(is_question) && !asks(base))
     }
 
@@ -91,6 +100,13 @@ impl Walk<'_> {
         let part = outcomes.base.scene.as_ref().map(|it| part_of(it.page()));
         let others = || known.writes.iter().filter(|it| it.walk != self.number);
         let is_here = |path: &String| Some(part_of(path)) == part;
+        let has_parted_here =
+            |it: &Write| it.has_parted && (is_here(&it.path) || is_here(&it.page));
+        // A walk that only looks would find what another has left, which no fresh build has.
+        let only_looks = made.navigates() && !self.route.has_written();
+        if only_looks && others().any(has_parted_here) {
+            return Vec::new();
+        }
         let rivals = Rivals {
             have_written_here: others().any(|it| is_here(&it.path) || is_here(&it.page)),
             have_parted: others().any(|it| it.has_parted),
@@ -106,7 +122,9 @@ impl Walk<'_> {
             was_clean: self.was_clean,
             cause,
         };
-        trial.symptoms()
+        let mut symptoms = trial.symptoms();
+        symptoms.retain(|it| it.is_certain || !(only_looks && rivals.have_parted));
+        symptoms
     }
 
     fn is_news(&self, symptom: &Symptom) -> bool {

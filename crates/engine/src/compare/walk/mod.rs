@@ -237,8 +237,9 @@ impl<'a> Walk<'a> {
             self.scenes.as_ref().map(|it| it.each(|scene| &scene.address)).filter(Both::agree);
         let start =
             start.map(|it| it.base.clone()).filter(|it| self.explorer.known().atlas.has(it));
-        let writes: Vec<String> =
-            outcomes.base.writes().iter().map(|(_, url)| url.path().to_owned()).collect();
+        let writes = paths_written(&outcomes.base);
+        // What is sent as a page loads is a beacon, and stores nothing that shows.
+        let is_lopsided = !made.navigates() && !outcomes.each(|it| it.writes().is_empty()).agree();
         let name = self.explorer.sites.base.run.runner.secrets.mask(&made.name);
         tracing::debug!(walk = self.number, way = ?made.way, "{name}");
         // A look at a page changes nothing, so no case needs one that was followed by another.
@@ -263,11 +264,20 @@ impl<'a> Walk<'a> {
             known.actions += usize::from(!made.navigates());
             known.atlas.old_faults.extend(symptoms::faults_of(&outcomes.base));
             let page = self.scenes.as_ref().map_or("", |it| it.base.page());
-            let has_parted = outcomes.head.writes().is_empty();
-            let write = |path| Write { path, page: page.to_owned(), walk: self.number, has_parted };
-            known.writes.extend(writes.into_iter().map(write));
+            // The head may do at once what the base first asks about.
+            let own_writes = if is_lopsided { paths_written(&outcomes.head) } else { Vec::new() };
+            let write = |path| Write {
+                path,
+                page: page.to_owned(),
+                walk: self.number,
+                has_parted: is_lopsided,
+            };
+            known.writes.extend(writes.into_iter().chain(own_writes).map(write));
         }
         let has_symptom = self.examine(made, &mut outcomes).await;
+        if is_lopsided && !has_symptom {
+            self.note_unlike_data(made);
+        }
         let has_parted = outcomes.each(|it| it.obstacle.is_some() || it.has_new_tab);
         let before = self.scenes.take();
         let Both { base: Some(base), head: Some(head) } = outcomes.map(|it| it.scene) else {
@@ -346,6 +356,10 @@ impl<'a> Walk<'a> {
         }
         (self.offers, self.scenes) = (offers, Some(scenes));
     }
+}
+
+fn paths_written(outcome: &Outcome) -> Vec<String> {
+    outcome.writes().iter().map(|(_, url)| url.path().to_owned()).collect()
 }
 
 /// The part of an app that a path belongs to, such as `cart` for `/api/cart/7`.

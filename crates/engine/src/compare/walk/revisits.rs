@@ -40,10 +40,8 @@ impl Walk<'_> {
                 || scenes.base.is_in_frame(it.holder)
         });
         let has_typed = scenes.base.pieces().iter().any(|it| scenes.base.is_own(it));
-        let fields = |scene: &Scene| {
-            scene.view().snapshot.nodes.iter().filter(|node| node.entry.is_some()).count()
-        };
-        let has_opened_fields = before.is_some_and(|it| fields(&scenes.base) > fields(&it.base));
+        let has_opened_fields =
+            before.is_some_and(|it| scenes.base.field_count() > it.base.field_count());
         let is_adding = made.name.to_lowercase().contains("add");
         if is_again {
             return;
