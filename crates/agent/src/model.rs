@@ -43,21 +43,32 @@ impl Model {
     /// `setting` is `provider:name`. The key comes from the provider's usual variable, and a server
     /// at another `url` may need none. The error names the cure.
     pub fn new(setting: &str, url: Option<&Url>) -> Result<Self, String> {
-        let (provider, name) = setting.trim().split_once(':').unwrap_or_default();
-        let known = PROVIDERS
-            .iter()
-            .find(|(known, ..)| known.eq_ignore_ascii_case(provider) && !name.is_empty());
-        let &(_, adapter, variable, usual_url) = known
-            .ok_or("PROOFRUN_MODEL must look like anthropic:NAME, openai:NAME or gemini:NAME")?;
+        let (_, _, variable, _) = provider_of(setting)
+            .map_err(|forms| format!("PROOFRUN_MODEL must look like {forms}"))?;
         let key = std::env::var(variable).ok().filter(|key| !key.trim().is_empty());
         let key = key
             .or(url.map(|_| "none".to_owned()))
             .ok_or(format!("PROOFRUN_MODEL needs a key in {variable}"))?;
+        Self::with_key(setting, url, &key, None)
+    }
 
+    /// It reads no key from the environment. With a SOCKS `proxy`, every call goes through that.
+    pub fn with_key(
+        setting: &str,
+        url: Option<&Url>,
+        key: &str,
+        proxy: Option<&str>,
+    ) -> Result<Self, String> {
+        let (adapter, name, _, usual_url) =
+            provider_of(setting).map_err(|forms| format!("The model must look like {forms}."))?;
         let mut http = reqwest::Client::builder()
             .timeout(TIME_LIMIT)
             .redirect(reqwest::redirect::Policy::none());
-        if url.and_then(Url::host).is_some_and(|host| is_this_machine(&host)) {
+        if let Some(proxy) = proxy {
+            // With `socks5h` the proxy resolves the name, and so sees the address that it checks.
+            let proxy = reqwest::Proxy::all(proxy.replacen("socks5:", "socks5h:", 1));
+            http = http.proxy(proxy.map_err(|error| error.to_string())?);
+        } else if url.and_then(Url::host).is_some_and(|host| is_this_machine(&host)) {
             http = http.no_proxy();
         }
         let http = http.build().map_err(|error| format!("HTTPS could not be set up: {error}"))?;
@@ -109,6 +120,18 @@ impl Model {
         };
         Some((response.texts().concat(), usage))
     }
+}
+
+/// The provider's format, the model's name, the variable with its key, and its address. The error lists the forms.
+fn provider_of(
+    setting: &str,
+) -> Result<(AdapterKind, &str, &'static str, &'static str), &'static str> {
+    let (provider, name) = setting.trim().split_once(':').unwrap_or_default();
+    let known = PROVIDERS
+        .iter()
+        .find(|(known, ..)| known.eq_ignore_ascii_case(provider) && !name.is_empty());
+    let &(_, adapter, variable, url) = known.ok_or("anthropic:NAME, openai:NAME or gemini:NAME")?;
+    Ok((adapter, name, variable, url))
 }
 
 fn is_this_machine(host: &Host<&str>) -> bool {

@@ -17,6 +17,8 @@ pub struct AppCredentials {
     /// In PKCS#1 form (`BEGIN RSA PRIVATE KEY`), as GitHub issues it.
     pub private_key_pem: String,
     pub webhook_secret: String,
+    pub client_id: String,
+    pub client_secret: String,
 }
 
 pub(crate) struct App {
@@ -45,6 +47,8 @@ impl App {
                     "-----BEGIN RSA PRIVATE KEY-----\n{pkcs1}-----END RSA PRIVATE KEY-----\n"
                 ),
                 webhook_secret: hex::encode(rand::random::<[u8; 20]>()),
+                client_id: CLIENT_ID.into(),
+                client_secret: hex::encode(rand::random::<[u8; 20]>()),
             },
         })
     }

@@ -121,6 +121,34 @@ impl Git {
         self.branch_head(branch)?.context("git made no commit")
     }
 
+    /// Each file is a mode, a path and a text.
+    pub(crate) fn write_tree(&self, base: Option<&str>, files: &[[&str; 3]]) -> Result<String> {
+        self.text(&["read-tree", base.unwrap_or("--empty")])?;
+        for [mode, path, text] in files {
+            let blob =
+                String::from_utf8(self.run(&["hash-object", "-w", "--stdin"], text.as_bytes())?)?;
+            self.text(&["update-index", "--add", "--cacheinfo", mode, blob.trim(), path])?;
+        }
+        Ok(self.text(&["write-tree"])?.trim().into())
+    }
+
+    pub(crate) fn write_commit(
+        &self,
+        tree: &str,
+        parents: &[String],
+        message: &str,
+    ) -> Result<String> {
+        let (name, email) =
+            (format!("user.name={AUTHOR_NAME}"), format!("user.email={AUTHOR_EMAIL}"));
+        let mut arguments = vec!["-c", &name, "-c", &email, "commit-tree", tree];
+        arguments.extend(parents.iter().flat_map(|parent| ["-p", parent]));
+        Ok(String::from_utf8(self.run(&arguments, message.as_bytes())?)?.trim().into())
+    }
+
+    pub(crate) fn move_branch(&self, branch: &str, sha: &str) -> Result<()> {
+        self.text(&["update-ref", &format!("refs/heads/{branch}"), sha]).map(drop)
+    }
+
     pub(crate) fn tag(&self, name: &str, sha: &str) -> Result<()> {
         self.text(&["update-ref", &format!("refs/tags/{name}"), sha]).map(drop)
     }

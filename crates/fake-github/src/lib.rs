@@ -12,6 +12,8 @@ mod git;
 mod happenings;
 mod hub;
 mod payloads;
+mod people;
+mod registration;
 mod repository;
 #[cfg(feature = "schemas")]
 pub mod schemas;
@@ -107,6 +109,34 @@ impl FakeGitHub {
     /// Sets the App's webhook address, a plain HTTP one. Until it is set, nothing is sent.
     pub fn send_webhooks_to(&self, url: Url) {
         self.hub.change(|state| state.webhook_url = Some(url));
+    }
+
+    /// Adds a callback URL to the App's settings.
+    pub fn allow_sign_in_at(&self, url: Url) {
+        self.hub.change(|state| state.registration.callback_urls.push(url));
+    }
+
+    /// Takes the App off every account, unannounced, as if it had never been installed.
+    pub fn uninstall_everywhere(&self) {
+        self.hub.change(|state| {
+            state.installations.clear();
+            state.repos.iter_mut().for_each(|repo| repo.is_installed = false);
+        });
+    }
+
+    /// As if no owner had accepted this permission yet.
+    pub fn withhold(&self, permission: &str) {
+        self.hub.change(|state| {
+            state
+                .installations
+                .values_mut()
+                .for_each(|it| it.grant.retain(|name, _| name != permission))
+        });
+    }
+
+    /// As if everyone who has signed in had revoked the App.
+    pub fn revoke_sign_ins(&self) {
+        self.hub.change(|state| state.people.tokens.values_mut().for_each(|it| *it = None));
     }
 
     /// Creates the public repository `owner/name` with `files` on `main`, and the App installed.

@@ -10,7 +10,7 @@ use url::Url;
 use crate::api::PREFIX;
 use crate::app::CLIENT_ID;
 use crate::git::DEFAULT_BRANCH;
-use crate::state::{Account, AccountKind, IssueKey, Repo, State, StoredComment, app_grant};
+use crate::state::{Account, AccountKind, IssueKey, Repo, State, StoredComment};
 
 pub(crate) const EVENTS: [&str; 6] =
     ["deployment_status", "issue_comment", "merge_group", "pull_request", "repository", "status"];
@@ -81,10 +81,10 @@ pub(crate) fn app(state: &State) -> Value {
         "description": null,
         "owner": account(state, &owner),
         "external_url": state.web_url,
-        "html_url": format!("{}/apps/{}", web_root(state), credentials.slug),
+        "html_url": format!("{}/github-apps/{}", web_root(state), credentials.slug),
         "created_at": state.created_at,
         "updated_at": state.created_at,
-        "permissions": app_grant(),
+        "permissions": state.registration.grant,
         "events": EVENTS,
     })
 }

@@ -99,6 +99,21 @@ impl Repository {
         });
     }
 
+    pub fn remove_collaborator(&self, login: &str) {
+        self.hub.change(|state| {
+            let user = state.user(login);
+            state.repo_mut(self.key).collaborators.remove(&user.id);
+        });
+    }
+
+    /// Makes this person an owner of the organization that has the repository.
+    pub fn add_owner(&self, login: &str) {
+        self.hub.change(|state| {
+            let ids = (state.repo(self.key).owner.id, state.user(login).id);
+            state.people.owners.insert(ids);
+        });
+    }
+
     /// Commits to `branch`, which starts from `main` if it is new, and returns the SHA.
     /// `None` deletes a path. A pull request from that branch moves along and is announced.
     pub async fn commit(
@@ -203,14 +218,14 @@ fn is_name(name: &str) -> bool {
     !["", ".", ".."].contains(&name) && name.chars().all(allowed)
 }
 
-fn find_pull(state: &State, repo: RepoKey, branch: &str) -> Option<IssueKey> {
+pub(crate) fn find_pull(state: &State, repo: RepoKey, branch: &str) -> Option<IssueKey> {
     let mut issues = state.repo(repo).issues.iter();
     let issue = issues
         .find(|it| it.pull.as_ref().is_some_and(|pull| pull.is_open && pull.branch == branch))?;
     state.find_issue(repo, issue.number)
 }
 
-fn new_pull(
+pub(crate) fn new_pull(
     state: &mut State,
     repo: RepoKey,
     branch: String,
@@ -260,7 +275,7 @@ fn move_pull(
     Ok(Some(webhooks::pull_request_moved(state, key, &before, sha)))
 }
 
-fn add_issue(
+pub(crate) fn add_issue(
     state: &mut State,
     repo: RepoKey,
     author: &str,

@@ -10,6 +10,8 @@ use url::Url;
 use crate::api::{ContentLimit, Faults};
 use crate::app::App;
 use crate::git::{DiffStat, Git};
+use crate::people::People;
+use crate::registration::Registration;
 use crate::{Call, CheckRun, Delivery, Permission, Report};
 
 pub(crate) struct State {
@@ -20,6 +22,8 @@ pub(crate) struct State {
     pub(crate) clock: Clock,
     pub(crate) installations: BTreeMap<u64, Installation>,
     pub(crate) tokens: HashMap<String, Token>,
+    pub(crate) registration: Registration,
+    pub(crate) people: People,
     pub(crate) repos: Vec<Repo>,
     pub(crate) tree_limit: usize,
     pub(crate) content_limit: ContentLimit,
@@ -170,6 +174,8 @@ impl State {
             clock: Clock { started: Instant::now(), skipped: Duration::ZERO },
             installations: BTreeMap::new(),
             tokens: HashMap::new(),
+            registration: Registration::default(),
+            people: People::default(),
             repos: Vec::new(),
             tree_limit: 100_000,
             content_limit: ContentLimit::default(),
@@ -225,8 +231,11 @@ impl State {
             return *id;
         }
         let id = self.next_id();
-        let installation =
-            Installation { owner: owner.clone(), grant: app_grant(), is_suspended: false };
+        let installation = Installation {
+            owner: owner.clone(),
+            grant: self.registration.grant.clone(),
+            is_suspended: false,
+        };
         self.installations.insert(id, installation);
         id
     }
@@ -318,20 +327,6 @@ impl Repo {
         runs.retain(|stored| names.insert(&stored.run.name));
         runs
     }
-}
-
-/// What the App asks for, and what every installation has granted.
-pub(crate) fn app_grant() -> Grant {
-    Grant::from([
-        ("metadata".into(), Level::Read),
-        ("checks".into(), Level::Write),
-        ("contents".into(), Level::Write),
-        ("deployments".into(), Level::Read),
-        ("merge_queues".into(), Level::Read),
-        ("statuses".into(), Level::Read),
-        ("issues".into(), Level::Write),
-        ("pull_requests".into(), Level::Write),
-    ])
 }
 
 /// GitHub's timestamps are whole seconds.

@@ -63,6 +63,20 @@ impl Thread {
         self.set_open(false, "closed").await
     }
 
+    /// Only as a fast-forward.
+    pub async fn merge(&self) -> Result<Delivery> {
+        let key = self.key;
+        let forward = move |state: &mut State| {
+            let (git, pull) = (&state.repo(key.repo).git, state.issue(key).pull.as_ref());
+            let pull = pull.context("Only a pull request can be merged")?;
+            let tip = git.branch_head(&pull.base_branch)?.context("Its base is gone")?;
+            anyhow::ensure!(git.merge_base(&tip, &pull.head_sha)? == tip, "Its base has moved on");
+            git.move_branch(&pull.base_branch, &pull.head_sha)
+        };
+        self.hub.change_blocking(forward).await??;
+        self.close().await
+    }
+
     pub async fn reopen(&self) -> Result<Delivery> {
         self.set_open(true, "reopened").await
     }

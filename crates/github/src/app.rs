@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use secrecy::SecretString;
 use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::OnceCell;
@@ -40,7 +41,7 @@ pub(crate) struct WithId {
 }
 
 #[derive(Deserialize)]
-struct Installation {
+struct Presence {
     id: u64,
     suspended_at: Option<String>,
 }
@@ -82,7 +83,7 @@ impl App {
         }
     }
 
-    async fn installation(&self, owner: &str, name: &str) -> Result<Installation, Error> {
+    async fn installation(&self, owner: &str, name: &str) -> Result<Presence, Error> {
         let url = self.url(["repos", owner, name, "installation"])?;
         self.send_as_app(&Request::get(url), Budget::App).await?.json()
     }
@@ -142,18 +143,22 @@ impl App {
         request: &Request,
         budget: Budget,
     ) -> Result<Response, Error> {
-        let jwt = self.0.key.jwt().map_err(|error| Error::Unauthorized {
-            call: request.to_string(),
+        self.0.http.send(request, &self.jwt(&request.to_string())?, budget).await
+    }
+
+    pub(crate) fn jwt(&self, call: &str) -> Result<SecretString, Error> {
+        let unusable = |error: KeyError| Error::Unauthorized {
+            call: call.to_owned(),
             detail: error.to_string(),
-        })?;
-        self.0.http.send(request, &jwt, budget).await
+        };
+        self.0.key.jwt().map_err(unusable)
     }
 
     async fn mint(&self, scope: Scope) -> Result<Token, Error> {
         self.mint_for(scope.installation, json!({ "repository_ids": [scope.repository] })).await
     }
 
-    async fn mint_for(
+    pub(crate) async fn mint_for(
         &self,
         installation: u64,
         narrowing: serde_json::Value,

@@ -13,6 +13,8 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::header::{ACCEPT, LOCATION};
 use reqwest::{Client, Method, redirect};
 use secrecy::{ExposeSecret, SecretString};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::{Host, Url};
 
@@ -29,6 +31,9 @@ const CONNECT_TIME_LIMIT: Duration = Duration::from_secs(10);
 /// GitHub itself gives up after ten seconds. The rest is for a large answer on a slow line.
 const CALL_TIME_LIMIT: Duration = Duration::from_secs(30);
 const MOST_REDIRECTS: usize = 5;
+pub(crate) const PAGE_SIZE: &str = "100";
+/// Ends a list whose pages go round in a circle.
+pub(crate) const MOST_PAGES: usize = 200;
 
 /// A read is tried again only after a quick failure. Longer outages are the caller's to wait out.
 const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(400)];
@@ -48,21 +53,33 @@ pub(crate) struct Request {
     method: Method,
     url: Url,
     body: Option<Value>,
+    accepts: &'static str,
     /// Its answer is a redirect to a file, which is on another host.
     is_for_download: bool,
 }
 
 impl Request {
     pub(crate) fn get(url: Url) -> Self {
-        Self { method: Method::GET, url, body: None, is_for_download: false }
+        Self {
+            method: Method::GET,
+            url,
+            body: None,
+            accepts: "application/vnd.github+json",
+            is_for_download: false,
+        }
     }
 
     pub(crate) fn post(url: Url, body: Value) -> Self {
-        Self { method: Method::POST, url, body: Some(body), is_for_download: false }
+        Self { method: Method::POST, body: Some(body), ..Self::get(url) }
     }
 
     pub(crate) fn patch(url: Url, body: Value) -> Self {
-        Self { method: Method::PATCH, url, body: Some(body), is_for_download: false }
+        Self { method: Method::PATCH, body: Some(body), ..Self::get(url) }
+    }
+
+    /// For the sign-in routes, which answer with a form unless they are asked for plain JSON.
+    pub(crate) fn outside_api(self) -> Self {
+        Self { accepts: "application/json", ..self }
     }
 
     pub(crate) fn for_download(url: Url) -> Self {
@@ -177,6 +194,31 @@ impl Http {
         }
     }
 
+    /// Every item of a list. `field` holds them, where a page is an object.
+    pub(crate) async fn list<T: DeserializeOwned>(
+        &self,
+        url: Url,
+        field: Option<&str>,
+        credential: &SecretString,
+        budget: Budget,
+    ) -> Result<Vec<T>, Error> {
+        let (mut request, mut items) = (Request::get(url).query("per_page", PAGE_SIZE), Vec::new());
+        for _ in 0..MOST_PAGES {
+            let response = self.send(&request, credential, budget).await?;
+            let page: Value = response.json()?;
+            let found = Vec::<T>::deserialize(field.map_or(&page, |field| &page[field]));
+            items.extend(found.map_err(|error| response.malformed(error.to_string()))?);
+            match response.next_page()? {
+                Some(next) => request = Request::get(next),
+                None => return Ok(items),
+            }
+        }
+        Err(Error::TooLarge {
+            call: request.to_string(),
+            detail: format!("the list has more than {MOST_PAGES} pages"),
+        })
+    }
+
     /// Follows redirects, as for a renamed repository, with the same method and body.
     async fn attempt(
         &self,
@@ -208,9 +250,12 @@ impl Http {
         let mut outgoing = self
             .client
             .request(request.method.clone(), url)
-            .bearer_auth(credential.expose_secret())
-            .header(ACCEPT, "application/vnd.github+json")
+            .header(ACCEPT, request.accepts)
             .header("X-GitHub-Api-Version", API_VERSION);
+        // A code is traded for credentials with none.
+        if !credential.expose_secret().is_empty() {
+            outgoing = outgoing.bearer_auth(credential.expose_secret());
+        }
         if let Some(body) = &request.body {
             outgoing = outgoing.json(body);
         }

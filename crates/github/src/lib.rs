@@ -8,17 +8,23 @@ mod app;
 mod deliveries;
 mod error;
 mod http;
+mod installations;
 mod key;
+mod person;
 mod repository;
 mod sha;
+mod site;
 mod tokens;
 pub mod webhook;
 
 pub use app::{App, Identity};
 pub use deliveries::FailedDelivery;
 pub use error::{Error, KeyError};
+pub use installations::{Account, Installation};
+pub use person::Person;
 pub use repository::{
     Annotation, Button, CheckRun, CheckState, Conclusion, FoundCheckRun, Preview, PreviewState,
-    Previews, PullRequest, Repository, RepositoryRef, TreeFile,
+    Previews, Proposal, PullRequest, Repository, RepositoryRef, TreeFile,
 };
 pub use sha::{InvalidSha, Sha};
+pub use site::{Client, Registration, Site};

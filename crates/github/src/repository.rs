@@ -5,6 +5,7 @@ mod collaborators;
 mod comments;
 mod git;
 mod previews;
+mod proposals;
 mod pulls;
 
 use std::sync::Arc;
@@ -17,16 +18,13 @@ use url::Url;
 pub use self::checks::{Annotation, Button, CheckRun, CheckState, Conclusion, FoundCheckRun};
 pub use self::git::TreeFile;
 pub use self::previews::{Preview, PreviewState, Previews};
+pub use self::proposals::Proposal;
 pub(crate) use self::pulls::Pull;
 pub use self::pulls::PullRequest;
 use crate::app::{App, Identity};
 use crate::error::{Error, KeyError};
-use crate::http::{Budget, Http, Request, Response};
+use crate::http::{Budget, Http, MOST_PAGES, PAGE_SIZE, Request, Response};
 use crate::tokens::Scope;
-
-const PAGE_SIZE: &str = "100";
-/// Ends a list whose pages go round in a circle.
-const MOST_PAGES: usize = 200;
 
 /// Names a repository. Only the id survives a rename; GitHub redirects from the old name.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -51,6 +51,7 @@ pub enum Decision {
     RerunFailed(Choice),
     Cancel(Choice),
     Help,
+    Logout,
     Talk,
     /// A slip in the command, which says nothing about the commit.
     Rejected(Slip),
@@ -88,6 +89,7 @@ impl Reader {
             Intent::RerunFailed(choice) => return Decision::RerunFailed(choice),
             Intent::Cancel(choice) => return Decision::Cancel(choice),
             Intent::Help => return Decision::Help,
+            Intent::Logout => return Decision::Logout,
             Intent::Talk => return Decision::Talk,
             Intent::Slip(slip) => return self.refuse(slip, mentions),
             Intent::Unsure(doubt) => {

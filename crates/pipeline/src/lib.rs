@@ -10,6 +10,7 @@ mod standing;
 pub use attribution::{ON_PRODUCTION, attribute, attribute_new, leave_unattributed};
 pub use decision::{Decision, ModelUse, Order, Reader, Rules};
 pub use inquest::Inquest;
+pub use proofrun_agent::Model;
 pub use rerun::Rerun;
 pub use shortfall::Shortfall;
 pub use standing::{Record, Standing, Tally};

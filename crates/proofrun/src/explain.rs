@@ -43,6 +43,7 @@ enum Outcome {
     RerunFailed,
     Cancel,
     Help,
+    Logout,
     Talk,
     Rejected,
     Ignored,
@@ -127,6 +128,10 @@ impl Arguments {
             Decision::Help => {
                 Explanation::of(Outcome::Help, "It lists the syntax, with this project's names.")
             }
+            Decision::Logout => Explanation::of(
+                Outcome::Logout,
+                "It signs the App's installation out, and cancels its runs.",
+            ),
             Decision::Talk => Explanation::of(
                 Outcome::Talk,
                 "It asks for no run. One that does starts with a verb, like `test`.",

@@ -82,7 +82,7 @@ impl Folder {
         let runs = &*results.runs;
         let origin = Origin {
             text: format!("{}, {how}", proofrun_spec::counted(runs.len(), "case")),
-            url: None,
+            ..Origin::default()
         };
         write(&self.path.join(RESULTS), results.text().as_bytes())?;
         let page = self.with_traces(Page::of_runs(runs, &origin));

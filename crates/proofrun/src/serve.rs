@@ -4,8 +4,8 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use std::time::Duration;
 
 use anyhow::Context;
-use proofrun_github::App;
-use proofrun_server::{GitHub, Policy, Server, Settings};
+use proofrun_github::{App, Client, Site};
+use proofrun_server::{Credentials, GitHub, Policy, Server, Settings};
 use proofrun_spec::evidence::Level;
 use url::Url;
 
@@ -36,6 +36,9 @@ pub(crate) struct Arguments {
     /// An API key with every scope
     #[arg(long, env = "PROOFRUN_ADMIN_KEY", value_name = "KEY", hide_env_values = true)]
     admin_key: Option<String>,
+    /// Print a one-time link for an administrator, even if there is one already
+    #[arg(long, env = "PROOFRUN_NEW_SETUP_LINK", value_parser = clap::builder::FalseyValueParser::new())]
+    new_setup_link: bool,
     /// Encrypts stored secrets; older keys may follow, comma-separated [default: kept in the data folder]
     #[arg(long, env = "PROOFRUN_ENCRYPTION_KEY", value_name = "KEY", hide_env_values = true)]
     encryption_key: Option<String>,
@@ -53,7 +56,7 @@ pub(crate) struct Arguments {
     #[command(flatten)]
     browser: crate::browser::Arguments,
 
-    /// The id of the GitHub App
+    /// The id of a GitHub App, in place of one that the dashboard makes
     #[arg(long, env = "PROOFRUN_GITHUB_APP_ID", value_name = "ID", help_heading = "GitHub")]
     github_app_id: Option<String>,
     /// The App's private key, as GitHub gives it
@@ -73,7 +76,19 @@ pub(crate) struct Arguments {
         help_heading = "GitHub"
     )]
     github_webhook_secret: Option<String>,
-    /// Accounts whose installations are served, comma-separated
+    /// The App's client id, with which people sign in
+    #[arg(long, env = "PROOFRUN_GITHUB_CLIENT_ID", value_name = "ID", help_heading = "GitHub")]
+    github_client_id: Option<String>,
+    /// One of the App's client secrets
+    #[arg(
+        long,
+        env = "PROOFRUN_GITHUB_CLIENT_SECRET",
+        value_name = "SECRET",
+        hide_env_values = true,
+        help_heading = "GitHub"
+    )]
+    github_client_secret: Option<String>,
+    /// Accounts whose installations start out signed in, comma-separated
     #[arg(long, env = "PROOFRUN_GITHUB_ACCOUNTS", value_name = "LIST", help_heading = "GitHub")]
     github_accounts: Option<String>,
     /// GitHub's API [default: that of its pages]
@@ -89,14 +104,12 @@ pub(crate) struct Arguments {
 
 pub(crate) async fn serve(arguments: Arguments) -> Result<Exit, Problem> {
     let settings = arguments.settings().map_err(Problem::BadInput)?;
-    if settings.github.is_none() {
-        tracing::warn!(
-            "no GitHub App is set up, so no comment will be answered; see `proofrun serve --help`"
-        );
-    }
     let stop = crate::signals::on_interrupt().context("cannot listen for signals")?;
     let server = Server::prepare(settings).await?;
-    say(&format!("Listening on http://{}", server.address()?));
+    let link = server.setup_link(arguments.new_setup_link).await?;
+    // In one write, for whoever reads only the first line and then closes the pipe.
+    let invitation = link.map(|link| format!("\nOpen this link to become the administrator. It works once, within a day:\n\n    {link}\n"));
+    say(&format!("Listening on http://{}{}", server.address()?, invitation.unwrap_or_default()));
     server.run(stop).await?;
     Ok(Exit::Passed)
 }
@@ -175,7 +188,31 @@ impl Arguments {
         })
     }
 
-    fn github(&self) -> Result<Option<GitHub>, String> {
+    fn github(&self) -> Result<GitHub, String> {
+        let api_url =
+            given(&self.github_api_url).map(|text| web_url("PROOFRUN_GITHUB_API_URL", text));
+        let pages_url =
+            given(&self.github_web_url).map(|text| web_url("PROOFRUN_GITHUB_WEB_URL", text));
+        let (api_url, web_url) = github_addresses(api_url.transpose()?, pages_url.transpose()?);
+        Ok(GitHub {
+            credentials: self.credentials(&api_url)?,
+            site: Site::new(api_url, web_url).map_err(|error| error.to_string())?,
+            accounts: names(&self.github_accounts),
+            handles: self.rules.handles(),
+        })
+    }
+
+    fn credentials(&self, api_url: &Url) -> Result<Option<Credentials>, String> {
+        let client = match (given(&self.github_client_id), given(&self.github_client_secret)) {
+            (Some(id), Some(secret)) => {
+                Some(Client { id: id.trim().to_owned(), secret: secret.trim().into() })
+            }
+            (None, None) => None,
+            _ => return Err(
+                "give both PROOFRUN_GITHUB_CLIENT_ID and PROOFRUN_GITHUB_CLIENT_SECRET, or neither"
+                    .to_owned(),
+            ),
+        };
         let credentials = [
             ("PROOFRUN_GITHUB_APP_ID", given(&self.github_app_id)),
             ("PROOFRUN_GITHUB_PRIVATE_KEY_FILE", given(&self.github_private_key_file)),
@@ -187,7 +224,7 @@ impl Arguments {
                 .filter(|(_, value)| value.is_none())
                 .map(|(name, _)| *name)
                 .collect();
-            let is_absent = missing.len() == credentials.len();
+            let is_absent = missing.len() == credentials.len() && client.is_none();
             return if is_absent {
                 Ok(None)
             } else {
@@ -203,18 +240,8 @@ impl Arguments {
             };
             format!("cannot read PROOFRUN_GITHUB_PRIVATE_KEY_FILE ({name}): {error}")
         })?;
-        let api_url =
-            given(&self.github_api_url).map(|text| web_url("PROOFRUN_GITHUB_API_URL", text));
-        let pages_url =
-            given(&self.github_web_url).map(|text| web_url("PROOFRUN_GITHUB_WEB_URL", text));
-        let (api_url, web_url) = github_addresses(api_url.transpose()?, pages_url.transpose()?);
-        Ok(Some(GitHub {
-            app: App::new(id, &key, api_url).map_err(|error| error.to_string())?,
-            webhook_secret: webhook_secret.into(),
-            web_url,
-            accounts: names(&self.github_accounts),
-            handles: self.rules.handles(),
-        }))
+        let app = App::new(id, &key, api_url.clone()).map_err(|error| error.to_string())?;
+        Ok(Some(Credentials { app, webhook_secret: webhook_secret.into(), client }))
     }
 }
 

@@ -21,7 +21,7 @@ use proofrun_spec::counted;
 use proofrun_spec::results::{Attribution, ScenarioResult, Status};
 
 /// `1 passed, 1 failed of 2`, where `total` may count more than have a status yet.
-fn tally(statuses: impl IntoIterator<Item = Status>, total: usize) -> String {
+pub fn tally(statuses: impl IntoIterator<Item = Status>, total: usize) -> String {
     let mut counts = BTreeMap::new();
     for status in statuses {
         *counts.entry(status).or_insert(0) += 1;
@@ -60,12 +60,12 @@ fn attribution_heading(attribution: &Attribution) -> &'static str {
 }
 
 /// The attribution with its reason, as sentences.
-fn attribution_text(scenario: &ScenarioResult) -> Option<String> {
+pub fn attribution_text(scenario: &ScenarioResult) -> Option<String> {
     let heading = attribution_heading(scenario.attribution.as_ref()?);
     Some(format!("{heading} {}", scenario.attribution_reason.as_deref()?))
 }
 
-fn duration(milliseconds: u64) -> String {
+pub fn duration(milliseconds: u64) -> String {
     match milliseconds {
         0..1_000 => format!("{milliseconds} ms"),
         1_000..60_000 => format!("{:.1} s", milliseconds as f64 / 1000.0),

@@ -2,6 +2,7 @@
 
 use proofrun_spec::command::{self, Slip};
 use proofrun_spec::{Suite, counted, shorten};
+use pulldown_cmark::{Event, Options, Parser, TagEnd};
 
 use crate::markdown::{block, code};
 
@@ -21,11 +22,44 @@ pub fn not_a_pull_request() -> String {
     "Nothing ran: a run tests a pull request's commit, so ask on a pull request.\n".to_owned()
 }
 
-pub fn not_signed_in(account: &str) -> String {
+pub fn not_signed_in(account: &str, link: &str) -> String {
     format!(
-        "Nothing ran: this server does not serve {} yet. Its operator can add that account to `PROOFRUN_GITHUB_ACCOUNTS`.\n",
+        "Nothing ran: {} is not signed in to Proofrun. An owner of that account can [sign in here]({link}). Then ask again.\n",
         code(account)
     )
+}
+
+pub fn signed_out(account: &str, cancelled: usize, link: &str) -> String {
+    format!(
+        "{} is signed out, and nothing runs in its repositories until an owner [signs in again]({link}). Cancelled {}. The history is kept.\n",
+        code(account),
+        counted(cancelled, "run")
+    )
+}
+
+pub fn logout_stands_alone() -> String {
+    "Nothing happened: write `logout` in a comment of its own.\n".to_owned()
+}
+
+/// The words of a reply, for a page that shows no Markdown.
+pub fn plain(body: &str) -> String {
+    let mut text = String::new();
+    for event in Parser::new_ext(body, Options::ENABLE_TABLES) {
+        match event {
+            Event::Text(words) | Event::Code(words) => text.push_str(&words),
+            Event::End(TagEnd::TableCell) => text.push_str("  "),
+            Event::SoftBreak
+            | Event::End(TagEnd::Paragraph | TagEnd::Item | TagEnd::TableHead | TagEnd::TableRow) => {
+                text.push('\n')
+            }
+            _ => {}
+        }
+    }
+    text.trim_end().to_owned()
+}
+
+pub fn over_budget(reason: &str, link: &str) -> String {
+    format!("Nothing ran. {reason} [See the credits]({link}).\n")
 }
 
 pub fn fork_has_moved(short_commit: &str) -> String {
@@ -68,6 +102,7 @@ pub fn help(handle: &str, suite: &Suite) -> String {
         ("rerun failed", "Runs again the scenarios that did not pass"),
         ("compare", "Explores this commit and its base, and reports what has broken"),
         ("cancel", "Stops the runs that are under way"),
+        ("logout", "Signs this account out, and stops all its runs"),
     ] {
         let command = code(format!("@{handle} {words}").trim_end()).replace('|', "\\|");
         body.push_str(&format!("| {command} | {meaning} |\n"));

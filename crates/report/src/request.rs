@@ -28,6 +28,8 @@ pub enum Asker {
     Person(String),
     Push,
     MergeQueue,
+    /// Whoever has used the server's one-time link.
+    Operator,
     /// The name of an API key.
     Key(String),
     Workflow(String),
@@ -73,6 +75,8 @@ pub struct Row {
     pub page_url: Option<String>,
     /// A link for each scenario, where they are not all on the one page.
     pub scenario_urls: Vec<String>,
+    /// Where anyone can fetch the pictures of its failures, if the comment is to show one.
+    pub pictures_url: Option<String>,
     pub progress: Progress,
 }
 
@@ -199,6 +203,7 @@ impl std::fmt::Display for Asker {
             Self::Person(login) => write!(f, "asked by {login}"),
             Self::Push => f.write_str("started by a push"),
             Self::MergeQueue => f.write_str("started by the merge queue"),
+            Self::Operator => f.write_str("asked by the server's operator"),
             Self::Key(name) => write!(f, "asked through the API with the key {name}"),
             Self::Workflow(name) => write!(f, "started by the workflow {name}"),
         }
@@ -228,7 +233,7 @@ impl Note {
 }
 
 /// What has cost anything is never shown as free.
-fn credits(amount: f64) -> String {
+pub fn credits(amount: f64) -> String {
     format!("{:.2}", (amount * 100.0).ceil().abs() / 100.0)
 }
 
@@ -249,6 +254,7 @@ impl Row {
             platforms,
             page_url: None,
             scenario_urls: Vec::new(),
+            pictures_url: None,
             progress: Progress::Finished(Box::new(result.clone())),
         }
     }
@@ -344,14 +350,29 @@ impl Row {
                 origin.unwrap_or_default(),
             )
         };
-        failed
+        let mut failures: Vec<String> = failed
             .chunk_by(|(_, a), (_, b)| {
                 (&a.error, &a.failed_step, &a.attribution_reason)
                     == (&b.error, &b.failed_step, &b.attribution_reason)
             })
             .map(render)
-            .collect()
+            .collect();
+        if let (Some(first), Some(picture)) = (failures.first_mut(), self.picture()) {
+            first.push_str(&picture);
+        }
+        failures
     }
+
+    fn picture(&self) -> Option<String> {
+        let name = comment_picture(self.result()?)?;
+        Some(format!("\n![The page when the step failed]({}{name})\n", self.pictures_url.as_ref()?))
+    }
+}
+
+/// The one file of a run's evidence that a comment may show: the picture of its first failure.
+pub fn comment_picture(result: &RunResult) -> Option<&str> {
+    let failed = result.scenarios.iter().find(|it| it.status != Status::Passed)?;
+    proofrun_spec::evidence::file_name(failed.screenshot.as_deref()?)
 }
 
 /// Where the scenario with this place in a run's result is, on the run's page.

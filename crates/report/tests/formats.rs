@@ -49,6 +49,7 @@ fn row(name: &str, progress: Progress) -> Row {
         page_url: Some("https://qa.example/runs/1/".to_owned()),
         found_at: None,
         scenario_urls: Vec::new(),
+        pictures_url: None,
         progress,
     }
 }
@@ -178,7 +179,7 @@ fn a_comment_fits_however_much_has_failed() {
 fn a_page_and_a_terminal_show_markup_as_text() {
     let result = run(HOSTILE, Status::Failed, [HOSTILE.to_owned()]);
     assert!(!terminal::scenario(HOSTILE, &result.scenarios[0]).contains("\u{1b}[2J"));
-    let origin = Origin { text: HOSTILE.to_owned(), url: None };
+    let origin = Origin { text: HOSTILE.to_owned(), ..Origin::default() };
     let json = serde_json::json!({
         "outline": HOSTILE, "film": "javascript:alert(1)", "har": "proofrun-evidence/../../x",
         "marks": [{ "part": "element", "name": HOSTILE }],

@@ -1,12 +1,27 @@
-//! Random ids, each of a type of its own.
+//! Ids and tokens.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 /// 128 bits from the system's generator, which is enough to stand in for a password.
 pub(crate) fn token() -> String {
     hex::encode(rand::random::<[u8; 16]>())
+}
+
+pub(crate) fn prefixed(prefix: &str) -> String {
+    format!("{prefix}_{}", &token()[..20])
+}
+
+/// SHA-256, which is enough to store a random token by.
+pub(crate) fn hash(text: &str) -> String {
+    hex::encode(Sha256::digest(text))
+}
+
+/// This is a stored format.
+pub(crate) fn of_case(project: i64, file: &str) -> String {
+    format!("case_{}", &hash(&format!("{project} {file}"))[..20])
 }
 
 macro_rules! id {
@@ -16,7 +31,7 @@ macro_rules! id {
 
         impl $name {
             pub(crate) fn new() -> Self {
-                Self(format!("{}_{}", $prefix, &token()[..20]))
+                Self(prefixed($prefix))
             }
         }
 

@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::ids::{RequestId, RunId};
 use crate::store::{Lease, Project};
-use crate::{Services, events, requests};
+use crate::{Services, accounts, events, requests};
 
 const RENEW_EVERY: Duration = Duration::from_secs(2);
 /// A commit wakes the loop at once. This finds the jobs that fall due, and other servers' jobs.
@@ -33,6 +33,8 @@ pub(crate) enum Job {
     Publish { request: RequestId },
     FindPreview { request: RequestId },
     Conclude { project: i64, commit: Sha },
+    Discover { installation: Option<u64> },
+    Survey { project: i64 },
 }
 
 /// Says that a job has not failed, and cannot go on yet.
@@ -51,17 +53,19 @@ impl NoAccess {
     }
 }
 
-/// Answers never queue behind browser runs.
+/// Answers never queue behind browser runs, nor behind the reading of many repositories.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Lane {
     Conversation,
     Browser,
+    Upkeep,
 }
 
 impl Job {
     pub(crate) fn lane(&self) -> Lane {
         match self {
             Self::Execute { .. } => Lane::Browser,
+            Self::Discover { .. } | Self::Survey { .. } => Lane::Upkeep,
             _ => Lane::Conversation,
         }
     }
@@ -72,6 +76,8 @@ impl Job {
             Lane::Conversation => 45,
             // A run that takes its worker down every time must not do so for ever.
             Lane::Browser => 5,
+            // Whoever next looks at a page asks for it again.
+            Lane::Upkeep => 3,
         }
     }
 
@@ -82,6 +88,10 @@ impl Job {
             Self::Conclude { project, commit } => {
                 requests::conclude(services, *project, commit).await
             }
+            Self::Discover { installation } => {
+                accounts::installations::discover(services, *installation, false).await
+            }
+            Self::Survey { project } => requests::survey(services, *project).await,
             Self::Execute { run } => requests::execute(services, run, lease).await,
             Self::Publish { request } => requests::publish(services, request).await,
         }
@@ -96,7 +106,7 @@ impl Job {
                 requests::leave_unfound(services, request, cause).await
             }
             Self::Publish { request } => requests::leave_unpublished(services, request).await,
-            Self::Conclude { .. } => Ok(()),
+            Self::Conclude { .. } | Self::Discover { .. } | Self::Survey { .. } => Ok(()),
         }
     }
 }
@@ -105,6 +115,7 @@ pub(crate) async fn work(services: Arc<Services>, lane: Lane, stop: &Cancellatio
     let capacity = match lane {
         Lane::Conversation => CONVERSATIONS_AT_ONCE,
         Lane::Browser => services.worker_count,
+        Lane::Upkeep => 2,
     };
     let mut running = JoinSet::new();
     while !stop.is_cancelled() {

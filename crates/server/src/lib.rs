@@ -1,6 +1,8 @@
 //! Turns GitHub's events into runs, and runs into one comment and one check.
 
+mod accounts;
 mod api;
+mod dashboard;
 mod events;
 mod evidence;
 mod github;
@@ -21,19 +23,18 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::routing::get;
 use proofrun_drivers::Chromium;
-use proofrun_github::Repository;
+
 use proofrun_pipeline::Rules;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-pub use github::GitHub;
-pub use settings::{Policy, Settings};
+pub use settings::{Credentials, GitHub, Policy, Settings};
 
 use evidence::Evidence;
 use jobs::Lane;
-use store::{Project, Store, Workspace};
+use store::Store;
 use vault::Vault;
 
 /// A server that has its port and its database, and has not begun to serve.
@@ -47,7 +48,7 @@ struct Services {
     store: Store,
     evidence: Evidence,
     evidence_level: proofrun_spec::evidence::Level,
-    github: Option<GitHub>,
+    github: github::Connection,
     /// Ends in a slash.
     public_url: Url,
     rules: Rules,
@@ -86,14 +87,14 @@ impl Server {
         let services = Services {
             store: Store::open(settings.database_url.as_ref(), &settings.data).await?,
             evidence: Evidence::open(settings.evidence_url.as_ref(), &settings.data)?,
-            github: settings.github,
+            github: github::Connection::new(settings.github),
             public_url,
             evidence_level: settings.evidence_level,
             rules: settings.rules,
             policy: settings.policy,
             admin_key_hash: settings
                 .admin_key
-                .map(|key| api::hash(secrecy::ExposeSecret::expose_secret(&key).trim())),
+                .map(|key| ids::hash(secrecy::ExposeSecret::expose_secret(&key).trim())),
             vault: Vault::open(settings.encryption_keys.as_ref(), &settings.data)?,
             workers: Semaphore::new(settings.workers.get()),
             worker_count: settings.workers.get(),
@@ -105,8 +106,11 @@ impl Server {
         if let Err(missing) = services.browser().locate() {
             tracing::warn!("no run can be tested: {missing}");
         }
-        if let Some(github) = &services.github {
-            github.introduce().await;
+        services.adopt_app().await?;
+        services.github.introduce().await;
+        // The list of accounts may have changed since the last start.
+        for known in services.store.installations().await? {
+            services.note_installation(known.id, &known.account).await?;
         }
         Ok(Self { listener, services: Arc::new(services) })
     }
@@ -115,20 +119,29 @@ impl Server {
         Ok(self.listener.local_addr()?)
     }
 
+    /// A one-time link for an administrator, if there is none yet or if one is wanted `anyway`.
+    pub async fn setup_link(&self, anyway: bool) -> Result<Option<String>> {
+        match anyway || !self.services.store.has_administrator().await? {
+            true => accounts::issue_setup_link(&self.services).await.map(Some),
+            false => Ok(None),
+        }
+    }
+
     /// Serves until `stop`, and then hands back the work in hand for the next start to take up.
     pub async fn run(self, stop: CancellationToken) -> Result<()> {
         let Self { listener, services } = self;
         let routes = Router::new()
             .route("/healthz", get(health))
             .merge(events::routes())
-            .merge(api::routes())
-            .merge(requests::routes());
+            .merge(api::routes(&services))
+            .merge(dashboard::routes(&services));
         let http = axum::serve(listener, routes.with_state(services.clone())).into_future();
         let (served, ..) = tokio::join!(
             // A delivery is stored before it is answered, so one that is cut off was never acknowledged.
             stop.run_until_cancelled(http),
             jobs::work(services.clone(), Lane::Conversation, &stop),
             jobs::work(services.clone(), Lane::Browser, &stop),
+            jobs::work(services.clone(), Lane::Upkeep, &stop),
             stop.run_until_cancelled(events::keep_catching_up(&services)),
         );
         services.store.close().await;
@@ -137,24 +150,14 @@ impl Server {
 }
 
 impl Services {
-    fn github(&self) -> Result<&GitHub> {
-        self.github.as_ref().context("no GitHub App is set up (PROOFRUN_GITHUB_APP_ID)")
+    /// The address of one of our own pages, as people reach it.
+    fn link(&self, path: &str) -> String {
+        format!("{}{path}", self.public_url)
     }
 
-    fn repository(&self, project: &Project) -> Result<Repository> {
-        Ok(self.github()?.app.repository(project.installation, project.repository.clone()))
-    }
-
-    /// Keeps the record of a repository that GitHub has just spoken of.
-    async fn admit(
-        &self,
-        repository: proofrun_github::RepositoryRef,
-        installation: u64,
-    ) -> Result<Project> {
-        let workspace = self.github()?.is_signed_in(&repository.owner).then(Workspace::first);
-        let project = Project { repository, installation, workspace, is_reachable: true };
-        self.store.save_project(&project).await?;
-        Ok(project)
+    /// It ends in a slash, so that the page's files lie under it.
+    fn evidence_link(&self, page_token: &str) -> String {
+        self.link(&format!("runs/{page_token}/"))
     }
 
     fn browser(&self) -> Arc<Chromium> {

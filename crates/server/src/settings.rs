@@ -4,12 +4,11 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use proofrun_github::{App, Client, Site};
 use proofrun_pipeline::Rules;
 use proofrun_spec::evidence::Level;
 use secrecy::SecretString;
 use url::Url;
-
-use crate::GitHub;
 
 pub struct Settings {
     /// A host and a port.
@@ -22,7 +21,7 @@ pub struct Settings {
     /// By default, files in the data folder.
     pub evidence_url: Option<Url>,
     pub evidence_level: Level,
-    pub github: Option<GitHub>,
+    pub github: GitHub,
     /// For commands.
     pub rules: Rules,
     pub policy: Policy,
@@ -36,6 +35,23 @@ pub struct Settings {
     /// The operator's word that the browser needs no sandbox of its own.
     pub container_is_boundary: bool,
     pub confinement: proofrun_sandbox::Confinement,
+}
+
+pub struct GitHub {
+    pub site: Site,
+    /// By default, those of the App that was made in the dashboard, once there is one.
+    pub credentials: Option<Credentials>,
+    /// The accounts whose installations start out signed in.
+    pub accounts: Vec<String>,
+    /// The names that it answers to, besides the App's own. There is at least one.
+    pub handles: Vec<String>,
+}
+
+pub struct Credentials {
+    pub app: App,
+    pub webhook_secret: SecretString,
+    /// Without it, nobody can sign in with GitHub.
+    pub client: Option<Client>,
 }
 
 #[derive(Clone, Copy, Debug)]

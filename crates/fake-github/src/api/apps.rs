@@ -5,7 +5,8 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::auth::{covers, named_repo};
+use super::auth::{covers, live_token, named_repo};
+use super::paging::Page;
 use super::reply::{Outcome, Reply};
 use super::request::Request;
 use crate::payloads::{self, merged};
@@ -28,6 +29,38 @@ struct Narrowing {
 pub(super) fn get(state: &mut State, _: &Request) -> Outcome {
     let count = json!({ "installations_count": state.installations.len() });
     Ok(Reply::ok(merged(payloads::app(state), count)))
+}
+
+pub(super) fn convert_manifest(state: &mut State, request: &Request) -> Outcome {
+    state
+        .registration
+        .code
+        .take_if(|code| code == request.parameter("code"))
+        .ok_or_else(Reply::not_found)?;
+    let credentials = &state.app.credentials;
+    let secrets = json!({
+        "client_secret": credentials.client_secret,
+        "webhook_secret": credentials.webhook_secret,
+        "pem": credentials.private_key_pem,
+    });
+    Ok(Reply::created(merged(payloads::app(state), secrets)))
+}
+
+pub(super) fn list_installations(state: &mut State, request: &Request) -> Outcome {
+    let all = state.installations.keys().map(|id| payloads::installation(state, *id)).collect();
+    let page = Page::of(state, request, all)?;
+    Ok(page.reply(json!(page.items)))
+}
+
+pub(super) fn list_repositories(state: &mut State, request: &Request) -> Outcome {
+    let token = live_token(state, request)?;
+    let all = state.repos.iter().filter(|repo| token.reaches(repo));
+    Page::counted(
+        state,
+        request,
+        "repositories",
+        all.map(|it| payloads::repository(state, it)).collect(),
+    )
 }
 
 pub(super) fn get_installation(state: &mut State, request: &Request) -> Outcome {

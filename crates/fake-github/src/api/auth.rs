@@ -2,7 +2,7 @@
 
 use super::reply::{Outcome, Reply};
 use super::request::Request;
-use crate::state::{Grant, Level, RepoKey, State, Token};
+use crate::state::{Account, Grant, Level, Repo, RepoKey, State, Token};
 
 /// A permission at a level, such as `("checks", Write)`.
 pub(super) type Need = (&'static str, Level);
@@ -51,7 +51,15 @@ pub(super) fn authenticate_app(state: &State, request: &Request) -> Outcome<()> 
     verified.map_err(|error| Reply::breach(401, &error.to_string()))
 }
 
-pub(super) fn authorize(state: &State, request: &Request, needs: &[Need]) -> Outcome<Access> {
+pub(super) fn authenticate_person(state: &State, request: &Request) -> Outcome<Account> {
+    let refusal = || Reply::error(401, "Bad credentials");
+    let issued = state.people.tokens.get(credential(request, &["bearer", "token"])?);
+    let issued =
+        issued.ok_or_else(|| refusal().with_violation("the credential is no person's token"))?;
+    issued.clone().ok_or_else(refusal)
+}
+
+pub(super) fn live_token<'a>(state: &'a State, request: &Request) -> Outcome<&'a Token> {
     let Some(token) = state.tokens.get(credential(request, &["bearer", "token"])?) else {
         return Err(Reply::error(401, "Bad credentials")
             .with_violation("the credential is not an installation token that was issued here"));
@@ -64,13 +72,20 @@ pub(super) fn authorize(state: &State, request: &Request, needs: &[Need]) -> Out
         return Err(Reply::error(403, "This installation has been suspended"));
     }
 
-    let key = named_repo(state, request)?;
-    let repo = state.repo(key);
-    let chosen = token.repository_ids.as_ref();
-    if !repo.is_installed
-        || repo.installation_id != token.installation_id
-        || chosen.is_some_and(|ids| !ids.contains(&repo.id))
-    {
+    Ok(token)
+}
+
+impl Token {
+    pub(super) fn reaches(&self, repo: &Repo) -> bool {
+        repo.is_installed
+            && repo.installation_id == self.installation_id
+            && self.repository_ids.as_ref().is_none_or(|ids| ids.contains(&repo.id))
+    }
+}
+
+pub(super) fn authorize(state: &State, request: &Request, needs: &[Need]) -> Outcome<Access> {
+    let (token, key) = (live_token(state, request)?, named_repo(state, request)?);
+    if !token.reaches(state.repo(key)) {
         return Err(Reply::not_found());
     }
 

@@ -1,6 +1,6 @@
 //! Refs, commits, trees and blobs.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::auth::Access;
 use super::reply::{Outcome, Reply};
@@ -8,7 +8,7 @@ use super::request::Request;
 use crate::app::base64_lines;
 use crate::git::{AUTHOR_EMAIL, AUTHOR_NAME, Entry, is_full_sha};
 use crate::payloads::{merged, node_id, repo_api_url, repo_web_url};
-use crate::state::State;
+use crate::state::{Repo, State};
 
 /// GitHub breaks base64 into lines, which a strict decoder refuses.
 pub(super) const BASE64_LINE: usize = 60;
@@ -19,19 +19,25 @@ pub(super) fn get_ref(state: &mut State, request: &Request, access: &Access) -> 
     let is_known_kind = name.starts_with("heads/") || name.starts_with("tags/");
     let object = repo.git.object(&format!("refs/{name}"))?.filter(|_| is_known_kind);
     let sha = object.ok_or_else(Reply::not_found)?.sha;
+    Ok(Reply::ok(describe_ref(state, repo, name, &sha)))
+}
+
+pub(super) fn describe_ref(state: &State, repo: &Repo, name: &str, sha: &str) -> Value {
     let url = repo_api_url(state, repo);
-    Ok(Reply::ok(json!({
+    json!({
         "ref": format!("refs/{name}"),
         "node_id": node_id("Ref", name),
         "url": format!("{url}/git/refs/{name}"),
         "object": { "type": "commit", "sha": sha, "url": format!("{url}/git/commits/{sha}") },
-    })))
+    })
 }
 
 pub(super) fn get_commit(state: &mut State, request: &Request, access: &Access) -> Outcome {
-    let repo = state.repo(access.repo);
-    let commit = repo.git.find_commit(full_sha(request)?)?;
-    let commit = commit.ok_or_else(Reply::not_found)?;
+    describe_commit(state, state.repo(access.repo), full_sha(request)?).map(Reply::ok)
+}
+
+pub(super) fn describe_commit(state: &State, repo: &Repo, sha: &str) -> Outcome<Value> {
+    let commit = repo.git.find_commit(sha)?.ok_or_else(Reply::not_found)?;
     let url = repo_api_url(state, repo);
     let link = |sha: &String| {
         json!({
@@ -56,7 +62,7 @@ pub(super) fn get_commit(state: &mut State, request: &Request, access: &Access) 
             "verified_at": null,
         },
     });
-    Ok(Reply::ok(merged(link(&commit.sha), details)))
+    Ok(merged(link(&commit.sha), details))
 }
 
 pub(super) fn get_tree(state: &mut State, request: &Request, access: &Access) -> Outcome {

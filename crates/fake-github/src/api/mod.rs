@@ -10,6 +10,8 @@ mod deliveries;
 mod faults;
 mod git_data;
 mod paging;
+mod people;
+mod proposals;
 mod rate_limit;
 mod reply;
 mod reports;
@@ -105,6 +107,11 @@ fn perform(state: &mut State, route: &Route, request: &Request) -> Outcome {
     check_headers(request)?;
     request.allow_query(route.query)?;
     match route.handler {
+        Handler::Open(handle) => faults::inject(state, request, |state| handle(state, request)),
+        Handler::Person(handle) => {
+            let person = auth::authenticate_person(state, request)?;
+            faults::inject(state, request, |state| handle(state, request, &person))
+        }
         Handler::App(handle) => {
             auth::authenticate_app(state, request)?;
             faults::inject(state, request, |state| handle(state, request))

@@ -18,6 +18,19 @@ pub(super) struct Page<T> {
     links: Vec<String>,
 }
 
+impl Page<Value> {
+    /// A page as an object, with the length of the whole list.
+    pub(super) fn counted(
+        state: &State,
+        request: &Request,
+        field: &str,
+        all: Vec<Value>,
+    ) -> Outcome {
+        let (total, page) = (all.len(), Self::of(state, request, all)?);
+        Ok(page.reply(serde_json::json!({ "total_count": total, field: page.items })))
+    }
+}
+
 impl<T> Page<T> {
     /// The page of `all` that the request asks for.
     pub(super) fn of(state: &State, request: &Request, all: Vec<T>) -> Outcome<Self> {

@@ -19,7 +19,7 @@ pub(super) fn get_permission(state: &mut State, request: &Request, access: &Acce
     let login = request.parameter("login");
     let user = state.find_account(login);
     let user = user.ok_or_else(|| Reply::error(404, &format!("{login} is not a user")))?;
-    let (permission, role) = match state.repo(access.repo).collaborators.get(&user.id) {
+    let (permission, role) = match state.people.access(user, state.repo(access.repo)) {
         // Anyone can read a public repository.
         None | Some(Permission::Read) => ("read", "read"),
         Some(Permission::Triage) => ("read", "triage"),

@@ -8,10 +8,11 @@ use super::auth::{Access, Need};
 use super::reply::{Outcome, Reply};
 use super::request::Request;
 use super::{
-    PREFIX, apps, archives, checks, comments, contents, deliveries, git_data, reports, repos,
+    PREFIX, apps, archives, checks, comments, contents, deliveries, git_data, people, proposals,
+    reports, repos,
 };
 use crate::state::Level::{Read, Write};
-use crate::state::State;
+use crate::state::{Account, State};
 
 pub(super) struct Route {
     /// The operation's id in GitHub's OpenAPI document.
@@ -24,6 +25,10 @@ pub(super) struct Route {
 }
 
 pub(super) enum Handler {
+    /// It needs no credential, or judges that itself.
+    Open(fn(&mut State, &Request) -> Outcome),
+    /// Called with the token of someone who has signed in.
+    Person(fn(&mut State, &Request, &Account) -> Outcome),
     /// Called with the App's JWT.
     App(fn(&mut State, &Request) -> Outcome),
     /// Called with an installation token that has one of these permissions on the repository.
@@ -32,6 +37,7 @@ pub(super) enum Handler {
 
 const READ_METADATA: &[Need] = &[("metadata", Read)];
 const READ_CONTENTS: &[Need] = &[("contents", Read)];
+const WRITE_CONTENTS: &[Need] = &[("contents", Write)];
 const READ_PULLS: &[Need] = &[("pull_requests", Read), ("contents", Read)];
 const READ_COMMENTS: &[Need] = &[("issues", Read), ("pull_requests", Read)];
 const WRITE_COMMENTS: &[Need] = &[("issues", Write), ("pull_requests", Write)];
@@ -194,6 +200,78 @@ static ROUTES: &[Route] = &[
         pattern: "GET /app/hook/deliveries/{id}",
         query: &[],
         handler: Handler::App(deliveries::get),
+    },
+    Route {
+        operation: "apps/create-from-manifest",
+        pattern: "POST /app-manifests/{code}/conversions",
+        query: &[],
+        handler: Handler::Open(apps::convert_manifest),
+    },
+    Route {
+        operation: "apps/list-installations",
+        pattern: "GET /app/installations",
+        query: &["page", "per_page"],
+        handler: Handler::App(apps::list_installations),
+    },
+    Route {
+        operation: "apps/list-repos-accessible-to-installation",
+        pattern: "GET /installation/repositories",
+        query: &["page", "per_page"],
+        handler: Handler::Open(apps::list_repositories),
+    },
+    Route {
+        operation: "users/get-authenticated",
+        pattern: "GET /user",
+        query: &[],
+        handler: Handler::Person(people::get),
+    },
+    Route {
+        operation: "apps/list-installations-for-authenticated-user",
+        pattern: "GET /user/installations",
+        query: &["page", "per_page"],
+        handler: Handler::Person(people::list_installations),
+    },
+    Route {
+        operation: "apps/list-installation-repos-for-authenticated-user",
+        pattern: "GET /user/installations/{id}/repositories",
+        query: &["page", "per_page"],
+        handler: Handler::Person(people::list_repositories),
+    },
+    Route {
+        operation: "orgs/get-membership-for-authenticated-user",
+        pattern: "GET /user/memberships/orgs/{org}",
+        query: &[],
+        handler: Handler::Person(people::get_membership),
+    },
+    Route {
+        operation: "git/create-tree",
+        pattern: "POST /repos/{owner}/{repo}/git/trees",
+        query: &[],
+        handler: Handler::Repo(WRITE_CONTENTS, proposals::create_tree),
+    },
+    Route {
+        operation: "git/create-commit",
+        pattern: "POST /repos/{owner}/{repo}/git/commits",
+        query: &[],
+        handler: Handler::Repo(WRITE_CONTENTS, proposals::create_commit),
+    },
+    Route {
+        operation: "git/create-ref",
+        pattern: "POST /repos/{owner}/{repo}/git/refs",
+        query: &[],
+        handler: Handler::Repo(WRITE_CONTENTS, proposals::create_ref),
+    },
+    Route {
+        operation: "pulls/create",
+        pattern: "POST /repos/{owner}/{repo}/pulls",
+        query: &[],
+        handler: Handler::Repo(&[("pull_requests", Write)], proposals::create_pull),
+    },
+    Route {
+        operation: "pulls/list",
+        pattern: "GET /repos/{owner}/{repo}/pulls",
+        query: &["head"],
+        handler: Handler::Repo(READ_PULLS, proposals::list_pulls),
     },
 ];
 

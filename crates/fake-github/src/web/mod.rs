@@ -1,5 +1,6 @@
-//! The pull request's page, on which the demo's user reads and writes comments.
+//! The stand-in's pages. On that of a pull request, the demo's user reads and writes comments.
 
+mod apps;
 mod diff;
 mod markdown;
 mod view;
@@ -26,9 +27,9 @@ type Shared = extract::State<Arc<Hub>>;
 type PullPath = Path<(String, String, u64)>;
 type Refusal = (StatusCode, String);
 
-/// Table alignment needs inline styles. Nothing may come from, or go to, another origin.
+/// Table alignment needs inline styles. Nothing may come from another origin, and forms lead on to the App's.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; \
-    connect-src 'self'; img-src data:; form-action 'self'; frame-ancestors 'none'";
+    connect-src 'self'; img-src data:; frame-ancestors 'none'";
 const STYLE: &str = include_str!("../../assets/page.css");
 const SCRIPT: &str = include_str!("../../assets/live.js");
 
@@ -43,6 +44,8 @@ pub(crate) fn router() -> Router<Arc<Hub>> {
         .route("/{owner}/{repo}/pull/{number}", get(page))
         .route("/{owner}/{repo}/pull/{number}/timeline", get(timeline))
         .route("/{owner}/{repo}/pull/{number}/comments", post(comment))
+        .route("/{owner}/{repo}/pull/{number}/merge", post(merge))
+        .merge(apps::router())
         .route("/assets/page.css", asset("text/css", STYLE))
         .route("/assets/live.js", asset("text/javascript", SCRIPT))
         .route_layer(middleware::from_fn(guard))
@@ -54,9 +57,14 @@ pub(crate) fn is_web_url(text: &str) -> bool {
         && text.split_once(':').is_some_and(|(_, it)| it.starts_with("//"))
 }
 
-async fn page(extract::State(hub): Shared, path: PullPath) -> Result<Html<String>, Refusal> {
+async fn page(
+    extract::State(hub): Shared,
+    path: PullPath,
+    headers: HeaderMap,
+) -> Result<Html<String>, Refusal> {
     let key = find_pull(&hub, path)?;
-    let page = hub.change_blocking(move |state| Page::new(state, key)).await;
+    let page =
+        hub.change_blocking(move |state| Page::new(state, key, apps::visitor(&headers))).await;
     render(&page.flatten().map_err(failure)?)
 }
 
@@ -68,6 +76,7 @@ async fn timeline(extract::State(hub): Shared, path: PullPath) -> Result<Html<St
 async fn comment(
     extract::State(hub): Shared,
     path: PullPath,
+    headers: HeaderMap,
     Form(NewComment { body }): Form<NewComment>,
 ) -> Result<Redirect, Refusal> {
     let key = find_pull(&hub, path)?;
@@ -75,20 +84,29 @@ async fn comment(
         let message = format!("The comment {problem}.");
         return Err((StatusCode::UNPROCESSABLE_ENTITY, message));
     }
-    let author = hub.read(|state| state.issue(key).author.login.clone());
+    let author = apps::visitor(&headers)
+        .unwrap_or_else(|| hub.read(|state| state.issue(key).author.login.clone()));
     let thread = Thread::new(hub, key);
     thread.comment(&author, &body).await.map_err(failure)?;
     Ok(Redirect::to(&format!("{}#reply", thread.url().path())))
 }
 
-/// Nobody signs in here, so other sites open in the user's browser must be kept out.
+async fn merge(extract::State(hub): Shared, path: PullPath) -> Result<Redirect, Refusal> {
+    let thread = Thread::new(hub.clone(), find_pull(&hub, path)?);
+    thread.merge().await.map_err(|error| (StatusCode::CONFLICT, format!("{error}.")))?;
+    Ok(Redirect::to(thread.url().path()))
+}
+
+/// No password is asked for here, so other sites open in the user's browser must be kept out.
 async fn guard(request: Request, next: Next) -> Response {
     let headers = request.headers();
     if !is_own_host(headers) {
         let message = "This page answers only as 127.0.0.1 or localhost.";
         return (StatusCode::FORBIDDEN, message).into_response();
     }
-    if request.method() == Method::POST && is_cross_site(headers) {
+    // A manifest comes from the App's own site.
+    let is_manifest = request.uri().path().ends_with("/settings/apps/new");
+    if request.method() == Method::POST && is_cross_site(headers) && !is_manifest {
         let message = "Comments can be posted only from this page.";
         return (StatusCode::FORBIDDEN, message).into_response();
     }

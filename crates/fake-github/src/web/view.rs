@@ -19,7 +19,9 @@ pub(super) struct Page {
     repo: String,
     number: u64,
     title: String,
+    is_open: bool,
     author: Person,
+    visitor: Person,
     base: &'static str,
     branch: String,
     commits: u64,
@@ -62,7 +64,7 @@ struct Check {
 }
 
 impl Page {
-    pub(super) fn new(state: &State, key: IssueKey) -> Result<Self> {
+    pub(super) fn new(state: &State, key: IssueKey, visitor: Option<String>) -> Result<Self> {
         let (repo, issue) = (state.repo(key.repo), state.issue(key));
         let pull = issue.pull.as_ref().context("not a pull request")?;
         Ok(Self {
@@ -71,7 +73,11 @@ impl Page {
             repo: repo.name.clone(),
             number: issue.number,
             title: issue.title.clone(),
+            is_open: pull.is_open,
             author: Person::new(&issue.author),
+            visitor: Person::new(
+                visitor.and_then(|it| state.find_account(&it)).unwrap_or(&issue.author),
+            ),
             base: DEFAULT_BRANCH,
             branch: pull.branch.clone(),
             commits: pull.stat.commits,

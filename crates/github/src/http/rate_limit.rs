@@ -19,6 +19,8 @@ const LONGEST_WAIT_SECONDS: i64 = 60 * 60;
 pub(crate) enum Budget {
     App,
     Installation(u64),
+    /// By the person's id.
+    Person(u64),
 }
 
 /// The budgets that hit a limit, and when each may be used again.

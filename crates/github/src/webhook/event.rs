@@ -120,7 +120,10 @@ impl Event {
                 Happening::Reported { commit: at(&payload, "/check_run/head_sha")? }
             }
             ("repository", "renamed" | "transferred") => Happening::Moved,
-            ("installation", "created" | "unsuspend" | "suspend" | "deleted")
+            (
+                "installation",
+                "created" | "unsuspend" | "suspend" | "deleted" | "new_permissions_accepted",
+            )
             | ("installation_repositories", "added" | "removed") => {
                 let listed: Option<Vec<WithId>> = at(&payload, &format!("/repositories_{action}"))?;
                 return Ok(Self::Access {
@@ -136,6 +139,33 @@ impl Event {
             sender: author_at(&payload, "/sender")?,
         };
         Ok(Self::InRepository(source, happening))
+    }
+}
+
+/// What any delivery says of itself, whether or not its event matters.
+#[derive(Clone, Debug, Default)]
+pub struct Envelope {
+    pub action: Option<String>,
+    pub sender: Option<String>,
+    pub installation: Option<u64>,
+    pub repository: Option<RepositoryRef>,
+    /// Of a pull request or an issue.
+    pub number: Option<u64>,
+    /// What a person has written. A bot's comment is left out.
+    pub comment: Option<String>,
+}
+
+impl Envelope {
+    pub fn of(json: &str) -> Self {
+        let payload: Value = serde_json::from_str(json).unwrap_or_default();
+        Self {
+            action: at(&payload, "/action").ok(),
+            sender: at(&payload, "/sender/login").ok(),
+            installation: at(&payload, "/installation/id").ok(),
+            repository: at::<RepositoryPayload>(&payload, "/repository").ok().map(Into::into),
+            number: at(&payload, "/issue/number").or_else(|_| at(&payload, "/pull_request/number")).ok(),
+            comment: comment_in(&payload).ok().filter(|it| matches!(it.author, Author::Person { .. })).map(|it| it.body),
+        }
     }
 }
 

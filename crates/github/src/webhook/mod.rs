@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use aws_lc_rs::hmac;
 pub(crate) use event::RepositoryPayload;
-pub use event::{Author, Comment, Event, Happening, Press, Source};
+pub use event::{Author, Comment, Envelope, Event, Happening, Press, Source};
 use serde::de::IgnoredAny;
 use url::form_urlencoded;
 

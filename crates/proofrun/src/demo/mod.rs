@@ -5,12 +5,13 @@ mod shop;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use proofrun_fake_github::{FakeGitHub, Options, Permission, Repository, Thread};
-use proofrun_github::App;
+use proofrun_fake_github::{FakeGitHub, Options, Repository, Thread};
+use proofrun_github::{App, Client, Site};
 use proofrun_pipeline::Rules;
-use proofrun_server::{GitHub, Policy, Server, Settings};
+use proofrun_server::{Credentials, GitHub, Policy, Server, Settings};
 use proofrun_spec::evidence::Level;
 use tokio_util::sync::CancellationToken;
+use url::Url;
 
 use crate::exit::{Exit, Problem};
 use crate::output::say;
@@ -54,14 +55,15 @@ pub(crate) async fn demo(arguments: Arguments) -> Result<Exit, Problem> {
 
     let server =
         Server::prepare(settings(&arguments, &github, data.path(), &[&staging, &main])?).await?;
-    github.send_webhooks_to(
-        format!("http://{}/github/webhook", server.address()?)
-            .parse()
-            .context("the server has no address")?,
-    );
+    let own = Url::parse(&format!("http://{}", server.address()?))
+        .context("the server has no address")?;
+    let route = |path| own.join(path).context("the server has no address");
+    github.send_webhooks_to(route("github/webhook")?);
+    github.allow_sign_in_at(route("github/callback")?);
+    let dashboard = server.setup_link(true).await?.filter(|_| !arguments.once);
     let show = async {
         let shown = stop
-            .run_until_cancelled(converse(&arguments, &github, &repository, &thread, &stop))
+            .run_until_cancelled(converse(dashboard, &github, &repository, &thread, &stop))
             .await;
         stop.cancel();
         shown
@@ -82,7 +84,7 @@ async fn open_pull_request(
     let settings = shop::settings(staging, main);
     let files = [&shop::FILES[..], &[(proofrun_spec::CONFIG_FILE, settings.as_str())]].concat();
     let repository = github.create_repository(&format!("{OWNER}/shop"), &files).await?;
-    repository.add_collaborator(AUTHOR, Permission::Write);
+    repository.add_owner(AUTHOR);
     let title = "Simplify the cart's total";
     repository.commit("simplify-total", title, &[(shop::CHANGE.0, Some(shop::CHANGE.1))]).await?;
     let description = DESCRIPTION.replace("STAGING_URL", staging).replace("MAIN_URL", main);
@@ -106,13 +108,20 @@ fn settings(
         database_url: None,
         evidence_url: None,
         evidence_level: Level::Full,
-        github: Some(GitHub {
-            app: App::new(&app.id.to_string(), app.private_key_pem.as_bytes(), github.api_url())?,
-            webhook_secret: app.webhook_secret.into(),
-            web_url: github.web_url(),
+        github: GitHub {
+            site: Site::new(github.api_url(), github.web_url())?,
+            credentials: Some(Credentials {
+                app: App::new(
+                    &app.id.to_string(),
+                    app.private_key_pem.as_bytes(),
+                    github.api_url(),
+                )?,
+                webhook_secret: app.webhook_secret.into(),
+                client: Some(Client { id: app.client_id, secret: app.client_secret.into() }),
+            }),
             accounts: vec![OWNER.to_owned()],
             handles: vec!["proofrun".to_owned()],
-        }),
+        },
         rules: Rules { addresses: hosts.join(",").parse()?, ..Rules::default() },
         policy: Policy::default(),
         admin_key: None,
@@ -125,8 +134,9 @@ fn settings(
     })
 }
 
+/// With no link to the dashboard, it prints the answers and ends.
 async fn converse(
-    arguments: &Arguments,
+    dashboard: Option<String>,
     github: &FakeGitHub,
     repository: &Repository,
     thread: &Thread,
@@ -147,16 +157,18 @@ async fn converse(
         );
         Ok(())
     };
-    if !arguments.once {
+    if let Some(dashboard) = dashboard {
         for command in COMMANDS {
             ask(command).await?;
         }
         say(&format!(
-            "Follow the thread, and write comments of your own, at\n\n    {}\n\nCtrl-C ends the demo.",
+            "Follow the thread, and write comments of your own, at\n\n    {}\n\nThis link signs you in to the dashboard, once. After that, sign in there as `{AUTHOR}`.\n\n    {dashboard}\n\nCtrl-C ends the demo.",
             thread.url()
         ));
-        // With no desktop there is nothing to open, and the address has been printed.
-        let _ = open::that_detached(thread.url().as_str());
+        for address in [&dashboard, thread.url().as_str()] {
+            // With no desktop there is nothing to open, and the address has been printed.
+            let _ = open::that_detached(address);
+        }
         stop.cancelled().await;
         return Ok(());
     }

@@ -8,14 +8,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use proofrun_report::terminal::printable;
-use proofrun_spec::{CONFIG_FILE, Config, Diagnostic};
+use proofrun_spec::{CONFIG_FILE, Config, Diagnostic, FIRST_CASE};
 use url::Url;
 
 use crate::exit::{Exit, Problem};
 use crate::output::say;
 use crate::project::Project;
 
-const FIRST_CASE: &str = include_str!("first-case.md");
 const FIRST_CASE_NAME: &str = "Home page";
 const USUAL_PORT: u16 = 3000;
 

@@ -140,7 +140,7 @@ async fn the_comment_says_it_in_words_and_what_the_base_lacks_is_new() {
         ("failure", 0, 0)
     );
     let on_itself = talk.ask("@proofrun test Shop on trunk").await.body;
-    assert_says!(on_itself, "The origin is unknown. No like base");
+    assert_says!(on_itself, "The origin is unknown. There is no build of the base branch");
     talk.end().await;
 }
 

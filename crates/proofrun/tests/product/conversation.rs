@@ -39,6 +39,8 @@ pub(crate) struct Conversation {
     pub head: String,
     pub server: Option<Child>,
     pub server_url: String,
+    /// The path of the one-time link, if the server printed one.
+    pub setup_path: Option<String>,
     /// The server's variables, as of its next start.
     pub settings: Vec<(&'static str, String)>,
     database_url: String,
@@ -82,6 +84,8 @@ impl Conversation {
             ("PROOFRUN_GITHUB_APP_ID", credentials.id.to_string()),
             ("PROOFRUN_GITHUB_PRIVATE_KEY_FILE", "key.pem".to_owned()),
             ("PROOFRUN_GITHUB_WEBHOOK_SECRET", credentials.webhook_secret),
+            ("PROOFRUN_GITHUB_CLIENT_ID", credentials.client_id),
+            ("PROOFRUN_GITHUB_CLIENT_SECRET", credentials.client_secret),
             ("PROOFRUN_GITHUB_API_URL", github.api_url().into()),
             ("PROOFRUN_GITHUB_WEB_URL", github.web_url().into()),
             ("PROOFRUN_GITHUB_ACCOUNTS", "other, Acme".to_owned()),
@@ -99,6 +103,7 @@ impl Conversation {
             head,
             server: None,
             server_url: String::new(),
+            setup_path: None,
             settings,
             database_url,
             folder,
@@ -143,16 +148,17 @@ impl Conversation {
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
-        let line = BufReader::new(server.stdout.take().unwrap())
-            .lines()
-            .next_line()
-            .await
-            .unwrap()
-            .expect("the server did not start");
-        self.server_url = line.strip_prefix("Listening on ").unwrap().to_owned();
+        (self.server_url, self.setup_path) = greeting_of(&mut server).await;
         self.github
             .send_webhooks_to(format!("{}/github/webhook", self.server_url).parse().unwrap());
+        self.github
+            .allow_sign_in_at(format!("{}/github/callback", self.public_url()).parse().unwrap());
         self.server = Some(server);
+    }
+
+    pub(crate) fn public_url(&self) -> &str {
+        let given = self.settings.iter().rfind(|(name, _)| *name == "PROOFRUN_PUBLIC_URL");
+        given.map_or(&self.server_url, |(_, url)| url)
     }
 
     pub(crate) async fn kill_server(&mut self) {
@@ -272,10 +278,18 @@ impl Conversation {
         .await;
     }
 
-    /// Fetches a link of ours from the server.
+    /// Fetches a link of ours from the server, with the operator's key.
     pub(crate) async fn follow(&self, link: &str) -> reqwest::Response {
         let url = format!("{}{}", self.server_url, link.strip_prefix(PUBLIC_URL).unwrap());
-        reqwest::Client::builder().no_proxy().build().unwrap().get(url).send().await.unwrap()
+        reqwest::Client::builder()
+            .no_proxy()
+            .build()
+            .unwrap()
+            .get(url)
+            .bearer_auth(ADMIN_KEY)
+            .send()
+            .await
+            .unwrap()
     }
 
     /// Fails on any comment that the test has not read, and on anything that GitHub would object to.
@@ -284,6 +298,22 @@ impl Conversation {
         assert_eq!(self.answers().len(), self.answers_read, "{:#?}", self.answers());
         assert_eq!(self.github.violations(), Vec::<String>::new());
     }
+}
+
+/// The server's address, and the path of its one-time link. It prints them in one write.
+pub(crate) async fn greeting_of(server: &mut Child) -> (String, Option<String>) {
+    let mut output = BufReader::new(server.stdout.take().unwrap());
+    let mut printed = String::new();
+    output.read_line(&mut printed).await.unwrap();
+    let url =
+        printed.trim().strip_prefix("Listening on ").expect("the server did not start").to_owned();
+    if output.buffer().is_empty() {
+        return (url, None);
+    }
+    while !printed.contains("/setup/") {
+        assert_ne!(output.read_line(&mut printed).await.unwrap(), 0, "{printed}");
+    }
+    (url, printed.find("/setup/").map(|at| printed[at..].trim().to_owned()))
 }
 
 async fn fresh_postgres() -> String {

@@ -16,7 +16,7 @@ on_both_databases!(
 macro_rules! assert_comment {
     ($name:literal, $body:expr) => {
         let body = &$body;
-        insta::with_settings!({ filters => vec![("[0-9a-f]{32}", "TOKEN"), ("req_[0-9a-f]+", "ID"), ("commit `[0-9a-f]{7}`", "commit `SHA`"), (r"[\d.]+ used", "N used")], omit_expression => true }, {
+        insta::with_settings!({ filters => vec![("[0-9a-f]{32}", "TOKEN"), ("req_[0-9a-f]+", "ID"), ("-[a-z0-9]{10}-failure", "-ID-failure"), ("commit `[0-9a-f]{7}`", "commit `SHA`"), (r"[\d.]+ used", "N used")], omit_expression => true }, {
             insta::assert_snapshot!($name, body);
         })
     };
@@ -215,7 +215,7 @@ async fn an_account_that_is_not_signed_in_runs_nothing() {
             talk.ask(&format!("@{handle} test Smoke on staging"))
                 .await
                 .body
-                .contains("PROOFRUN_GITHUB_ACCOUNTS")
+                .contains("is not signed in to Proofrun")
         );
     }
     assert_eq!(talk.app.visits("/"), 0);

@@ -45,12 +45,14 @@ async fn a_visitor_reads_the_thread_and_comments_in_a_browser() {
 - Click the "Comment" button
 - Expect "1 passed of 1" within 60 seconds
 - Click the first "Checkout" link
+- Click "Sign in with GitHub"
+- Click "Authorize"
 - Expect the "The page when the step failed" image
 "#;
     // The browser that the demo opens is a script that notes the address.
     let project = Project::with(&[
         ("qa/visit.md", case),
-        ("bin/xdg-open", "#!/bin/sh\necho \"$1\" > opened"),
+        ("bin/xdg-open", "#!/bin/sh\necho \"$1\" >> opened"),
     ]);
     std::fs::set_permissions(
         project.path("bin/xdg-open"),
@@ -72,9 +74,10 @@ async fn a_visitor_reads_the_thread_and_comments_in_a_browser() {
     let opened = async || {
         std::fs::read_to_string(project.path("opened"))
             .ok()
-            .filter(|opened| opened.trim() == url.trim())
+            .filter(|opened| opened.lines().count() == 2)
     };
-    crate::eventually("the browser to be opened", opened).await;
+    let opened = crate::eventually("the browser to be opened", opened).await;
+    assert!(opened.contains(url.trim()) && opened.contains("/setup/"), "{opened}");
 
     let visit =
         proofrun(&project.path("")).args(["run", "--url", url.trim()]).output().await.unwrap();

@@ -10,6 +10,7 @@ mod compare_signs;
 mod confinement;
 mod conversation;
 mod conversations;
+mod dashboard;
 mod demo;
 mod doctor;
 mod editors;

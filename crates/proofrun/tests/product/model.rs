@@ -185,3 +185,34 @@ async fn the_comment_says_when_a_model_chose_and_counts_its_tokens() {
     assert!(!talk.ask("@proofrun test Signup on staging").await.body.contains("model"));
     talk.end().await;
 }
+
+#[tokio::test]
+async fn a_workspaces_model_is_asked_and_its_key_goes_to_no_other_address() {
+    let (model, url) = Scripted::start().await;
+    let mut conversation = Conversation::start_with(&[("PROOFRUN_MODEL_PRICES", "1000,0")]).await;
+    let own = json!({ "model": "openai:large", "url": url, "key": "tin-kettle" });
+    let (status, refusal) =
+        conversation.api(crate::conversation::ADMIN_KEY, "PUT /model", own.clone()).await;
+    assert_eq!((status, &refusal["field"]), (422, &json!("url")));
+
+    let allowed = format!("{},{}", conversation.app.host, url.split('/').nth(2).unwrap());
+    conversation.settings.push(("PROOFRUN_ALLOW_TARGETS", allowed));
+    conversation.kill_server().await;
+    conversation.start_server().await;
+    assert!(!conversation.admin("PUT /model", own).await.to_string().contains("tin-kettle"));
+    model.will_say(sure(&["Signup"], &["staging"], ""));
+    assert_says!(
+        conversation.ask("@proofrun check that people can join, on staging").await.body,
+        "openai:large",
+        "1 passed of 1"
+    );
+    let credits = conversation.admin("GET /credits", Value::Null).await;
+    assert_eq!(credits["kinds"][3], json!({ "name": "model", "credits": 1.0 }));
+
+    let elsewhere =
+        json!({ "model": "openai:large", "url": format!("{}/v1", conversation.app.url) });
+    conversation.admin("PUT /model", elsewhere).await;
+    conversation.ask("@proofrun check that people can join, on staging").await;
+    assert!(conversation.app.visits("/v1") > 0 && conversation.app.heard("tin-kettle").is_empty());
+    conversation.end().await;
+}

@@ -35,9 +35,12 @@ pub static CONTENT_SECURITY_POLICY: LazyLock<String> = LazyLock::new(|| {
 pub const SIGNATURE: &str = r#"<meta name="generator" content="Proofrun">"#;
 
 /// Where the runs come from, such as a pull request and its commit.
+#[derive(Default)]
 pub struct Origin {
     pub text: String,
     pub url: Option<String>,
+    /// The page of the request that the run is part of, on a server.
+    pub request_url: Option<String>,
 }
 
 /// A page in the making. Give it each trace that it wants, and then write it out.

@@ -4,24 +4,25 @@ use axum::Json;
 use axum::http::Uri;
 use proofrun_spec::{Defaults, Selector, TargetChoice, is_production_name};
 use serde::{Deserialize, Serialize};
-use url::Url;
+
 use utoipa::{IntoParams, ToSchema};
 
-use super::auth::{Bearer, Scope};
+use super::auth::Bearer;
 use super::input::{self, Body};
 use super::problem::Problem;
+use crate::accounts::{Caller, Scope};
 
 #[derive(Default, Deserialize, Serialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct DefaultsView {
+pub(crate) struct DefaultsView {
     /// With none, they are the workspace's.
-    repository: Option<String>,
+    pub repository: Option<String>,
     /// This or `case`.
-    plan: Option<String>,
-    case: Option<String>,
+    pub plan: Option<String>,
+    pub case: Option<String>,
     /// This or `url`.
-    environment: Option<String>,
-    url: Option<String>,
+    pub environment: Option<String>,
+    pub url: Option<String>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -39,9 +40,7 @@ struct Whose {
     responses((status = 200, description = "What is set", body = DefaultsView)))]
 pub(super) async fn get(bearer: Bearer, uri: Uri) -> Result<Json<DefaultsView>, Problem> {
     let (caller, whose) = (bearer.with(Scope::DefaultsRead)?, input::query::<Whose>(&uri)?);
-    let project = caller.owner(whose.repository.as_deref()).await?;
-    let defaults = caller.services.store.defaults(&caller.key.workspace, project).await?;
-    Ok(Json(view(caller.name_of(project).await?, defaults)))
+    read(&caller, whose.repository.as_deref()).await.map(Json)
 }
 
 /// Replace the defaults
@@ -61,6 +60,19 @@ pub(super) async fn put(
             "This route takes no query. Name the repository in the body.",
         ));
     }
+    replace(&caller, new).await.map(Json)
+}
+
+pub(crate) async fn read(
+    caller: &Caller,
+    repository: Option<&str>,
+) -> Result<DefaultsView, Problem> {
+    let project = caller.owner(repository).await?;
+    let defaults = caller.services.store.defaults(&caller.workspace, project).await?;
+    Ok(view(caller.name_of(project).await?, defaults))
+}
+
+pub(crate) async fn replace(caller: &Caller, new: DefaultsView) -> Result<DefaultsView, Problem> {
     let selector = match (&new.plan, &new.case) {
         (Some(_), Some(_)) => {
             return Err(Problem::invalid("case", "Give either `plan` or `case`."));
@@ -81,23 +93,26 @@ pub(super) async fn put(
         }
         (Some(name), None) => Some(TargetChoice::Environment(input::label("environment", name)?)),
         (None, Some(url)) => {
-            let parsed = Url::parse(&url).map_err(|_| {
-                Problem::invalid("url", "`url` must look like https://staging.example.com.")
-            })?;
-            caller
-                .services
-                .rules
-                .addresses
-                .vet(&parsed)
-                .map_err(|refusal| Problem::invalid("url", refusal.to_string()))?;
+            input::public_url(caller, "url", &url)?;
             Some(TargetChoice::Url { url, environment: None })
         }
         (None, None) => None,
     };
     let (project, defaults) =
-        (caller.owner(new.repository.as_deref()).await?, Defaults { selector, target });
-    caller.services.store.save_defaults(&caller.key.workspace, project, &defaults).await?;
-    Ok(Json(view(caller.name_of(project).await?, defaults)))
+        (caller.owner_to_change(new.repository.as_deref()).await?, Defaults { selector, target });
+    let what = defaults.selector.as_ref().map_or("nothing".to_owned(), Selector::to_string);
+    let place = match &defaults.target {
+        Some(TargetChoice::Environment(name)) => name,
+        // An address may hold a password.
+        Some(TargetChoice::Url { .. }) => "an address",
+        None => "no target",
+    };
+    let mut change = caller.services.store.begin().await?;
+    change.save_defaults(&caller.workspace, project, &defaults).await?;
+    caller
+        .commit(change, project, "defaults.set", format!("Set the default to {what} on {place}."))
+        .await?;
+    Ok(view(caller.name_of(project).await?, defaults))
 }
 
 fn view(repository: Option<String>, defaults: Defaults) -> DefaultsView {

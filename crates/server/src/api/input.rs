@@ -4,15 +4,21 @@ use axum::body::Bytes;
 use axum::extract::Path;
 use axum::extract::rejection::{BytesRejection, PathRejection};
 use axum::http::{StatusCode, Uri};
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use url::Url;
+use utoipa::IntoParams;
 
 use super::problem::Problem;
+use crate::accounts::Caller;
+use crate::store::Window;
 
-pub(super) const MAX_BODY_BYTES: usize = 256 * 1024;
+pub(crate) const MAX_BODY_BYTES: usize = 256 * 1024;
 
 /// Taken as it is, so that a caller is judged before its body is.
 pub(super) type Body = Result<Bytes, BytesRejection>;
 pub(super) type Segment = Result<Path<String>, PathRejection>;
+pub(super) type Segments = Result<Path<(String, String)>, PathRejection>;
 
 pub(super) fn json<T: DeserializeOwned>(body: Body) -> Result<T, Problem> {
     let body = body.map_err(|rejection| {
@@ -32,7 +38,11 @@ pub(super) fn json<T: DeserializeOwned>(body: Body) -> Result<T, Problem> {
 }
 
 pub(super) fn query<T: DeserializeOwned>(uri: &Uri) -> Result<T, Problem> {
-    let pairs = url::form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
+    pairs(uri.query().unwrap_or_default())
+}
+
+pub(crate) fn pairs<T: DeserializeOwned>(encoded: &str) -> Result<T, Problem> {
+    let pairs = url::form_urlencoded::parse(encoded.as_bytes());
     serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs)).map_err(name_field)
 }
 
@@ -42,8 +52,54 @@ pub(super) fn segment(segment: Segment, field: &str) -> Result<String, Problem> 
         .map_err(|_| Problem::invalid(field, "This part of the path is not text."))
 }
 
+/// `owner/name`.
+pub(super) fn repository(segments: Segments) -> Result<String, Problem> {
+    let name = segments.map(|Path((owner, name))| format!("{owner}/{name}"));
+    name.map_err(|_| Problem::invalid("repository", "This part of the path is not text."))
+}
+
+pub(super) fn limit(limit: Option<u16>) -> Result<u16, Problem> {
+    let limit = Some(limit.unwrap_or(20)).filter(|limit| (1..=100).contains(limit));
+    limit.ok_or_else(|| Problem::invalid("limit", "`limit` is from 1 to 100."))
+}
+
+pub(super) fn window(given: Option<u16>, before: Option<&String>) -> Result<Window, Problem> {
+    Ok(Window { before: before.cloned(), limit: limit(given)? })
+}
+
+/// For a list that has no filter.
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct Paging {
+    /// From 1 to 100. By default 20.
+    limit: Option<u16>,
+    /// The last page's `next`.
+    before: Option<String>,
+}
+
+impl Paging {
+    pub(super) fn window(&self) -> Result<Window, Problem> {
+        window(self.limit, self.before.as_ref())
+    }
+}
+
+/// An address that the server itself will call.
+pub(super) fn public_url(caller: &Caller, field: &str, text: &str) -> Result<Url, Problem> {
+    let url = Url::parse(text.trim()).map_err(|_| {
+        Problem::invalid(field, format!("`{field}` must look like https://staging.example.com."))
+    })?;
+    caller
+        .services
+        .rules
+        .addresses
+        .vet(&url)
+        .map_err(|refusal| Problem::invalid(field, refusal.to_string()))?;
+    Ok(url)
+}
+
 /// For a name that is shown and stored.
-pub(super) fn label(field: &str, text: &str) -> Result<String, Problem> {
+pub(crate) fn label(field: &str, text: &str) -> Result<String, Problem> {
     match (1..=100).contains(&text.trim().chars().count()) && !text.contains(char::is_control) {
         true => Ok(text.trim().to_owned()),
         false => Err(Problem::invalid(

@@ -1,23 +1,38 @@
 //! The REST API under `/api/v1`. Its OpenAPI document comes from the routes.
+//!
+//! Each module has the operations on one kind of thing, and its routes. The dashboard calls the same
+//! operations, so the two cannot differ in what they check or store.
 
+pub(crate) mod audit;
 mod auth;
-mod defaults;
-mod input;
-mod keys;
+pub(crate) mod cases;
+pub(crate) mod credits;
+pub(crate) mod defaults;
+pub(crate) mod deliveries;
+pub(crate) mod input;
+pub(crate) mod installations;
+pub(crate) mod keys;
+pub(crate) mod members;
+pub(crate) mod model;
 mod problem;
+pub(crate) mod projects;
 mod reference;
-mod requests;
-mod secrets;
-mod submission;
+pub(crate) mod requests;
+pub(crate) mod runs;
+pub(crate) mod secrets;
+pub(crate) mod setup;
+pub(crate) mod starter;
+pub(crate) mod submission;
+pub(crate) mod workspace;
 
 use std::sync::Arc;
 
-pub(crate) use auth::{Scope, hash};
+pub(crate) use auth::caller_with_key;
 use axum::extract::DefaultBodyLimit;
 use axum::http::StatusCode;
-use axum::routing::get;
-use axum::{Json, Router};
-use problem::Problem;
+use axum::routing::{any, get};
+use axum::{Json, Router, middleware};
+pub(crate) use problem::Problem;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::{OpenApi, openapi};
 use utoipa_axum::router::OpenApiRouter;
@@ -27,36 +42,63 @@ use crate::Services;
 
 #[derive(OpenApi)]
 #[openapi(
-    info(title = "Proofrun", description = "Starts and follows test runs, and keeps secrets, keys and defaults."),
+    info(title = "Proofrun", description = "Starts and follows test runs, and keeps a workspace's settings."),
     security(("key" = [])),
-    components(schemas(Problem))
+    components(schemas(Problem, crate::store::CaseOrder))
 )]
 struct Document;
 
-pub(crate) fn routes() -> Router<Arc<Services>> {
+pub(crate) fn routes(services: &Arc<Services>) -> Router<Arc<Services>> {
     let api = OpenApiRouter::new()
         .routes(routes!(submission::create, requests::list))
         .routes(routes!(requests::get))
-        .routes(routes!(requests::cancel))
+        .routes(routes!(requests::post_cancel))
+        .routes(routes!(submission::post_rerun))
+        .routes(routes!(runs::list))
+        .routes(routes!(runs::get))
+        .routes(routes!(cases::list))
+        .routes(routes!(cases::get))
+        .routes(routes!(projects::list))
+        .routes(routes!(projects::get, projects::put))
+        .routes(routes!(starter::post))
         .routes(routes!(secrets::list))
         .routes(routes!(secrets::put, secrets::delete))
         .routes(routes!(keys::create, keys::list))
         .routes(routes!(keys::delete))
         .routes(routes!(defaults::get, defaults::put))
-        .fallback(async || {
-            Problem::new(
-                StatusCode::NOT_FOUND,
-                "There is no such route. /api/v1/openapi.json lists them.",
-            )
-        })
-        .layer(DefaultBodyLimit::max(input::MAX_BODY_BYTES));
+        .routes(routes!(deliveries::list))
+        .routes(routes!(deliveries::get))
+        .routes(routes!(deliveries::post_replay))
+        .routes(routes!(credits::get))
+        .routes(routes!(credits::put_budget))
+        .routes(routes!(credits::list_ledger))
+        .routes(routes!(workspace::get, workspace::put))
+        .routes(routes!(workspace::create))
+        .routes(routes!(members::list))
+        .routes(routes!(members::put, members::delete))
+        .routes(routes!(model::get, model::put, model::delete))
+        .routes(routes!(audit::list))
+        .routes(routes!(installations::list))
+        .routes(routes!(installations::put, installations::delete))
+        .routes(routes!(setup::get))
+        .routes(routes!(setup::post_refresh));
     let (router, mut document) =
         OpenApiRouter::with_openapi(Document::openapi()).nest("/api/v1", api).split_for_parts();
     complete(&mut document);
-    router
+    let unknown = any(async || {
+        Problem::new(
+            StatusCode::NOT_FOUND,
+            "There is no such route. /api/v1/openapi.json lists them.",
+        )
+    });
+    ["/api/v1", "/api/v1/", "/api/v1/{*rest}"]
+        .into_iter()
+        .fold(router, |router, path| router.route(path, unknown.clone()))
         .method_not_allowed_fallback(async || {
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, "This route does not take that method.")
         })
+        .layer(DefaultBodyLimit::max(input::MAX_BODY_BYTES))
+        .route_layer(middleware::from_fn_with_state(services.clone(), auth::require_key))
         .route("/api/v1/openapi.json", get(Json(document)))
 }
 
@@ -66,7 +108,7 @@ fn complete(document: &mut openapi::OpenApi) {
     let scheme = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document.components.get_or_insert_default().add_security_scheme("key", scheme);
     let content = openapi::Content::new(Some(openapi::Ref::from_schema_name("Problem")));
-    let description = "401: no key, or a wrong one. 403: a missing scope, or another project. 404: no such thing. 400 or 422: bad input. 503: GitHub or the database is unavailable.";
+    let description = "401: no key, or a wrong one. 402: the budget is used up. 403: a missing scope, or another project. 404: no such thing. 400 or 422: bad input. 503: GitHub or the database is unavailable.";
     let problem = openapi::ResponseBuilder::new()
         .description(description)
         .content("application/json", content)

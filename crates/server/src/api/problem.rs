@@ -1,39 +1,43 @@
-//! Errors, as JSON.
+//! Why something was not done. The API gives it as JSON, and the dashboard shows it.
 
-use axum::Json;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-#[derive(Debug, Serialize, ToSchema)]
-pub(super) struct Problem {
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub(crate) struct Problem {
     #[serde(skip)]
-    status: StatusCode,
+    pub status: StatusCode,
     /// The cause, and the cure.
-    error: String,
+    pub error: String,
     /// The field, parameter or header at fault, where there is one.
-    field: Option<String>,
+    pub field: Option<String>,
 }
 
 impl Problem {
-    pub(super) fn new(status: StatusCode, error: impl Into<String>) -> Self {
+    pub(crate) fn new(status: StatusCode, error: impl Into<String>) -> Self {
         Self { status, error: error.into(), field: None }
     }
 
-    pub(super) fn invalid(field: &str, error: impl Into<String>) -> Self {
+    pub(crate) fn invalid(field: &str, error: impl Into<String>) -> Self {
         Self::new(StatusCode::UNPROCESSABLE_ENTITY, error).about(field)
     }
 
-    pub(super) fn not_found(field: &str, error: impl Into<String>) -> Self {
+    pub(crate) fn not_found(field: &str, error: impl Into<String>) -> Self {
         Self::new(StatusCode::NOT_FOUND, error).about(field)
     }
 
-    pub(super) fn forbidden(error: impl Into<String>) -> Self {
+    pub(crate) fn forbidden(error: impl Into<String>) -> Self {
         Self::new(StatusCode::FORBIDDEN, error)
     }
 
-    pub(super) fn about(self, field: &str) -> Self {
+    pub(crate) fn conflict(field: &str, error: impl Into<String>) -> Self {
+        Self::new(StatusCode::CONFLICT, error).about(field)
+    }
+
+    pub(crate) fn about(self, field: &str) -> Self {
         Self { field: Some(field.to_owned()), ..self }
     }
 }
@@ -47,7 +51,7 @@ impl From<anyhow::Error> for Problem {
                 format!("The repository could not be read: {error:#}"),
             );
         }
-        tracing::error!("an API call could not be answered: {error:#}");
+        tracing::error!("a call could not be answered: {error:#}");
         let cause = match error.downcast_ref::<proofrun_github::Error>() {
             Some(of_github) => format!("{of_github} Try again later."),
             None => "The server cannot reach its storage. Its log has the cause.".to_owned(),
@@ -66,6 +70,6 @@ impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let challenge = (self.status == StatusCode::UNAUTHORIZED)
             .then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
-        (self.status, challenge, Json(self)).into_response()
+        (self.status, challenge, Extension(self.clone()), Json(self)).into_response()
     }
 }

@@ -3,15 +3,17 @@
 use axum::Json;
 use axum::http::{StatusCode, Uri};
 use chrono::{DateTime, Utc};
-use proofrun_spec::results::{ScenarioResult, Status};
+
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::auth::{Bearer, Caller, Scope};
+use super::auth::Bearer;
 use super::input::{self, Segment};
 use super::problem::Problem;
-use crate::requests::{Cancellation, credits, pages};
-use crate::store::{Content, Listing, Request, Run};
+use super::runs::RunView;
+use crate::accounts::{Actor, Caller, Scope};
+use crate::requests::{Cancellation, credits};
+use crate::store::{Content, Listing, Paged, Request, State};
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -23,7 +25,7 @@ pub(super) struct RequestView {
     commit: Option<String>,
     /// As it was understood.
     command: Option<String>,
-    /// A login, `key:NAME`, `event:push` or `event:merge_queue`.
+    /// A login, `key:NAME`, `event:push`, `event:merge_queue` or `event:operator`.
     asked_by: String,
     created_at: DateTime<Utc>,
     /// Why there are no runs: the mistakes in the files, or the reply to a comment.
@@ -33,61 +35,6 @@ pub(super) struct RequestView {
     runs: Vec<RunView>,
 }
 
-/// Only `queued` and `running` will change. A comment that asked for no run is `answered` or `rejected`.
-#[derive(Clone, Copy, PartialEq, Serialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-enum State {
-    Queued,
-    Running,
-    Passed,
-    Failed,
-    Errored,
-    TimedOut,
-    Cancelled,
-    Skipped,
-    Answered,
-    Rejected,
-}
-
-#[derive(Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-struct RunView {
-    run_id: String,
-    case: String,
-    file: String,
-    target: String,
-    /// Null while a preview is waited for.
-    url: Option<String>,
-    platforms: Vec<&'static str>,
-    status: State,
-    /// The run's page. Anyone who has this link can read it.
-    evidence_url: String,
-    /// Empty until it has finished.
-    scenarios: Vec<ScenarioView>,
-}
-
-#[derive(Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-struct ScenarioView {
-    name: String,
-    platform: &'static str,
-    status: State,
-    error: Option<String>,
-    failed_step: Option<StepView>,
-    /// `regression`, `already-broken`, `new`, `flaky` or `unknown`.
-    #[schema(value_type = Option<String>)]
-    attribution: Option<proofrun_spec::results::Attribution>,
-    attribution_reason: Option<String>,
-    duration_ms: u64,
-}
-
-#[derive(Serialize, ToSchema)]
-struct StepView {
-    file: String,
-    line: usize,
-    text: String,
-}
-
 #[derive(Serialize, ToSchema)]
 pub(super) struct RequestList {
     requests: Vec<RequestView>,
@@ -95,16 +42,18 @@ pub(super) struct RequestList {
     next: Option<String>,
 }
 
-#[derive(Deserialize, IntoParams)]
+#[derive(Default, Deserialize, IntoParams)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct Filter {
-    repository: Option<String>,
-    pull_request: Option<u64>,
+pub(crate) struct Filter {
+    pub repository: Option<String>,
+    pub pull_request: Option<u64>,
+    pub status: Option<State>,
+    pub asked_by: Option<String>,
     /// From 1 to 100. By default 20.
-    limit: Option<u16>,
+    pub limit: Option<u16>,
     /// Only those older than the request with this id.
-    before: Option<String>,
+    pub before: Option<String>,
 }
 
 /// List requests, newest first
@@ -114,25 +63,10 @@ struct Filter {
     responses((status = 200, description = "One page", body = RequestList)))]
 pub(super) async fn list(bearer: Bearer, uri: Uri) -> Result<Json<RequestList>, Problem> {
     let (caller, filter) = (bearer.with(Scope::RunsRead)?, input::query::<Filter>(&uri)?);
-    let limit = Some(filter.limit.unwrap_or(20)).filter(|limit| (1..=100).contains(limit));
-    let limit = limit.ok_or_else(|| Problem::invalid("limit", "`limit` is from 1 to 100."))?;
-    let before = match &filter.before {
-        Some(id) => Some(find(&caller, id).await.map_err(|problem| problem.about("before"))?),
-        None => None,
-    };
-    let project = caller.owner(filter.repository.as_deref()).await?;
-    let listing = Listing {
-        workspace: &caller.key.workspace,
-        project,
-        thread: filter.pull_request,
-        before: before.as_ref(),
-        limit,
-    };
-    let mut requests = Vec::new();
-    for request in caller.services.store.list_requests(&listing).await? {
-        requests.push(view(&caller, &request).await?);
+    let (Paged { items, next }, mut requests) = (page(&caller, &filter).await?, Vec::new());
+    for request in &items {
+        requests.push(view(&caller, request).await?);
     }
-    let next = requests.get(usize::from(limit) - 1).map(|last| last.request_id.clone());
     Ok(Json(RequestList { requests, next }))
 }
 
@@ -159,68 +93,65 @@ pub(super) struct Cancelled {
 /// Needs `runs:write`.
 #[utoipa::path(post, path = "/requests/{id}/cancel", tag = "requests", operation_id = "cancelRequest", params(("id" = String, Path)),
     responses((status = 202, description = "They stop within moments", body = Cancelled)))]
-pub(super) async fn cancel(
+pub(super) async fn post_cancel(
     bearer: Bearer,
     id: Segment,
 ) -> Result<(StatusCode, Json<Cancelled>), Problem> {
     let caller = bearer.with(Scope::RunsWrite)?;
-    let (store, request) =
-        (&caller.services.store, find(&caller, &input::segment(id, "id")?).await?);
-    let (request_id, reason) = (
-        request.id.0.clone(),
-        format!("Cancelled through the API, with the key {}.", caller.key.name),
-    );
-    let cancellation = Cancellation::of(store, vec![request], &reason, |_| true).await?;
-    let (cancelled, mut change) = (cancellation.count(), store.begin().await?);
-    cancellation.apply(&mut change).await?;
-    change.commit().await?;
+    let request_id = input::segment(id, "id")?;
+    let cancelled = cancel(&caller, &request_id).await?;
     Ok((StatusCode::ACCEPTED, Json(Cancelled { request_id, cancelled })))
 }
 
-async fn find(caller: &Caller, id: &str) -> Result<Request, Problem> {
-    let is_visible = |Request { project, .. }: &Request| {
-        project.workspace.as_ref() == Some(&caller.key.workspace)
-            && caller.reaches(Some(project.id()))
+pub(crate) async fn page(caller: &Caller, filter: &Filter) -> Result<Paged<Request>, Problem> {
+    let window = input::window(filter.limit, filter.before.as_ref())?;
+    if let Some(id) = &filter.before {
+        find(caller, id).await.map_err(|problem| problem.about("before"))?;
+    }
+    let listing = Listing {
+        projects: &caller.project_ids(filter.repository.as_deref()).await?,
+        thread: filter.pull_request,
+        status: filter.status,
+        asked_by: filter.asked_by.as_deref(),
     };
-    let found = caller.services.store.find_request(id).await?.filter(is_visible);
-    found.ok_or_else(|| Problem::not_found("id", "This key reaches no request with that id."))
+    Ok(caller.services.store.list_requests(&listing, &window).await?)
+}
+
+/// How many runs were told to stop.
+pub(crate) async fn cancel(caller: &Caller, id: &str) -> Result<usize, Problem> {
+    let (store, request) = (&caller.services.store, find(caller, id).await?);
+    let project = Some(request.project.id());
+    caller.require_write_access(project)?;
+    let reason = match &caller.actor {
+        Actor::Key { name, .. } => format!("Cancelled through the API, with the key {name}."),
+        Actor::Person(session) => format!("Cancelled by {}.", session.login),
+    };
+    let cancellation = Cancellation::of(store, vec![request], &reason, |_| true).await?;
+    let count = cancellation.count();
+    if count > 0 {
+        let mut change = store.begin().await?;
+        cancellation.apply(&mut change).await?;
+        caller.commit(change, project, "request.cancelled", format!("Cancelled {id}.")).await?;
+    }
+    Ok(count)
+}
+
+pub(crate) async fn find(caller: &Caller, id: &str) -> Result<Request, Problem> {
+    let found = caller.services.store.find_request(id).await?.filter(|it| caller.sees(&it.project));
+    found.ok_or_else(|| Problem::not_found("id", "There is no request with that id here."))
 }
 
 async fn view(caller: &Caller, request: &Request) -> Result<RequestView, Problem> {
     let runs = caller.services.store.runs_of(&request.id).await?;
-    let finished: Option<Vec<Status>> =
-        runs.iter().map(|run| Some(run.result.as_ref()?.status)).collect();
-    let (status, reason) = match (&request.content, finished) {
-        (Content::Reply { body }, _) => (State::Answered, Some(body.clone())),
-        (Content::Rejection { body, .. }, _) => (State::Rejected, Some(body.clone())),
-        (Content::Tests(it), _) if !it.mistakes.is_empty() => {
-            (State::Errored, Some(it.mistakes.join("\n\n")))
-        }
-        (_, Some(statuses)) => (Status::of_all(statuses).into(), None),
-        _ if runs.iter().all(|run| state_of(run) == State::Queued) => (State::Queued, None),
-        _ => (State::Running, None),
+    let states: Vec<State> = runs.iter().map(|run| run.state()).collect();
+    // The runs were read later than the request, and the two must agree.
+    let status = if runs.is_empty() { request.status } else { State::of_all(&states) };
+    let reason = match &request.content {
+        Content::Reply { body, .. } | Content::Rejection { body, .. } => Some(body.clone()),
+        Content::Tests(it) => (!it.mistakes.is_empty()).then(|| it.mistakes.join("\n\n")),
     };
     let commission = request.commission();
     let credits = commission.map(|commission| credits::of_request(commission, &runs));
-    let run_view = |run: &Run| {
-        let outline = &run.subject.outline;
-        RunView {
-            run_id: run.id.0.clone(),
-            case: outline.case.clone(),
-            file: outline.file.clone(),
-            target: outline.aim.label.clone(),
-            url: outline.aim.url.clone(),
-            platforms: outline.platforms.iter().map(|platform| platform.name()).collect(),
-            status: state_of(run),
-            evidence_url: pages::address(&caller.services, run),
-            scenarios: run
-                .result
-                .iter()
-                .flat_map(|result| &result.scenarios)
-                .map(ScenarioView::from)
-                .collect(),
-        }
-    };
     Ok(RequestView {
         request_id: request.id.0.clone(),
         status,
@@ -233,44 +164,6 @@ async fn view(caller: &Caller, request: &Request) -> Result<RequestView, Problem
         reason,
         estimated_credits: credits.map_or(0.0, |it| it.estimated.abs()),
         credits: credits.map_or(0.0, |it| it.spent),
-        runs: runs.iter().map(run_view).collect(),
+        runs: runs.iter().map(|run| RunView::of(caller, run)).collect(),
     })
-}
-
-fn state_of(run: &Run) -> State {
-    run.result
-        .as_ref()
-        .map_or(if run.has_started { State::Running } else { State::Queued }, |it| it.status.into())
-}
-
-impl From<Status> for State {
-    fn from(status: Status) -> Self {
-        match status {
-            Status::Passed => Self::Passed,
-            Status::Failed => Self::Failed,
-            Status::Errored => Self::Errored,
-            Status::TimedOut => Self::TimedOut,
-            Status::Cancelled => Self::Cancelled,
-            Status::Skipped => Self::Skipped,
-        }
-    }
-}
-
-impl From<&ScenarioResult> for ScenarioView {
-    fn from(result: &ScenarioResult) -> Self {
-        Self {
-            name: result.name.clone(),
-            platform: result.platform.name(),
-            status: result.status.into(),
-            error: result.error.clone(),
-            attribution: result.attribution,
-            attribution_reason: result.attribution_reason.clone(),
-            failed_step: result.failed_step.clone().map(|it| StepView {
-                file: it.file,
-                line: it.line,
-                text: it.text,
-            }),
-            duration_ms: result.duration_ms,
-        }
-    }
 }

@@ -1,48 +1,49 @@
-//! `POST /api/v1/requests`.
+//! Starting requests: new ones, and reruns.
 
 use axum::Json;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{HeaderMap, StatusCode, Uri};
 use proofrun_github::{Error, Sha};
 use proofrun_pipeline::{Decision, Order, Rerun};
-use proofrun_report::request::Asker;
+
 use proofrun_spec::command::{self, Mention};
 use proofrun_spec::results::Platform;
 use proofrun_spec::{Choice, PREVIEW, Suite, TargetChoice, list, nearest, same_name, shorten};
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
-use super::auth::{Bearer, Caller, Scope, hash};
-use super::input::{self, Body};
+use super::auth::Bearer;
+use super::input::{self, Body, Segment};
 use super::problem::Problem;
-use super::reference;
-use crate::ids::RequestId;
-use crate::requests::Desk;
+use super::{projects, reference, requests};
+use crate::accounts::{Caller, Scope};
+use crate::ids::{RequestId, hash};
+use crate::requests::{Desk, Draft};
 use crate::store::{Project, Revision};
 
 const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
 
-#[derive(Deserialize, Serialize, ToSchema)]
+#[derive(Default, Deserialize, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub(super) struct NewRequest {
+pub(crate) struct NewRequest {
     #[schema(example = "acme/shop")]
-    repository: String,
+    pub repository: String,
     /// Its head is tested, and it gets the comment and the check.
-    pull_request: Option<u64>,
+    pub pull_request: Option<u64>,
     /// A branch, a tag or a commit. With neither this nor `pullRequest`, the default branch.
     #[serde(rename = "ref")]
-    reference: Option<String>,
+    pub reference: Option<String>,
     /// Pins the commit of a branch. For a pull request whose head is another, the answer is 409.
-    commit: Option<String>,
+    pub commit: Option<String>,
     /// The words of a command, in place of the four lists.
     #[schema(example = "test Smoke on staging")]
-    request: Option<String>,
+    pub request: Option<String>,
     /// Names of plans or cases, or `all`.
-    plan_ids: Option<Vec<String>>,
+    pub plan_ids: Option<Vec<String>>,
     /// Names of environments, or `preview`.
-    environment_slugs: Option<Vec<String>>,
+    pub environment_slugs: Option<Vec<String>>,
     /// These replace any environment, and get no secrets.
-    urls: Option<Vec<String>>,
-    platforms: Option<Vec<String>>,
+    pub urls: Option<Vec<String>>,
+    pub platforms: Option<Vec<String>>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -70,16 +71,6 @@ pub(super) async fn create(
     body: Body,
 ) -> Result<(StatusCode, Json<Accepted>), Problem> {
     let caller = bearer.with(Scope::RunsWrite)?;
-    let id = submit(&caller, &headers, &input::json(body)?).await?;
-    Ok((StatusCode::ACCEPTED, Json(Accepted { request_id: id.0, status: "queued" })))
-}
-
-async fn submit(
-    caller: &Caller,
-    headers: &HeaderMap,
-    new: &NewRequest,
-) -> Result<RequestId, Problem> {
-    let (services, workspace) = (&*caller.services, &caller.key.workspace);
     let key = headers.get(IDEMPOTENCY_KEY).map(|value| {
         let key = value.to_str().ok().filter(|key| (1..=255).contains(&key.len()));
         key.ok_or_else(|| {
@@ -89,22 +80,85 @@ async fn submit(
             )
         })
     });
-    let (key, body_hash) = (key.transpose()?, new.hash());
+    let id = submit(&caller, key.transpose()?, &input::json(body)?).await?;
+    Ok((StatusCode::ACCEPTED, Json(Accepted { request_id: id.0, status: "queued" })))
+}
+
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Extent {
+    /// Whether what has passed is run again too.
+    #[serde(default)]
+    all: bool,
+}
+
+/// Run again what did not pass in a request, on the same commit
+///
+/// Needs `runs:write`.
+#[utoipa::path(post, path = "/requests/{id}/rerun", tag = "requests", operation_id = "rerunRequest", params(("id" = String, Path), Extent),
+    responses((status = 202, description = "The new request", body = Accepted)))]
+pub(super) async fn post_rerun(
+    bearer: Bearer,
+    id: Segment,
+    uri: Uri,
+) -> Result<(StatusCode, Json<Accepted>), Problem> {
+    let (caller, extent) = (bearer.with(Scope::RunsWrite)?, input::query::<Extent>(&uri)?);
+    let id = rerun(&caller, &input::segment(id, "id")?, extent.all).await?;
+    Ok((StatusCode::ACCEPTED, Json(Accepted { request_id: id.0, status: "queued" })))
+}
+
+pub(crate) async fn rerun(
+    caller: &Caller,
+    id: &str,
+    is_of_all: bool,
+) -> Result<RequestId, Problem> {
+    let (services, earlier) = (&*caller.services, requests::find(caller, id).await?);
+    caller.require_write_access(Some(earlier.project.id()))?;
+    projects::require_signed_in(&earlier.project)?;
+    if earlier.status.is_unfinished() {
+        return Err(Problem::conflict(
+            "id",
+            "This request is still under way. Wait for it, or cancel it.",
+        ));
+    }
+    let commission = earlier
+        .commission()
+        .ok_or_else(|| Problem::invalid("id", "This request has no runs to repeat."))?;
+    let desk = Desk::open(
+        services,
+        &earlier.project,
+        commission.revision.clone(),
+        earlier.thread,
+        caller.asker(),
+    )
+    .await?
+    .for_trigger();
+    let extent = if is_of_all { Rerun::All } else { Rerun::Failed(Choice::default()) };
+    let decision = desk.rerun_of(services.store.runs_of(&earlier.id).await?, &extent);
+    let draft = affordable(desk.commission(order_in(decision, &desk, "id")?).await?)?;
+    let mut change = services.store.begin().await?;
+    draft.submit(&mut change, &format!("api:{}", draft.request.id)).await?;
+    change.commit().await?;
+    Ok(draft.request.id)
+}
+
+pub(crate) async fn submit(
+    caller: &Caller,
+    key: Option<&str>,
+    new: &NewRequest,
+) -> Result<RequestId, Problem> {
+    let (services, workspace, body_hash) = (&*caller.services, &caller.workspace, new.hash());
     if let Some(earlier) = earlier_request(caller, key, &body_hash).await? {
         return Ok(earlier);
     }
     new.check_shape()?;
     let project = caller.project(&new.repository).await?;
+    caller.require_write_access(Some(project.id()))?;
+    projects::require_signed_in(&project)?;
     let revision = new.revision(caller, &project).await?;
-    let desk = Desk::open(
-        services,
-        &project,
-        revision,
-        new.pull_request,
-        Asker::Key(caller.key.name.clone()),
-    )
-    .await?;
-    let draft = desk.commission(new.order(caller, &desk).await?).await?;
+    let desk = Desk::open(services, &project, revision, new.pull_request, caller.asker()).await?;
+    let draft = affordable(desk.commission(new.order(caller, &desk).await?).await?)?;
 
     let (id, mut change) = (&draft.request.id, services.store.begin().await?);
     if let Some(name) = key
@@ -126,13 +180,13 @@ async fn earlier_request(
     body_hash: &str,
 ) -> Result<Option<RequestId>, Problem> {
     let (Some(key), store) = (key, &caller.services.store) else { return Ok(None) };
-    let Some((earlier_hash, id)) = store.use_of_idempotency_key(&caller.key.workspace, key).await?
+    let Some((earlier_hash, id)) = store.use_of_idempotency_key(&caller.workspace, key).await?
     else {
         return Ok(None);
     };
     if earlier_hash != body_hash {
         let error = "This idempotency key has been used with another body. Use a new key for a new request.";
-        return Err(Problem::new(StatusCode::CONFLICT, error).about(IDEMPOTENCY_KEY));
+        return Err(Problem::conflict(IDEMPOTENCY_KEY, error));
     }
     match caller.reaches(Some(store.request(&id).await?.project.id())) {
         true => Ok(Some(id)),
@@ -189,7 +243,7 @@ impl NewRequest {
                 .is_some_and(|commit| commit.parse::<Sha>().as_ref() != Ok(&pull_request.head_sha))
             {
                 let error = format!("The head of that pull request is {}.", pull_request.head_sha);
-                return Err(Problem::new(StatusCode::CONFLICT, error).about("commit"));
+                return Err(Problem::conflict("commit", error));
             }
             return Ok((&pull_request).into());
         }
@@ -199,7 +253,7 @@ impl NewRequest {
     async fn order(&self, caller: &Caller, desk: &Desk<'_>) -> Result<Order, Problem> {
         let (decision, field) = match &self.request {
             Some(words) => {
-                let mut mentions = caller.services.github()?.mentions_in(words).await?;
+                let mut mentions = caller.services.github.mentions_in(words).await?;
                 mentions.extend(mentions.is_empty().then(|| Mention::of(words)));
                 (desk.reader.read(&mentions).await, "request")
             }
@@ -225,18 +279,7 @@ impl NewRequest {
             Decision::RerunFailed(choice) => desk.rerun(&Rerun::Failed(choice)).await?,
             other => other,
         };
-        let error = match decision {
-            Decision::Run(order) => return Ok(*order),
-            Decision::Rejected(slip) => {
-                slip.reason
-                    + &slip.suggestion.map(|words| format!("\nTry: {words}")).unwrap_or_default()
-            }
-            Decision::Cancel(_) => "To cancel, use POST /api/v1/requests/{id}/cancel.".to_owned(),
-            _ => {
-                format!("These words ask for no run. Try: {}", command::example(&desk.reader.suite))
-            }
-        };
-        Err(Problem::invalid(field, error))
+        order_in(decision, desk, field)
     }
 
     fn choice(&self, suite: &Suite) -> Result<Choice, Problem> {
@@ -285,6 +328,28 @@ impl NewRequest {
         choice.platforms.sort();
         choice.platforms.dedup();
         Ok(choice)
+    }
+}
+
+fn order_in(decision: Decision, desk: &Desk<'_>, field: &str) -> Result<Order, Problem> {
+    let error = match decision {
+        Decision::Run(order) => return Ok(*order),
+        Decision::Rejected(slip) => {
+            slip.reason
+                + &slip.suggestion.map(|words| format!("\nTry: {words}")).unwrap_or_default()
+        }
+        Decision::Cancel(_) => "To cancel, use POST /api/v1/requests/{id}/cancel.".to_owned(),
+        _ => {
+            format!("These words ask for no run. Try: {}", command::example(&desk.reader.suite))
+        }
+    };
+    Err(Problem::invalid(field, error))
+}
+
+fn affordable(draft: Draft) -> Result<Draft, Problem> {
+    match &draft.shortage {
+        Some(reason) => Err(Problem::new(StatusCode::PAYMENT_REQUIRED, reason)),
+        None => Ok(draft),
     }
 }
 

@@ -7,6 +7,7 @@ use chrono::{TimeDelta, Utc};
 
 use super::webhook::take_in;
 use crate::Services;
+use crate::store::Delivery;
 
 const EVERY: Duration = Duration::from_secs(300);
 const AFTER_A_FAULT: Duration = Duration::from_secs(30);
@@ -16,7 +17,8 @@ const LONGEST_ABSENCE: TimeDelta = TimeDelta::days(3);
 const OVERLAP: TimeDelta = TimeDelta::minutes(15);
 
 pub(crate) async fn keep_catching_up(services: &Services) {
-    while services.github.is_some() {
+    services.wait_for_app().await;
+    loop {
         let outcome = catch_up(services).await;
         if let Err(error) = &outcome {
             tracing::warn!("cannot look for missed deliveries: {error:#}");
@@ -26,7 +28,7 @@ pub(crate) async fn keep_catching_up(services: &Services) {
 }
 
 async fn catch_up(services: &Services) -> Result<()> {
-    let (app, store, started) = (&services.github()?.app, &services.store, Utc::now());
+    let (app, store, started) = (services.github.app()?, &services.store, Utc::now());
     let earliest = started - LONGEST_ABSENCE;
     // A new database does not know what its predecessor has answered.
     let since = earliest.max(store.caught_up_to().await?.unwrap_or(started) - OVERLAP);
@@ -34,7 +36,10 @@ async fn catch_up(services: &Services) -> Result<()> {
         if store.delivery(&missed.guid).await?.is_none() {
             match app.payload_of(&missed).await {
                 Err(proofrun_github::Error::NotFound) => continue,
-                payload => take_in(services, &missed.guid, &missed.event, payload?).await?,
+                payload => {
+                    take_in(services, &missed.guid, &missed.event, payload?, Delivery::FETCHED)
+                        .await?
+                }
             };
             tracing::info!(delivery = missed.guid, "caught up on a missed {} event", missed.event);
         }

@@ -1,6 +1,6 @@
 //! A new comment.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use chrono::{DateTime, TimeDelta, Utc};
 use proofrun_github::PullRequest;
 use proofrun_github::webhook::{Author, Comment};
@@ -10,9 +10,11 @@ use proofrun_report::request::Asker;
 use proofrun_spec::command::{self, Intent, Mention};
 use proofrun_spec::{Config, Suite};
 
-use super::{Occasion, Outcome, refusal_of};
+use super::{Occasion, Outcome, SIGN_IN_PATH, refusal_of};
+use crate::accounts::installations::SignOut;
+use crate::jobs::Job;
 use crate::requests::{Cancellation, Desk, Draft, is_lasting};
-use crate::store::{Content, Project, Request};
+use crate::store::{Content, Project, Request, State};
 
 /// After an outage, nobody waits for the answer on a pull request that has been closed since.
 const STALE_AFTER: TimeDelta = TimeDelta::hours(1);
@@ -22,27 +24,28 @@ impl Occasion<'_> {
         let Author::Person { login } = &comment.author else {
             return Ok(Outcome::ignored("its author is a bot, or has been deleted"));
         };
-        let mut mentions = self.services.github()?.mentions_in(&comment.body).await?;
+        let mut mentions = self.services.github.mentions_in(&comment.body).await?;
         mentions.retain(|mention| mention.is_alone || mention.text.contains(char::is_alphanumeric));
         if mentions.is_empty() {
             return Ok(Outcome::ignored("the comment holds no command"));
         }
-        let origin = format!("comment:{}", comment.id);
-        if self.services.store.has_request_from(self.source.repository.id, &origin).await? {
+        let Some(origin) = self.origin_of(comment).await? else {
             return Ok(Outcome::ignored("it has been answered"));
-        }
+        };
 
         let (project, repository) = self.project().await?;
-        let refusal = refusal_of(login, &project, &repository).await?;
+        let refusal = refusal_of(self.services, login, &project, &repository).await?;
         // A stranger's comment gets no look at the project's names, and so costs no fetching.
-        let is_talk = || {
-            command::understand(&mentions, &Suite::new(Config::default(), Vec::new()))
-                == Intent::Talk
-        };
-        if (refusal.is_some() || !comment.on_pull_request) && is_talk() {
+        let intent = command::understand(&mentions, &Suite::new(Config::default(), Vec::new()));
+        let is_stranger = refusal == Some(reply::no_write_access());
+        if intent == Intent::Talk && (is_stranger || refusal.is_none() && !comment.on_pull_request)
+        {
             return Ok(Outcome::ignored("it asks for nothing"));
         }
         let asker = Asker::Person(login.clone());
+        if intent == Intent::Logout && refusal.is_none() {
+            return self.log_out(&project, comment.number, login, origin).await;
+        }
         let rejection = |body, commit, is_refusal| {
             let request = Request::new(
                 &project,
@@ -68,7 +71,10 @@ impl Occasion<'_> {
         }
         match self.follow(&project, &pull_request, &mentions, comment, &asker).await {
             Ok(Some((draft, cancellation))) => {
-                Ok(Outcome { cancellation, ..Outcome::answered(draft, origin) })
+                // Whoever asks for help is setting up, and looks at the checklist next.
+                let is_help = matches!(draft.request.content, Content::Reply { is_help: true, .. });
+                let jobs = Vec::from_iter(is_help.then(|| Job::Survey { project: project.id() }));
+                Ok(Outcome { cancellation, jobs, ..Outcome::answered(draft, origin) })
             }
             Ok(None) => Ok(Outcome::ignored("it asks for nothing")),
             Err(error) if is_lasting(&error) => {
@@ -76,6 +82,46 @@ impl Occasion<'_> {
             }
             Err(error) => Err(error),
         }
+    }
+
+    /// `None` if it has had its answer. A replay gives another chance to one that was only rejected.
+    async fn origin_of(&self, comment: &Comment) -> Result<Option<String>> {
+        let (origin, store) = (format!("comment:{}", comment.id), &self.services.store);
+        if self.delivery.is_replay() {
+            self.wait_for_turn().await?;
+        }
+        let answers = store.answers_to(self.source.repository.id, comment.number, &origin).await?;
+        let is_open = self.delivery.is_replay() && answers.iter().all(|it| *it == State::Rejected);
+        Ok(if answers.is_empty() {
+            Some(origin)
+        } else {
+            is_open.then(|| format!("{origin}/{}", self.delivery.id))
+        })
+    }
+
+    /// It reads none of the repository's files, so no mistake in them can keep it from working.
+    async fn log_out(
+        &self,
+        project: &Project,
+        thread: u64,
+        login: &str,
+        origin: String,
+    ) -> Result<Outcome> {
+        self.wait_for_turn().await?;
+        let (services, account) = (self.services, &project.repository.owner);
+        let workspace =
+            project.workspace.as_ref().context("a signed-in project has no workspace")?;
+        let sign_out =
+            SignOut::of(services, (project.installation, account), workspace, login).await?;
+        let body =
+            reply::signed_out(account, sign_out.cancelled_runs(), &services.link(SIGN_IN_PATH));
+        let request = Request::new(
+            project,
+            Some(thread),
+            Asker::Person(login.to_owned()),
+            Content::Reply { body, is_help: false },
+        );
+        Ok(Outcome { sign_out: Some(sign_out), ..Outcome::answered(request.into(), origin) })
     }
 
     async fn follow(
@@ -89,7 +135,7 @@ impl Occasion<'_> {
         let (services, thread) = (self.services, Some(pull_request.number));
         let desk =
             Desk::open(services, project, pull_request.into(), thread, asker.clone()).await?;
-        let (handle, mut cancellation) = (services.github()?.handle(), Cancellation::default());
+        let (handle, mut cancellation) = (services.github.handle(), Cancellation::default());
         let decision = match desk.reader.read(mentions).await {
             Decision::RerunFailed(choice) => {
                 self.wait_for_turn().await?;
@@ -99,7 +145,8 @@ impl Occasion<'_> {
         };
         let draft = match decision {
             Decision::Talk | Decision::RerunFailed(_) => return Ok(None),
-            Decision::Help => desk.reply(reply::help(handle, &desk.reader.suite)),
+            Decision::Logout => desk.rejection(reply::logout_stands_alone()),
+            Decision::Help => desk.reply(reply::help(handle, &desk.reader.suite), true),
             Decision::Rejected(slip) => desk.rejection(reply::rejected(&slip, handle)),
             Decision::Cancel(choice) => {
                 self.wait_for_turn().await?;
@@ -110,7 +157,7 @@ impl Occasion<'_> {
                     cancellation =
                         Cancellation::of(&services.store, requests, &reason, is_meant).await?;
                 }
-                desk.reply(reply::cancelled(cancellation.count()))
+                desk.reply(reply::cancelled(cancellation.count()), false)
             }
             Decision::Run(_)
                 if pull_request.from_fork && !self.was_head(pull_request, comment).await? =>
@@ -135,7 +182,8 @@ impl Occasion<'_> {
             change.add_head(topic, pull_request, received_at).await?;
             change.commit().await?;
         }
-        let received_at = self.delivery.received_at;
+        let first = store.delivery(self.delivery.first_id()).await?;
+        let received_at = first.map_or(0, |it| it.received_at);
         let written_at =
             comment.created_at.or(DateTime::from_timestamp_micros(received_at)).unwrap_or_default();
         Ok(store.head_as_of(topic, written_at, received_at).await?.as_deref() == Some(head))

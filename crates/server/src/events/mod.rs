@@ -12,13 +12,14 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 pub(crate) use catch_up::keep_catching_up;
 use chrono::Utc;
-use proofrun_github::webhook::{Event, Happening, Source};
+use proofrun_github::webhook::{Envelope, Event, Happening, Source};
 use proofrun_github::{Repository, Sha};
 use proofrun_report::reply;
 use proofrun_spec::counted;
 pub(crate) use webhook::routes;
 
 use crate::Services;
+use crate::accounts::installations::SignOut;
 use crate::jobs::{Job, Waiting};
 use crate::requests::{Cancellation, Draft};
 use crate::store::{Content, Delivery, Project};
@@ -26,6 +27,8 @@ use crate::store::{Content, Delivery, Project};
 /// So many refusals in a period for one stranger, and so many for all, so that nobody can make us
 /// flood a thread or use up the writes that GitHub allows.
 const REFUSALS: (usize, usize, Duration) = (3, 30, Duration::from_secs(3600));
+/// Where an owner signs an installation in.
+const SIGN_IN_PATH: &str = "settings/integrations";
 /// How long a delivery waits for the earlier ones of its thread.
 const TURN_PATIENCE: Duration = Duration::from_secs(90);
 
@@ -37,6 +40,9 @@ struct Outcome {
     /// With what has asked for it.
     request: Option<(Draft, String)>,
     cancellation: Cancellation,
+    sign_out: Option<SignOut>,
+    /// Whether people may now see other repositories.
+    changes_access: bool,
     jobs: Vec<Job>,
 }
 
@@ -67,6 +73,14 @@ pub(crate) async fn decide(services: &Services, delivery_id: &str) -> Result<()>
     if delivery.decision.is_some() {
         return Ok(());
     }
+    // Even what is ignored must be found among its project's deliveries.
+    if let Envelope { installation: Some(installation), repository: Some(repository), .. } =
+        Envelope::of(&delivery.payload)
+        && services.store.project(delivery.project_id).await?.is_none()
+    {
+        services.note_installation(installation, &repository.owner).await?;
+        services.store.note_project(&repository, installation).await?;
+    }
     let outcome = match Event::parse(&delivery.event, &delivery.payload) {
         Ok(Event::InRepository(source, happening)) => {
             Occasion { services, delivery, source }.consider(happening).await?
@@ -74,6 +88,7 @@ pub(crate) async fn decide(services: &Services, delivery_id: &str) -> Result<()>
         Ok(Event::Access { installation, repositories }) => {
             installations::follow(services, installation, repositories).await?
         }
+        Ok(Event::Other) if delivery.action == "edited" && !delivery.excerpt.is_empty() => Outcome::ignored("an edit starts nothing; write a new comment"),
         Ok(Event::Other) => Outcome::ignored("this kind of event starts nothing"),
         Err(error) => Outcome::ignored(&format!("the payload cannot be read: {error}")),
     };
@@ -89,8 +104,9 @@ pub(crate) async fn leave_undecided(
 }
 
 async fn record(services: &Services, delivery_id: &str, outcome: Outcome) -> Result<()> {
-    let Outcome { mut account, request, mut cancellation, jobs } = outcome;
-    let mut change = services.store.begin().await?;
+    let Outcome { mut account, request, mut cancellation, sign_out, changes_access, jobs } =
+        outcome;
+    let (mut change, mut answer) = (services.store.begin().await?, None);
     if let Some((draft, origin)) = request {
         let (request, mut is_pest) = (&draft.request, false);
         if matches!(request.content, Content::Rejection { is_refusal: true, .. }) {
@@ -101,7 +117,8 @@ async fn record(services: &Services, delivery_id: &str, outcome: Outcome) -> Res
         account = if is_pest {
             "ignored: its author may not start runs, and enough has been said so".to_owned()
         } else if draft.submit(&mut change, &origin).await? {
-            format!("answered as {}, with {}", request.id, counted(draft.runs.len(), "run"))
+            answer = Some(request.id.clone());
+            account_of(&draft)
         } else {
             cancellation = Cancellation::default();
             "ignored: it has been answered".to_owned()
@@ -111,13 +128,32 @@ async fn record(services: &Services, delivery_id: &str, outcome: Outcome) -> Res
         account = format!("{account}; cancelled {}", counted(cancellation.count(), "run"));
     }
     cancellation.apply(&mut change).await?;
+    if let Some(sign_out) = sign_out.filter(|_| answer.is_some()) {
+        sign_out.apply(&mut change).await?;
+    }
+    if changes_access {
+        change.doubt_sights().await?;
+    }
     for job in &jobs {
         change.enqueue(job).await?;
     }
-    change.record_decision(delivery_id, &account).await?;
+    change.record_decision(delivery_id, &account, answer.as_ref()).await?;
     change.commit().await?;
     tracing::info!(delivery = delivery_id, "{account}");
     Ok(())
+}
+
+fn account_of(draft: &Draft) -> String {
+    match &draft.request.content {
+        Content::Reply { .. } => "answered".to_owned(),
+        Content::Rejection { body, .. } => {
+            format!("rejected: {}", proofrun_spec::shorten(&reply::plain(body), 300))
+        }
+        Content::Tests(_) if draft.runs.is_empty() => {
+            "answered with the mistakes in the files".to_owned()
+        }
+        Content::Tests(_) => format!("started {}", counted(draft.runs.len(), "run")),
+    }
 }
 
 impl Occasion<'_> {
@@ -126,7 +162,12 @@ impl Occasion<'_> {
             Happening::Commented(comment) => self.comment(&comment).await,
             Happening::Pressed(press) => self.press(&press).await,
             Happening::HeadAnnounced(pull_request) => self.new_head(&pull_request).await,
-            Happening::Closed(pull_request) => self.closing(&pull_request).await,
+            Happening::Closed(pull_request) => {
+                // It may have been merged, with new cases.
+                let mut outcome = self.closing(&pull_request).await?;
+                outcome.jobs.push(Job::Survey { project: self.source.repository.id.cast_signed() });
+                Ok(outcome)
+            }
             Happening::EnteredMergeQueue { commit, base_branch } => {
                 self.merge_group(commit, base_branch).await
             }
@@ -145,13 +186,13 @@ impl Occasion<'_> {
             Some(installation) => *installation,
             None => {
                 self.services
-                    .github()?
-                    .app
+                    .github
+                    .app()?
                     .installation_of(&repository.owner, &repository.name)
                     .await?
             }
         };
-        let project = self.services.admit(repository.clone(), installation).await?;
+        let project = self.services.admit(repository, installation).await?;
         Ok((project.clone(), self.services.repository(&project)?))
     }
 
@@ -188,6 +229,7 @@ impl Occasion<'_> {
 
 /// Why this person may not start runs, if they may not. Comments and buttons are judged alike.
 async fn refusal_of(
+    services: &Services,
     login: &str,
     project: &Project,
     repository: &Repository,
@@ -195,5 +237,6 @@ async fn refusal_of(
     if !repository.can_write(login).await? {
         return Ok(Some(reply::no_write_access()));
     }
-    Ok(project.workspace.is_none().then(|| reply::not_signed_in(&project.repository.owner)))
+    Ok((!project.is_signed_in)
+        .then(|| reply::not_signed_in(&project.repository.owner, &services.link(SIGN_IN_PATH))))
 }

@@ -33,8 +33,9 @@ impl Occasion<'_> {
         else {
             return Ok(Outcome::ignored("that check has no runs to repeat"));
         };
-        let (asker, origin) = (Asker::Person(login.clone()), format!("press:{}", self.delivery.id));
-        if let Some(body) = refusal_of(login, &project, &repository).await? {
+        let (asker, origin) =
+            (Asker::Person(login.clone()), format!("press:{}", self.delivery.first_id()));
+        if let Some(body) = refusal_of(services, login, &project, &repository).await? {
             let content =
                 Content::Rejection { body, commit: Some(press.commit.clone()), is_refusal: true };
             return Ok(Outcome::answered(
@@ -62,7 +63,7 @@ impl Occasion<'_> {
         let draft = match decision {
             Decision::Run(order) => desk.commission(*order).await?,
             Decision::Rejected(slip) => {
-                desk.rejection(reply::rejected(&slip, services.github()?.handle()))
+                desk.rejection(reply::rejected(&slip, services.github.handle()))
             }
             other => unreachable!("a rerun is run or rejected, and this is {other:?}"),
         };

@@ -100,7 +100,7 @@ impl Occasion<'_> {
         revision: &Revision,
         asker: &Asker,
     ) -> Result<bool> {
-        let (Some(base), Some(_)) = (&revision.base_branch, &project.workspace) else {
+        let Some(base) = revision.base_branch.as_ref().filter(|_| project.is_signed_in) else {
             return Ok(false);
         };
         let base = match self.services.repository(project)?.branch_head(base).await {

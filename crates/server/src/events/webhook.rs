@@ -7,7 +7,7 @@ use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::routing::post;
-use proofrun_github::webhook::{Event, Happening, json_of, signature_is_valid};
+use proofrun_github::webhook::{Envelope, Event, Happening, json_of, signature_is_valid};
 use secrecy::ExposeSecret;
 
 use crate::jobs::Job;
@@ -16,6 +16,7 @@ use crate::{Services, Unavailable};
 
 /// GitHub sends nothing larger.
 const MAX_PAYLOAD_BYTES: usize = 25 * 1024 * 1024;
+const LONGEST_EXCERPT: usize = 200;
 
 pub(crate) fn routes() -> Router<Arc<Services>> {
     Router::new()
@@ -33,7 +34,7 @@ async fn receive(
             .and_then(|value| value.to_str().ok())
             .filter(|value| (1..=200).contains(&value.len()))
     };
-    let Some(github) = &services.github else {
+    let Some(github) = services.github.credentials() else {
         return Ok((
             StatusCode::UNAUTHORIZED,
             "No GitHub App is set up, so no delivery can be verified.\n",
@@ -59,7 +60,7 @@ async fn receive(
         ));
     };
 
-    Ok(match take_in(&services, id, event, payload).await? {
+    Ok(match take_in(&services, id, event, payload, Delivery::BY_WEBHOOK).await? {
         true => (StatusCode::ACCEPTED, "Stored.\n"),
         false => (StatusCode::OK, "Already received.\n"),
     })
@@ -71,6 +72,7 @@ pub(super) async fn take_in(
     id: &str,
     event: &str,
     payload: String,
+    route: &str,
 ) -> anyhow::Result<bool> {
     let (mut topic, mut head) = (String::new(), None);
     if let Ok(Event::InRepository(source, happening)) = Event::parse(event, &payload) {
@@ -88,14 +90,21 @@ pub(super) async fn take_in(
             Happening::Reported { .. } | Happening::Moved => {}
         }
     }
-    let received_at = chrono::Utc::now().timestamp_micros();
+    let (received_at, envelope) = (chrono::Utc::now().timestamp_micros(), Envelope::of(&payload));
     let delivery = Delivery {
         id: id.to_owned(),
         event: event.to_owned(),
         payload,
         topic,
         received_at,
-        decision: None,
+        installation_id: envelope.installation.unwrap_or(0).cast_signed(),
+        project_id: envelope.repository.map_or(0, |it| it.id.cast_signed()),
+        thread: envelope.number.unwrap_or(0).cast_signed(),
+        action: envelope.action.unwrap_or_default(),
+        sender: envelope.sender.unwrap_or_default(),
+        excerpt: proofrun_spec::shorten(&envelope.comment.unwrap_or_default(), LONGEST_EXCERPT),
+        route: route.to_owned(),
+        ..Delivery::default()
     };
     let mut change = services.store.begin().await?;
     if !change.add_delivery(&delivery).await? {

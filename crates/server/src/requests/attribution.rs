@@ -9,7 +9,7 @@ use proofrun_spec::results::RunResult;
 
 use super::execute::Task;
 
-const NO_BASE: &str = "No like base can be asked. The key \"base\" in proofrun.yml names an environment that runs the base branch.";
+const NO_BASE: &str = "There is no build of the base branch to try it on. The key \"base\" in proofrun.yml names an environment that runs one.";
 
 impl Task<'_> {
     /// The verdict stands whatever becomes of this.

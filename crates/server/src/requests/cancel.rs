@@ -36,19 +36,22 @@ impl Cancellation {
 
     /// A run that has begun is left to its worker, which keeps the results so far.
     pub(crate) async fn apply(mut self, change: &mut Change) -> Result<()> {
-        // Whoever changes a run locks it before any job, and one order for all rules out a deadlock.
+        // Runs are locked first, then requests, then jobs, and one order for all rules out a deadlock.
         self.0.sort_by(|(a, _), (b, _)| a.id.0.cmp(&b.id.0));
         let mut ended = Vec::new();
         for (run, reason) in self.0 {
             if change.mark_cancelled(&run.id, &reason).await? {
-                change
-                    .finish_run(&run, &run.subject.outline.untested(Status::Cancelled, &reason))
-                    .await?;
-                ended.push(run.request);
+                ended.push((run, reason));
             }
         }
-        for request in ended {
-            change.enqueue(&Job::Publish { request }).await?;
+        ended.sort_by(|(a, _), (b, _)| a.request.0.cmp(&b.request.0));
+        for (run, reason) in &ended {
+            change
+                .finish_run(run, &run.subject.outline.untested(Status::Cancelled, reason))
+                .await?;
+        }
+        for (run, _) in ended {
+            change.enqueue(&Job::Publish { request: run.request }).await?;
         }
         Ok(())
     }

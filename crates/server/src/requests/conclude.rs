@@ -55,7 +55,7 @@ fn wanted(services: &Services, history: &History) -> Result<CheckRun> {
     let commission = request.commission().context("a check's request has no commission")?;
     let (rows, verdict) = (
         history.rows(services),
-        history.verdict(services.github()?.handle(), services.rules.most_runs),
+        history.verdict(services.github.handle(), services.rules.most_runs),
     );
     let mut header = header(services, request, commission);
     header

@@ -2,11 +2,21 @@
 
 use std::collections::HashMap;
 
+use anyhow::Result;
+use chrono::Utc;
 use proofrun_pipeline::ModelUse;
-use proofrun_report::request::Credits;
+use proofrun_report::request::{Credits, credits};
 use proofrun_spec::Outline;
+use proofrun_spec::results::RunResult;
 
-use crate::store::{Commission, Run};
+use crate::store::{Charge, Commission, Run, Store, Workspace};
+
+/// The kinds of use, as the ledger stores them.
+pub(crate) const KINDS: [&str; 4] = [TESTS, ATTRIBUTION, COMPARE, MODEL];
+const TESTS: &str = "tests";
+const ATTRIBUTION: &str = "attribution";
+const COMPARE: &str = "compare";
+pub(super) const MODEL: &str = "model";
 
 const MILLISECONDS: f64 = 60_000.0;
 /// What a step is taken to need, in a case that has never run here.
@@ -25,13 +35,53 @@ pub(super) fn of_model(used: &ModelUse, (input, output): (f64, f64)) -> f64 {
     (f64::from(used.usage.input) * input + f64::from(used.usage.output) * output) / 1e6
 }
 
+pub(super) fn of_run(result: &RunResult) -> [Charge; 2] {
+    let charge = |kind, time: u64| Charge { kind, credits: time as f64 / MILLISECONDS };
+    let all: u64 =
+        result.scenarios.iter().flat_map(|it| it.attempts()).map(|it| it.duration_ms).sum();
+    let asked = result.scenarios.iter().flat_map(|it| it.earlier_attempts.iter().chain([it]));
+    let asked: u64 = asked.map(|it| it.duration_ms).sum();
+    match &result.explored {
+        Some(explored) => [charge(COMPARE, all + explored.duration_ms), charge(ATTRIBUTION, 0)],
+        None => [charge(TESTS, asked), charge(ATTRIBUTION, all - asked)],
+    }
+}
+
 pub(crate) fn of_request(commission: &Commission, runs: &[Run]) -> Credits {
-    let scenarios = runs.iter().flat_map(|run| &run.result).flat_map(|result| &result.scenarios);
-    let explored = runs.iter().flat_map(|run| &run.result).flat_map(|result| &result.explored);
-    let attempts = scenarios.flat_map(|it| it.attempts()).map(|attempt| attempt.duration_ms);
-    let time: u64 = attempts.chain(explored.map(|it| it.duration_ms)).sum();
+    let charges = runs.iter().flat_map(|run| &run.result).flat_map(of_run);
     Credits {
         estimated: commission.estimated_credits + commission.model_credits,
-        spent: time as f64 / MILLISECONDS + commission.model_credits,
+        spent: charges.map(|it| it.credits).sum::<f64>() + commission.model_credits,
+    }
+}
+
+/// How this month stands, in a workspace that has a budget.
+pub(super) struct Budget {
+    limit: f64,
+    /// With the estimates of what is under way.
+    committed: f64,
+}
+
+impl Budget {
+    pub(super) async fn of(store: &Store, workspace: &Workspace, limit: f64) -> Result<Self> {
+        let used = store.use_in_month(workspace, Utc::now().date_naive()).await?;
+        let committed = used.iter().map(|it| it.credits).sum::<f64>()
+            + store.reserved_credits(workspace).await?;
+        Ok(Self { limit, committed })
+    }
+
+    pub(super) fn is_spent(&self) -> bool {
+        self.committed >= self.limit
+    }
+
+    /// Why work with this estimate may not begin, if it may not.
+    pub(super) fn shortage(&self, estimate: f64) -> Option<String> {
+        (self.is_spent() || self.committed + estimate > self.limit).then(|| {
+            let [estimate, committed] = [estimate, self.committed].map(credits);
+            format!(
+                "This would take about {estimate} credits, and {committed} of the monthly budget of {} are used or under way. An administrator can raise it, and it starts anew on the 1st (UTC).",
+                self.limit
+            )
+        })
     }
 }

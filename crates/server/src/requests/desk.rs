@@ -4,16 +4,22 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use proofrun_github::Error;
-use proofrun_pipeline::{Decision, Order, Reader, Rerun, Standing};
+use proofrun_guard::Proxy;
+use proofrun_pipeline::{Decision, Model, Order, Reader, Rerun, Standing};
+use proofrun_report::reply;
 use proofrun_report::request::{Asker, Note};
 use proofrun_spec::{Outline, Rule, Situation};
+use secrecy::ExposeSecret;
 
+use super::credits::Budget;
 use super::default_branch::DefaultBranch;
 use super::history::History;
 use super::sources::{Sources, TooMany};
 use super::{Draft, credits};
 use crate::Services;
-use crate::store::{Commission, Content, Gate, Project, Request, Revision, Subject};
+use crate::store::{
+    Commission, Content, Gate, Project, Request, Revision, Run, StoredModel, Subject, Workspace,
+};
 
 pub(crate) struct Desk<'a> {
     services: &'a Services,
@@ -23,6 +29,9 @@ pub(crate) struct Desk<'a> {
     asker: Asker,
     sources: Sources,
     default_branch: DefaultBranch,
+    budget: Option<Budget>,
+    /// The workspace's model is called through it.
+    _guard: Option<Proxy>,
     pub reader: Reader,
 }
 
@@ -48,13 +57,34 @@ impl<'a> Desk<'a> {
         let default_branch = DefaultBranch::read(services, project).await?;
         let sources = Sources::of(services, project, &revision, &default_branch).await?;
         let mut situation = Situation { branch: revision.branch.clone(), ..Situation::default() };
+        let (mut rules, mut budget, mut _guard) = (services.rules.clone(), None, None);
         if let Some(workspace) = &project.workspace {
             situation.repository = store.defaults(workspace, Some(project.id())).await?;
             situation.workspace = store.defaults(workspace, None).await?;
+            let settings = store.workspace(workspace).await?;
+            if let Some(limit) = settings.monthly_budget {
+                budget = Some(Budget::of(store, workspace, limit).await?);
+            }
+            if budget.as_ref().is_some_and(Budget::is_spent) {
+                rules.model = None;
+            } else if let Some(stored) = &settings.model {
+                (rules.model, _guard) = model_of(services, workspace, stored).await?;
+            }
         }
         let suite = Arc::new(sources.suite(store, project, None).await?);
-        let reader = Reader { suite, situation, rules: services.rules.clone() };
-        Ok(Self { services, project, revision, thread, asker, sources, default_branch, reader })
+        let reader = Reader { suite, situation, rules };
+        Ok(Self {
+            services,
+            project,
+            revision,
+            thread,
+            asker,
+            sources,
+            default_branch,
+            budget,
+            _guard,
+            reader,
+        })
     }
 
     /// What the project has configured may be larger than what someone types.
@@ -76,8 +106,14 @@ impl<'a> Desk<'a> {
         Ok(self.reader.rerun(rerun, &Standing::of(&history.records())))
     }
 
-    pub(crate) fn reply(&self, body: String) -> Draft {
-        self.request(Content::Reply { body }).into()
+    /// Only what one request ran, whatever else has run on its commit.
+    pub(crate) fn rerun_of(&self, runs: Vec<Run>, rerun: &Rerun) -> Decision {
+        let history = History { requests: Vec::new(), runs };
+        self.reader.rerun(rerun, &Standing::of(&history.records()))
+    }
+
+    pub(crate) fn reply(&self, body: String, is_help: bool) -> Draft {
+        self.request(Content::Reply { body, is_help }).into()
     }
 
     pub(crate) fn rejection(&self, mut body: String) -> Draft {
@@ -114,6 +150,11 @@ impl<'a> Desk<'a> {
         };
         let estimated_credits =
             credits::estimate(&order.runs, &services.store.durations(project).await?);
+        let budget = self.budget.as_ref().filter(|_| !order.runs.is_empty());
+        if let Some(reason) = budget.and_then(|it| it.shortage(estimated_credits)) {
+            let rejection = self.rejection(reply::over_budget(&reason, &services.link("credits")));
+            return Ok(Draft { shortage: Some(reason), ..rejection });
+        }
         let runs = order.runs.into_iter().map(subject).collect();
         let commission = Commission {
             command: order.command,
@@ -132,10 +173,33 @@ impl<'a> Desk<'a> {
             estimated_credits,
             left_out: order.left_out,
         };
-        Ok(Draft { runs, request: self.request(Content::Tests(Box::new(commission))) })
+        Ok(Draft { runs, ..self.request(Content::Tests(Box::new(commission))).into() })
     }
 
     fn request(&self, content: Content) -> Request {
         Request::new(self.project, self.thread, self.asker.clone(), content)
     }
+}
+
+/// An address that a workspace has chosen is held to the same rule as a target.
+async fn model_of(
+    services: &Services,
+    workspace: &Workspace,
+    stored: &StoredModel,
+) -> Result<(Option<Model>, Option<Proxy>)> {
+    let Some(key) = services.vault.unseal(&stored.sealed_key, &stored.identity(workspace)) else {
+        tracing::warn!(
+            workspace = workspace.id(),
+            "the model's key cannot be decrypted; store it again"
+        );
+        return Ok((None, None));
+    };
+    let guard = match stored.url {
+        Some(_) => Some(Proxy::start(services.rules.addresses.clone()).await?),
+        None => None,
+    };
+    let proxy = guard.as_ref().map(Proxy::url);
+    let model =
+        Model::with_key(&stored.name, stored.url.as_ref(), key.expose_secret(), proxy.as_deref());
+    Ok((Some(model.map_err(anyhow::Error::msg)?), guard))
 }

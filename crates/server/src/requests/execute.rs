@@ -1,6 +1,7 @@
 //! One stored run, from its files to its result.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -10,11 +11,12 @@ use proofrun_spec::results::{RunResult, Status};
 use proofrun_spec::{Outline, RunPlan, Side};
 use tokio_util::sync::CancellationToken;
 
+use super::credits;
 use super::sandboxes::{NoStart, Pair};
 use crate::Services;
 use crate::ids::RunId;
 use crate::jobs::Job;
-use crate::store::{Commission, Lease, Project, Request, Run};
+use crate::store::{Commission, Lease, Request, Run};
 
 /// Whoever cancels may be on another machine, so the database is asked.
 const LOOK_FOR_CANCELLATION_EVERY: Duration = Duration::from_millis(500);
@@ -30,14 +32,17 @@ pub(crate) async fn execute(services: &Services, id: &RunId, lease: &Lease) -> R
     let (project, commission) =
         (&request.project, request.commission().context("a run has no commission")?);
     let mut change = store.begin().await?;
-    if !change.start_run(id).await? {
+    if !change.start_run(&run).await? {
         return Ok(());
     }
     change.enqueue_after(&Job::Publish { request: request.id.clone() }, PROGRESS_DELAY).await?;
     change.commit().await?;
 
-    let finish = async |result| finish(services, project, &run, &result, lease).await;
-    if let Some(reason) = &run.cancellation {
+    let finish = async |result| finish(services, &request, &run, &result, lease).await;
+    // It may have been stored just after the sign-out looked for runs to cancel.
+    let signed_out =
+        (!project.is_signed_in).then_some("Cancelled, because the account is signed out.");
+    if let Some(reason) = run.cancellation.as_deref().or(signed_out) {
         return finish(outline.untested(Status::Cancelled, reason)).await;
     }
     let task = Task {
@@ -47,11 +52,12 @@ pub(crate) async fn execute(services: &Services, id: &RunId, lease: &Lease) -> R
         run: &run,
         sandboxes: services.sandboxes.of(&request.id),
         cancel: CancellationToken::new(),
+        scenarios_done: AtomicUsize::new(0),
     };
     let mut running = Box::pin(task.perform());
     let result = tokio::select! {
         result = &mut running => result?,
-        reason = until_cancelled(services, id) => {
+        reason = task.report_until_cancelled() => {
             task.cancel.cancel();
             let mut result = running.await?;
             let cancelled = result.scenarios.iter_mut().filter(|it| it.status == Status::Cancelled);
@@ -72,6 +78,7 @@ pub(super) struct Task<'a> {
     pub run: &'a Run,
     pub sandboxes: Arc<Pair>,
     pub cancel: CancellationToken,
+    pub scenarios_done: AtomicUsize,
 }
 
 impl Task<'_> {
@@ -143,29 +150,35 @@ impl Task<'_> {
         }
         Ok(result)
     }
-}
 
-async fn until_cancelled(services: &Services, id: &RunId) -> String {
-    loop {
-        tokio::time::sleep(LOOK_FOR_CANCELLATION_EVERY).await;
-        // A database that is down is the lease's to notice.
-        if let Ok(Some(reason)) = services.store.cancellation_of(id).await {
-            return reason;
+    /// Keeps the store up to date with how far the run has come. Gives the reason for a cancellation.
+    async fn report_until_cancelled(&self) -> String {
+        let (store, id, mut reported) = (&self.services.store, &self.run.id, 0);
+        loop {
+            tokio::time::sleep(LOOK_FOR_CANCELLATION_EVERY).await;
+            let done = self.scenarios_done.load(Ordering::Relaxed);
+            // A database that is down is the lease's to notice.
+            if done != reported && store.note_scenarios_done(id, done).await.is_ok() {
+                reported = done;
+            }
+            if let Ok(Some(reason)) = store.cancellation_of(id).await {
+                return reason;
+            }
         }
     }
 }
 
 pub(crate) async fn leave_unexecuted(services: &Services, id: &RunId, lease: &Lease) -> Result<()> {
     let run = services.store.run(id).await?;
-    let project = services.store.request(&run.request).await?.project;
+    let request = services.store.request(&run.request).await?;
     let cause = "The server could not finish this run in several tries. Its log has the cause.";
-    finish(services, &project, &run, &run.subject.outline.untested(Status::Errored, cause), lease)
+    finish(services, &request, &run, &run.subject.outline.untested(Status::Errored, cause), lease)
         .await
 }
 
 async fn finish(
     services: &Services,
-    project: &Project,
+    request: &Request,
     run: &Run,
     result: &RunResult,
     lease: &Lease,
@@ -173,7 +186,10 @@ async fn finish(
     let mut change = services.store.begin().await?;
     change.require(lease).await?;
     let wait = if change.finish_run(run, result).await? { Duration::ZERO } else { PROGRESS_DELAY };
-    change.note_duration(project, result).await?;
+    change.note_outcome(&request.project, result).await?;
+    for charge in credits::of_run(result) {
+        change.charge(request, &run.id.0, &charge).await?;
+    }
     change.enqueue_after(&Job::Publish { request: run.request.clone() }, wait).await?;
     change.commit().await?;
     tracing::info!(request = %run.request, run = %run.id, "a run has {}", result.status);

@@ -7,7 +7,6 @@ use proofrun_report::request::{Note, Progress, Row, scenario_url};
 use proofrun_spec::list;
 use proofrun_spec::results::{RunResult, Status};
 
-use super::pages;
 use crate::Services;
 use crate::store::{Commission, Project, Request, Run, Store};
 
@@ -123,7 +122,7 @@ impl History {
             if unfinished.iter().any(is_again) {
                 continue;
             }
-            let page = |record: usize| pages::address(services, &self.runs[record]);
+            let page = |record: usize| services.evidence_link(&self.runs[record].page_token);
             let telling = tally.scenarios.iter().find(|(_, _, it)| it.status != Status::Passed);
             let result = RunResult {
                 status: tally.status(),
@@ -168,8 +167,9 @@ pub(super) fn row(services: &Services, run: &Run) -> Row {
         target: outline.aim.label.clone(),
         found_at: outline.aim.url.clone().filter(|_| is_preview),
         platforms: outline.platforms.clone(),
-        page_url: Some(pages::address(services, run)),
+        page_url: Some(services.evidence_link(&run.page_token)),
         scenario_urls: Vec::new(),
+        pictures_url: None,
         progress,
     }
 }

@@ -1,6 +1,7 @@
 //! All that the engine needs from a server to run on one target.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
@@ -9,6 +10,7 @@ use proofrun_engine::{Observer, Runner, Secrets};
 use proofrun_github::Sha;
 use proofrun_guard::Proxy;
 use proofrun_sandbox::App;
+use proofrun_spec::results::ScenarioResult;
 use proofrun_spec::{Aim, RunPlan};
 
 use super::assets::Assets;
@@ -68,6 +70,10 @@ impl Kit<'_> {
 
 #[async_trait]
 impl Observer for Kit<'_> {
+    fn scenario_finished(&self, _: &RunPlan, _: &ScenarioResult) {
+        self.task.scenarios_done.fetch_add(1, Ordering::Relaxed);
+    }
+
     async fn keep(&self, name: &str, content: Vec<u8>) -> bool {
         let run = &self.task.run.id;
         let stored = self.task.services.evidence.put(run, name, content).await;

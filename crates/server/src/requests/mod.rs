@@ -13,20 +13,22 @@ mod draft;
 mod execute;
 mod history;
 mod kit;
-pub(crate) mod pages;
+
 mod previews;
 mod publish;
 mod sandboxes;
 mod secrets;
 mod sources;
+mod survey;
 
 pub(crate) use cancel::Cancellation;
 pub(crate) use conclude::{RERUN_ALL, RERUN_FAILED, conclude};
 pub(crate) use desk::{Desk, is_lasting};
 pub(crate) use draft::Draft;
 pub(crate) use execute::{execute, leave_unexecuted};
-pub(crate) use pages::routes;
+
 pub(crate) use previews::{find_preview, leave_unfound};
 pub(crate) use publish::{leave_unpublished, publish};
 pub(crate) use sandboxes::Sandboxes;
 pub(crate) use sources::Sources;
+pub(crate) use survey::{survey, survey_if_stale};

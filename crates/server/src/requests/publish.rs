@@ -9,7 +9,7 @@ use anyhow::Result;
 use chrono::{DateTime, TimeDelta, Utc};
 use proofrun_github::{CheckRun, CheckState, Conclusion, Error, Repository, Sha};
 use proofrun_report::reply::REJECTION_CHECK_NAME;
-use proofrun_report::request::{Header, Note, Row, Stage, Summary};
+use proofrun_report::request::{Header, Note, Row, Stage, Summary, comment_picture};
 use proofrun_spec::results::{ScenarioResult, Status};
 
 use super::credits;
@@ -19,13 +19,16 @@ use crate::ids::RequestId;
 use crate::jobs::{Job, NoAccess, Waiting};
 use crate::store::{Commission, Content, Posting, Request, Run, Store};
 
+/// More would make a comment too long to read.
+const MOST_PICTURES: usize = 3;
+
 pub(crate) async fn publish(services: &Services, id: &RequestId) -> Result<()> {
     let store = &services.store;
     let request = store.request(id).await?;
     NoAccess::check(&request.project)?;
     let repository = services.repository(&request.project)?;
     let (body, neutral) = match &request.content {
-        Content::Reply { body } => (Some(body.clone()), None),
+        Content::Reply { body, .. } => (Some(body.clone()), None),
         Content::Rejection { body, commit, .. } => {
             (Some(body.clone()), commit.clone().map(|it| (it, body.clone())))
         }
@@ -47,6 +50,11 @@ pub(crate) async fn publish(services: &Services, id: &RequestId) -> Result<()> {
         Some((thread, body)) => publisher.comment(thread, &body).await,
         None => Ok(()),
     };
+    if commented.is_ok()
+        && matches!(publisher.request.content, Content::Reply { is_help: true, .. })
+    {
+        store.note_help_answered(&publisher.request.project).await?;
+    }
     enqueue(store, conclude).await?;
     if let Some((commit, body)) = neutral {
         publisher.neutral_check(&commit, body).await?;
@@ -66,9 +74,7 @@ fn conclusion_of(request: &Request) -> Option<Job> {
 
 async fn enqueue(store: &Store, job: Option<Job>) -> Result<()> {
     let Some(job) = job else { return Ok(()) };
-    let mut change = store.begin().await?;
-    change.enqueue(&job).await?;
-    change.commit().await
+    store.enqueue(&job).await
 }
 
 async fn summarize(
@@ -95,16 +101,24 @@ async fn summarize(
         let history = History::of(&services.store, &request.project, commit).await?;
         header.notes.extend(
             history
-                .verdict(services.github()?.handle(), services.rules.most_runs)
+                .verdict(services.github.handle(), services.rules.most_runs)
                 .and_then(|verdict| verdict.note),
         );
     }
-    let rows: Vec<Row> = runs.iter().map(|run| row(services, run)).collect();
+    let mut rows: Vec<Row> = runs.iter().map(|run| row(services, run)).collect();
+    let has_picture = |row: &Row| {
+        request.project.shows_pictures && row.result().and_then(comment_picture).is_some()
+    };
+    for (row, run) in
+        rows.iter_mut().zip(&runs).filter(|(row, _)| has_picture(row)).take(MOST_PICTURES)
+    {
+        row.pictures_url = Some(services.link(&format!("pictures/{}/", run.picture_token)));
+    }
     Ok(Summary::of_runs(&header, &rows))
 }
 
 pub(super) fn header(services: &Services, request: &Request, commission: &Commission) -> Header {
-    let handle = services.github.as_ref().map_or("proofrun", |github| github.handle());
+    let handle = services.github.handle();
     let requirement =
         commission.gate.as_ref().and_then(|gate| gate.requirement.clone()).unwrap_or_default();
     let notes = [

@@ -61,7 +61,7 @@ pub(super) async fn for_run(
     }
     let mut secrets = Secrets::new(values, |name| {
         format!(
-            "Store it on the server with `PUT /api/v1/secrets/{name}`, with this target among its origins."
+            "Store it in the project's settings or with `PUT /api/v1/secrets/{name}`, with this target among its origins."
         )
     });
     stored.into_iter().for_each(|(name, secret)| secrets.bind(&name, secret.origins));

@@ -119,6 +119,10 @@ impl Sources {
         })
     }
 
+    pub(super) fn has_settings(&self) -> bool {
+        self.config.is_some()
+    }
+
     pub(super) fn has_settings_of(&self, other: &Self) -> bool {
         self.config.as_ref().map(|file| &file.blob) == other.config.as_ref().map(|file| &file.blob)
     }

@@ -4,17 +4,62 @@ use anyhow::Result;
 use chrono::{DateTime, Utc};
 use proofrun_github::{PullRequest, RepositoryRef};
 
-use super::{Change, Store, storable, time_of};
+use super::select::{Select, one_of};
+use super::{Change, Paged, Store, Window, storable, time_of};
+use crate::ids::RequestId;
 
-#[derive(sqlx::FromRow)]
+#[derive(Clone, Default, sqlx::FromRow)]
 pub(crate) struct Delivery {
     pub id: String,
     pub event: String,
+    /// Empty in a list.
     pub payload: String,
     pub topic: String,
     /// In microseconds.
     pub received_at: i64,
     pub decision: Option<String>,
+    pub request_id: String,
+    pub installation_id: i64,
+    pub project_id: i64,
+    pub thread: i64,
+    pub action: String,
+    pub sender: String,
+    pub excerpt: String,
+    pub route: String,
+    pub replay_of: String,
+}
+
+pub(crate) struct DeliveryListing<'a> {
+    pub projects: &'a [i64],
+    /// For events about no one repository. 0 stands for those about the App itself.
+    pub installations: &'a [i64],
+    pub thread: Option<u64>,
+    pub event: Option<&'a str>,
+}
+
+impl Delivery {
+    pub(crate) const BY_WEBHOOK: &str = "webhook";
+    pub(crate) const FETCHED: &str = "fetched";
+    pub(crate) const REPLAYED: &str = "replayed";
+
+    pub(crate) fn is_replay(&self) -> bool {
+        !self.replay_of.is_empty()
+    }
+
+    /// The id under which GitHub sent it.
+    pub(crate) fn first_id(&self) -> &str {
+        if self.is_replay() { &self.replay_of } else { &self.id }
+    }
+}
+
+macro_rules! deliveries_with {
+    ($payload:literal) => {
+        Select::from(concat!(
+            "SELECT id, event, topic, received_at, decision, request_id, installation_id, project_id, thread, action, sender, excerpt, route, replay_of, ",
+            $payload,
+            " AS payload FROM deliveries"
+        ))
+    };
 }
 
 pub(crate) fn topic_of(repository: &RepositoryRef, thread: impl std::fmt::Display) -> String {
@@ -23,9 +68,28 @@ pub(crate) fn topic_of(repository: &RepositoryRef, thread: impl std::fmt::Displa
 
 impl Store {
     pub(crate) async fn delivery(&self, id: &str) -> Result<Option<Delivery>> {
-        let select =
-            "SELECT id, event, payload, topic, received_at, decision FROM deliveries WHERE id = $1";
-        Ok(sqlx::query_as(select).bind(id).fetch_optional(&self.pool).await?)
+        Ok(deliveries_with!("payload").and("id = ?", Some(id)).rows(self).await?.pop())
+    }
+
+    pub(crate) async fn list_deliveries(
+        &self,
+        listing: &DeliveryListing<'_>,
+        window: &Window,
+    ) -> Result<Paged<Delivery>> {
+        let installations = one_of("installation_id", listing.installations);
+        deliveries_with!("''")
+            .among("project_id", &[listing.projects, &[0]].concat())
+            .then(&format!("AND (project_id <> 0 OR {installations})"))
+            .and("thread = ?", listing.thread)
+            .and("event = ?", listing.event)
+            .page(self, ("deliveries", "received_at"), window, |it: &Delivery| &it.id)
+            .await
+    }
+
+    /// One that was fetched says nothing of whether GitHub can reach us.
+    pub(crate) async fn has_had_webhook(&self) -> Result<bool> {
+        let select = sqlx::query("SELECT id FROM deliveries WHERE route = $1 LIMIT 1");
+        Ok(select.bind(Delivery::BY_WEBHOOK).fetch_optional(&self.pool).await?.is_some())
     }
 
     pub(crate) async fn has_undecided_before(&self, delivery: &Delivery) -> Result<bool> {
@@ -68,7 +132,8 @@ impl Change {
     /// False if it was there already.
     pub(crate) async fn add_delivery(&mut self, delivery: &Delivery) -> Result<bool> {
         let insert = sqlx::query(
-            "INSERT INTO deliveries (id, event, payload, topic, received_at) VALUES ($1, $2, $3, $4, $5) ON CONFLICT (id) DO NOTHING",
+            "INSERT INTO deliveries (id, event, payload, topic, received_at, installation_id, project_id, thread, action, sender, excerpt, route, replay_of)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) ON CONFLICT (id) DO NOTHING",
         );
         let done = insert
             .bind(&delivery.id)
@@ -76,6 +141,14 @@ impl Change {
             .bind(storable(&delivery.payload))
             .bind(&delivery.topic)
             .bind(delivery.received_at)
+            .bind(delivery.installation_id)
+            .bind(delivery.project_id)
+            .bind(delivery.thread)
+            .bind(storable(&delivery.action))
+            .bind(storable(&delivery.sender))
+            .bind(storable(&delivery.excerpt))
+            .bind(&delivery.route)
+            .bind(&delivery.replay_of)
             .execute(&mut *self.transaction)
             .await?;
         Ok(done.rows_affected() == 1)
@@ -100,10 +173,18 @@ impl Change {
     }
 
     /// The first decision stands.
-    pub(crate) async fn record_decision(&mut self, delivery: &str, decision: &str) -> Result<()> {
+    pub(crate) async fn record_decision(
+        &mut self,
+        delivery: &str,
+        decision: &str,
+        request: Option<&RequestId>,
+    ) -> Result<()> {
+        let update = sqlx::query(
+            "UPDATE deliveries SET decision = $2, request_id = $3 WHERE id = $1 AND decision IS NULL",
+        );
         let update =
-            sqlx::query("UPDATE deliveries SET decision = $2 WHERE id = $1 AND decision IS NULL");
-        update.bind(delivery).bind(storable(decision)).execute(&mut *self.transaction).await?;
+            update.bind(delivery).bind(storable(decision)).bind(request.map_or("", |id| &id.0));
+        update.execute(&mut *self.transaction).await?;
         Ok(())
     }
 }

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use chrono::{DateTime, Utc};
 
-use super::{Change, Store, Workspace, storable, time_of};
-use crate::api::Scope;
+use super::{Change, Store, Workspace, now, storable, time_of};
+use crate::accounts::Scope;
 use crate::ids::{KeyId, RequestId};
 
 #[derive(Clone, Debug)]
@@ -16,11 +16,13 @@ pub(crate) struct ApiKey {
     pub name: String,
     pub scopes: Vec<Scope>,
     pub created_at: DateTime<Utc>,
+    /// To the minute.
+    pub last_used_at: Option<DateTime<Utc>>,
 }
 
-type Row = (String, String, i64, String, String, i64);
+type Row = (String, String, i64, String, String, i64, Option<i64>);
 
-fn key_of((id, workspace, project, name, scopes, created_at): Row) -> Result<ApiKey> {
+fn key_of((id, workspace, project, name, scopes, created_at, last_used_at): Row) -> Result<ApiKey> {
     Ok(ApiKey {
         id: KeyId(id),
         workspace: Workspace(workspace),
@@ -28,13 +30,14 @@ fn key_of((id, workspace, project, name, scopes, created_at): Row) -> Result<Api
         name,
         scopes: serde_json::from_str(&scopes)?,
         created_at: time_of(created_at),
+        last_used_at: last_used_at.map(time_of),
     })
 }
 
 macro_rules! keys_where {
     ($condition:literal) => {
         sqlx::query_as::<_, Row>(concat!(
-            "SELECT id, workspace_id, project_id, name, scopes, created_at FROM api_keys WHERE ",
+            "SELECT id, workspace_id, project_id, name, scopes, created_at, last_used_at FROM api_keys WHERE ",
             $condition
         ))
     };
@@ -55,28 +58,13 @@ impl Store {
         rows.fetch_all(&self.pool).await?.into_iter().map(key_of).collect()
     }
 
-    pub(crate) async fn add_key(&self, key: &ApiKey, hash: &str) -> Result<()> {
-        sqlx::query(
-            "INSERT INTO api_keys (id, workspace_id, project_id, name, hash, scopes, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7)",
-        )
-        .bind(&key.id.0)
-        .bind(&key.workspace.0)
-        .bind(key.project.unwrap_or(0))
-        .bind(storable(&key.name))
-        .bind(hash)
-        .bind(serde_json::to_string(&key.scopes)?)
-        .bind(key.created_at.timestamp_millis())
-        .execute(&self.pool)
-        .await?;
+    pub(crate) async fn note_use(&self, key: &ApiKey) -> Result<()> {
+        // A write for every call would make polling costly.
+        if key.last_used_at.is_none_or(|time| (Utc::now() - time).num_minutes() > 0) {
+            let update = sqlx::query("UPDATE api_keys SET last_used_at = $2 WHERE id = $1");
+            update.bind(&key.id.0).bind(now()).execute(&self.pool).await?;
+        }
         Ok(())
-    }
-
-    pub(crate) async fn remove_key(&self, key: &ApiKey) -> Result<()> {
-        Ok(sqlx::query("DELETE FROM api_keys WHERE id = $1")
-            .bind(&key.id.0)
-            .execute(&self.pool)
-            .await
-            .map(drop)?)
     }
 
     /// The hash of the body that this key first came with, and the request that it made.
@@ -95,6 +83,30 @@ impl Store {
 }
 
 impl Change {
+    pub(crate) async fn add_key(&mut self, key: &ApiKey, hash: &str) -> Result<()> {
+        sqlx::query(
+            "INSERT INTO api_keys (id, workspace_id, project_id, name, hash, scopes, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7)",
+        )
+        .bind(&key.id.0)
+        .bind(&key.workspace.0)
+        .bind(key.project.unwrap_or(0))
+        .bind(storable(&key.name))
+        .bind(hash)
+        .bind(serde_json::to_string(&key.scopes)?)
+        .bind(key.created_at.timestamp_millis())
+        .execute(&mut *self.transaction)
+        .await?;
+        Ok(())
+    }
+
+    pub(crate) async fn remove_key(&mut self, key: &ApiKey) -> Result<()> {
+        Ok(sqlx::query("DELETE FROM api_keys WHERE id = $1")
+            .bind(&key.id.0)
+            .execute(&mut *self.transaction)
+            .await
+            .map(drop)?)
+    }
+
     /// False if it is taken. A rival that is taking it is waited for.
     pub(crate) async fn take_idempotency_key(
         &mut self,

@@ -1,35 +1,55 @@
 //! The database. One set of queries and migrations serves SQLite and PostgreSQL.
 
+mod audit;
+mod cases;
 mod checks;
 mod deliveries;
+mod installations;
 mod keys;
+mod ledger;
+mod members;
 mod projects;
 mod queue;
 mod requests;
 mod runs;
 mod secrets;
+mod select;
+mod sessions;
+mod state;
+mod surveys;
 #[cfg(test)]
 mod tests;
+mod workspaces;
 
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
+pub(crate) use audit::{AuditEntry, Deed};
+pub(crate) use cases::{CaseListing, CaseOrder, Section, StoredCase};
 pub(crate) use checks::PublishedCheck;
-pub(crate) use deliveries::{Delivery, topic_of};
+pub(crate) use deliveries::{Delivery, DeliveryListing, topic_of};
+pub(crate) use installations::{Details, Installation};
 pub(crate) use keys::ApiKey;
-pub(crate) use projects::{Project, Workspace};
+pub(crate) use ledger::{Charge, LedgerEntry};
+pub(crate) use members::Member;
+pub(crate) use projects::Project;
 pub(crate) use queue::Lease;
 pub(crate) use requests::{Commission, Content, Gate, Listing, Posting, Request, Revision};
-pub(crate) use runs::{Run, Subject};
+pub(crate) use runs::{Run, RunListing, RunRow, Subject};
 use secrecy::{ExposeSecret, SecretString};
 pub(crate) use secrets::{SecretPlace, StoredSecret};
+pub(crate) use select::{Paged, Window};
+pub(crate) use sessions::{Session, Sight};
 use sqlx::any::AnyPoolOptions;
 use sqlx::migrate::MigrateError;
 use sqlx::{Any, AnyPool, Executor, Transaction};
+pub(crate) use state::State;
+pub(crate) use surveys::{Progress, Survey};
 use tokio::sync::Notify;
 use url::Url;
+pub(crate) use workspaces::{StoredModel, Workspace};
 
 /// Reads, and the writes that stand alone.
 #[derive(Clone)]
@@ -99,6 +119,13 @@ impl Store {
         Ok(Change { transaction, enqueued: self.enqueued.clone() })
     }
 
+    /// For a job that nothing else has to be stored with.
+    pub(crate) async fn enqueue(&self, job: &crate::jobs::Job) -> Result<()> {
+        let mut change = self.begin().await?;
+        change.enqueue(job).await?;
+        change.commit().await
+    }
+
     pub(crate) async fn ping(&self) -> Result<()> {
         Ok(self.pool.execute("SELECT 1").await.map(drop)?)
     }
@@ -126,6 +153,16 @@ fn time_of(milliseconds: i64) -> chrono::DateTime<chrono::Utc> {
 
 fn after(wait: Duration) -> i64 {
     now().saturating_add(wait.as_millis().try_into().unwrap_or(i64::MAX))
+}
+
+const MILLION: f64 = 1e6;
+
+fn millionths(credits: f64) -> i64 {
+    (credits * MILLION).round() as i64
+}
+
+fn credits_of(millionths: i64) -> f64 {
+    millionths as f64 / MILLION
 }
 
 /// PostgreSQL's text cannot hold a NUL, and outside text may.

@@ -1,23 +1,22 @@
 //! Repositories, and the files that have been fetched from them.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use proofrun_github::{RepositoryRef, Sha};
 
-use proofrun_spec::Defaults;
-
-use super::Store;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Workspace(pub(super) String);
+use super::select::Select;
+use super::{Change, Store, Workspace};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Project {
     pub repository: RepositoryRef,
     pub installation: u64,
-    /// `None` while its account is not signed in.
+    /// The one that keeps its history. `None` if its installation has never been signed in.
     pub workspace: Option<Workspace>,
+    pub is_signed_in: bool,
     pub is_reachable: bool,
+    /// Whether its comments show the picture of a failure, which anyone with the address can fetch.
+    pub shows_pictures: bool,
 }
 
 #[derive(sqlx::FromRow)]
@@ -27,14 +26,9 @@ pub(super) struct ProjectRow {
     owner: String,
     name: String,
     installation_id: i64,
+    is_signed_in: i64,
     is_reachable: i64,
-}
-
-impl Workspace {
-    /// That of the accounts that the operator lists, and of the operator's key.
-    pub(crate) fn first() -> Self {
-        Self("first".to_owned())
-    }
+    shows_pictures: i64,
 }
 
 impl Project {
@@ -53,80 +47,85 @@ impl From<ProjectRow> for Project {
             },
             installation: row.installation_id.cast_unsigned(),
             workspace: row.workspace_id.map(Workspace),
+            is_signed_in: row.is_signed_in != 0,
             is_reachable: row.is_reachable != 0,
+            shows_pictures: row.shows_pictures != 0,
         }
     }
 }
 
-macro_rules! projects_where {
-    ($condition:literal) => {
-        sqlx::query_as::<_, ProjectRow>(concat!(
-            "SELECT id AS project_id, workspace_id, owner, name, installation_id, is_reachable FROM projects WHERE ",
-            $condition
-        ))
-    };
-}
-
 impl Store {
     /// Adds the project, or follows its change of name, owner or installation.
-    pub(crate) async fn save_project(&self, project: &Project) -> Result<()> {
-        sqlx::query(
-            "INSERT INTO projects (id, workspace_id, owner, name, installation_id, is_reachable) VALUES ($1, NULLIF($2, ''), $3, $4, $5, $6)
-             ON CONFLICT (id) DO UPDATE SET workspace_id = excluded.workspace_id, owner = excluded.owner,
-                 name = excluded.name, installation_id = excluded.installation_id, is_reachable = excluded.is_reachable",
-        )
-        .bind(project.id())
-        .bind(project.workspace.as_ref().map_or("", |workspace| &workspace.0))
-        .bind(&project.repository.owner)
-        .bind(&project.repository.name)
-        .bind(project.installation.cast_signed())
-        .bind(i64::from(project.is_reachable))
-        .execute(&self.pool)
-        .await?;
-        self.unpark().await
+    pub(crate) async fn save_project(
+        &self,
+        repository: &RepositoryRef,
+        installation: u64,
+        is_reachable: bool,
+    ) -> Result<Project> {
+        let upsert = "INSERT INTO projects (id, owner, name, installation_id, is_reachable) VALUES ($1, $2, $3, $4, $5)
+             ON CONFLICT (id) DO UPDATE SET owner = $2, name = $3, installation_id = $4, is_reachable = $5";
+        self.insert_project(upsert, repository, installation, is_reachable).await?;
+        self.unpark().await?;
+        self.project(repository.id.cast_signed()).await?.context("the store has lost a project")
+    }
+
+    /// Adds the project if it is new. What is known of one stays, since a delivery may be old.
+    pub(crate) async fn note_project(
+        &self,
+        repository: &RepositoryRef,
+        installation: u64,
+    ) -> Result<()> {
+        let insert = "INSERT INTO projects (id, owner, name, installation_id, is_reachable) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING";
+        self.insert_project(insert, repository, installation, true).await
+    }
+
+    async fn insert_project(
+        &self,
+        sql: &'static str,
+        repository: &RepositoryRef,
+        installation: u64,
+        is_reachable: bool,
+    ) -> Result<()> {
+        let insert = sqlx::query(sql)
+            .bind(repository.id.cast_signed())
+            .bind(&repository.owner)
+            .bind(&repository.name);
+        let insert = insert.bind(installation.cast_signed()).bind(i64::from(is_reachable));
+        Ok(insert.execute(&self.pool).await.map(drop)?)
     }
 
     pub(crate) async fn project(&self, id: i64) -> Result<Option<Project>> {
-        Ok(projects_where!("id = $1").bind(id).fetch_optional(&self.pool).await?.map(Project::from))
+        Ok(self.projects_where("projects.id = ?", id).await?.pop())
+    }
+
+    /// With `None`, those that no workspace has.
+    pub(crate) async fn projects(&self, workspace: Option<&Workspace>) -> Result<Vec<Project>> {
+        self.projects_where("COALESCE(workspace_id, '') = ?", workspace.map_or("", Workspace::id))
+            .await
+    }
+
+    pub(crate) async fn projects_in(&self, installation: u64) -> Result<Vec<Project>> {
+        self.projects_where("installation_id = ?", installation).await
     }
 
     /// With those that the App has lost, since it is installed again under another id.
     pub(crate) async fn projects_within_reach_of(&self, installation: u64) -> Result<Vec<Project>> {
-        let rows = projects_where!("installation_id = $1 OR is_reachable = 0")
-            .bind(installation.cast_signed());
-        Ok(rows.fetch_all(&self.pool).await?.into_iter().map(Project::from).collect())
+        self.projects_where("installation_id = ? OR is_reachable = 0", installation).await
     }
 
-    /// With no project, the workspace's own.
-    pub(crate) async fn defaults(
+    async fn projects_where(
         &self,
-        workspace: &Workspace,
-        project: Option<i64>,
-    ) -> Result<Defaults> {
-        let select = sqlx::query_scalar(
-            "SELECT content FROM defaults WHERE workspace_id = $1 AND project_id = $2",
+        condition: &str,
+        value: impl Into<super::select::Value>,
+    ) -> Result<Vec<Project>> {
+        let select = Select::from(
+            "SELECT projects.id AS project_id, workspace_id, owner, name, installation_id, is_signed_in, is_reachable, shows_pictures
+             FROM projects JOIN installations ON installations.id = installation_id",
         );
-        let content: Option<String> =
-            select.bind(&workspace.0).bind(project.unwrap_or(0)).fetch_optional(&self.pool).await?;
-        Ok(serde_json::from_str(content.as_deref().unwrap_or("{}"))?)
-    }
-
-    pub(crate) async fn save_defaults(
-        &self,
-        workspace: &Workspace,
-        project: Option<i64>,
-        defaults: &Defaults,
-    ) -> Result<()> {
-        sqlx::query(
-            "INSERT INTO defaults (workspace_id, project_id, content) VALUES ($1, $2, $3)
-             ON CONFLICT (workspace_id, project_id) DO UPDATE SET content = $3",
-        )
-        .bind(&workspace.0)
-        .bind(project.unwrap_or(0))
-        .bind(serde_json::to_string(defaults)?)
-        .execute(&self.pool)
-        .await?;
-        Ok(())
+        let select = select
+            .and(condition, Some(value))
+            .then("ORDER BY LOWER(owner), LOWER(name), is_reachable DESC");
+        Ok(select.rows::<ProjectRow>(self).await?.into_iter().map(Project::from).collect())
     }
 
     pub(crate) async fn blob(&self, project: &Project, sha: &Sha) -> Result<Option<Vec<u8>>> {
@@ -153,5 +152,13 @@ impl Store {
             .execute(&self.pool)
             .await?;
         Ok(())
+    }
+}
+
+impl Change {
+    pub(crate) async fn show_pictures(&mut self, project: &Project, shows: bool) -> Result<()> {
+        let update =
+            sqlx::query("UPDATE projects SET shows_pictures = $2 WHERE id = $1").bind(project.id());
+        Ok(update.bind(i64::from(shows)).execute(&mut *self.transaction).await.map(drop)?)
     }
 }

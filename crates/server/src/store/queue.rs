@@ -41,6 +41,7 @@ fn name_of(lane: Lane) -> &'static str {
     match lane {
         Lane::Conversation => "conversation",
         Lane::Browser => "browser",
+        Lane::Upkeep => "upkeep",
     }
 }
 

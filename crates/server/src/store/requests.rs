@@ -11,7 +11,8 @@ use proofrun_spec::{Choice, Requirement};
 use serde::{Deserialize, Serialize};
 
 use super::projects::ProjectRow;
-use super::{Change, Project, Store, Workspace, now, storable, time_of};
+use super::select::Select;
+use super::{Change, Paged, Project, State, Store, Window, millionths, now, storable, time_of};
 use crate::ids::RequestId;
 use crate::requests::Sources;
 
@@ -25,6 +26,7 @@ pub(crate) struct Request {
     pub content: Content,
     pub published: Published,
     pub created_at: DateTime<Utc>,
+    pub status: State,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -33,6 +35,8 @@ pub(crate) enum Content {
     /// Help, or word that something is done.
     Reply {
         body: String,
+        #[serde(default)]
+        is_help: bool,
     },
     Rejection {
         body: String,
@@ -99,13 +103,11 @@ pub(crate) struct Posting {
     pub shown: String,
 }
 
-/// A page of a workspace's requests, newest first.
 pub(crate) struct Listing<'a> {
-    pub workspace: &'a Workspace,
-    pub project: Option<i64>,
+    pub projects: &'a [i64],
     pub thread: Option<u64>,
-    pub before: Option<&'a Request>,
-    pub limit: u16,
+    pub status: Option<State>,
+    pub asked_by: Option<&'a str>,
 }
 
 impl Request {
@@ -116,10 +118,17 @@ impl Request {
         content: Content,
     ) -> Self {
         let (id, project) = (RequestId::new(), project.clone());
+        let status = match &content {
+            Content::Reply { .. } => State::Answered,
+            Content::Rejection { .. } => State::Rejected,
+            Content::Tests(commission) if commission.mistakes.is_empty() => State::Queued,
+            Content::Tests(_) => State::Errored,
+        };
         Self {
             id,
             project,
             thread,
+            status,
             asker,
             content,
             published: Published::default(),
@@ -144,6 +153,7 @@ impl Request {
             Asker::Person(login) => login.clone(),
             Asker::Push => "event:push".to_owned(),
             Asker::MergeQueue => "event:merge_queue".to_owned(),
+            Asker::Operator => "event:operator".to_owned(),
             Asker::Key(name) | Asker::Workflow(name) => format!("key:{name}"),
         }
     }
@@ -170,6 +180,7 @@ struct Row {
     content: String,
     published: String,
     created_at: i64,
+    status: String,
 }
 
 impl Row {
@@ -180,6 +191,7 @@ impl Row {
             thread: (self.thread != 0).then_some(self.thread.cast_unsigned()),
             asker: match self.asked_by.split_once(':') {
                 Some(("event", "push")) => Asker::Push,
+                Some(("event", "operator")) => Asker::Operator,
                 Some(("event", _)) => Asker::MergeQueue,
                 Some((_, name)) => Asker::Key(name.to_owned()),
                 None => Asker::Person(self.asked_by),
@@ -187,17 +199,22 @@ impl Row {
             content: serde_json::from_str(&self.content)?,
             published: serde_json::from_str(&self.published)?,
             created_at: time_of(self.created_at),
+            status: State::named(&self.status)?,
         })
     }
 }
 
+macro_rules! requests {
+    () => {
+        "SELECT requests.id, project_id, workspace_id, owner, name, installation_id, is_signed_in, is_reachable, shows_pictures,
+             thread, asked_by, content, published, created_at, status
+         FROM requests JOIN projects ON projects.id = project_id JOIN installations ON installations.id = installation_id"
+    };
+}
+
 macro_rules! requests_where {
     ($condition:literal) => {
-        sqlx::query_as::<_, Row>(concat!(
-            "SELECT requests.id, project_id, workspace_id, owner, name, installation_id, is_reachable, thread, asked_by, content, published, created_at
-             FROM requests JOIN projects ON projects.id = project_id WHERE ",
-            $condition
-        ))
+        sqlx::query_as::<_, Row>(concat!(requests!(), " WHERE ", $condition))
     };
 }
 
@@ -237,19 +254,19 @@ impl Store {
         requests_of(select.bind(project).fetch_all(&self.pool).await?)
     }
 
-    pub(crate) async fn list_requests(&self, listing: &Listing<'_>) -> Result<Vec<Request>> {
-        let select = requests_where!(
-            "workspace_id = $1 AND ($2 = 0 OR project_id = $2) AND ($3 = 0 OR thread = $3)
-             AND (created_at < $4 OR created_at = $4 AND requests.id < $5) ORDER BY created_at DESC, requests.id DESC LIMIT $6"
-        );
-        let rows = select
-            .bind(&listing.workspace.0)
-            .bind(listing.project.unwrap_or(0))
-            .bind(listing.thread.unwrap_or(0).cast_signed())
-            .bind(listing.before.map_or(i64::MAX, |it| it.created_at.timestamp_millis()))
-            .bind(listing.before.map_or("", |it| &it.id.0))
-            .bind(i64::from(listing.limit));
-        requests_of(rows.fetch_all(&self.pool).await?)
+    pub(crate) async fn list_requests(
+        &self,
+        listing: &Listing<'_>,
+        window: &Window,
+    ) -> Result<Paged<Request>> {
+        Select::from(requests!())
+            .among("project_id", listing.projects)
+            .and("thread = ?", listing.thread)
+            .and("status = ?", listing.status.map(State::name))
+            .and("asked_by = ?", listing.asked_by)
+            .page(self, ("requests", "created_at"), window, |it: &Row| &it.id)
+            .await?
+            .try_map(Row::into_request)
     }
 
     /// The commit on which a thread's last run has finished.
@@ -267,14 +284,20 @@ impl Store {
         Ok(commit.and_then(|commit| commit.parse().ok()))
     }
 
-    pub(crate) async fn has_request_from(&self, repository: u64, origin: &str) -> Result<bool> {
-        let select = sqlx::query("SELECT id FROM requests WHERE project_id = $1 AND origin = $2");
-        Ok(select
-            .bind(repository.cast_signed())
-            .bind(origin)
-            .fetch_optional(&self.pool)
-            .await?
-            .is_some())
+    /// The status of each request that `origin` has made, itself or in a replay, whose origin goes on after a slash.
+    pub(crate) async fn answers_to(
+        &self,
+        repository: u64,
+        thread: u64,
+        origin: &str,
+    ) -> Result<Vec<State>> {
+        let rows: Vec<(String,)> = Select::from("SELECT status FROM requests")
+            .and("project_id = ?", Some(repository))
+            .and("thread = ?", Some(thread))
+            .and("origin = ? OR origin LIKE ? || '/%'", Some(origin))
+            .rows(self)
+            .await?;
+        rows.iter().map(|(status,)| State::named(status)).collect()
     }
 
     pub(crate) async fn save_published(&self, id: &RequestId, published: &Published) -> Result<()> {
@@ -313,8 +336,8 @@ impl Change {
     /// False if `origin` has asked before.
     pub(crate) async fn add_request(&mut self, request: &Request, origin: &str) -> Result<bool> {
         let done = sqlx::query(
-            "INSERT INTO requests (id, project_id, origin, thread, checked_commit, asked_by, is_refusal, content, published, created_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (project_id, origin) DO NOTHING",
+            "INSERT INTO requests (id, project_id, origin, thread, checked_commit, asked_by, is_refusal, content, published, created_at, status, estimated_credits)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) ON CONFLICT (project_id, origin) DO NOTHING",
         )
         .bind(&request.id.0)
         .bind(request.project.id())
@@ -325,7 +348,7 @@ impl Change {
         .bind(i64::from(matches!(request.content, Content::Rejection { is_refusal: true, .. })))
         .bind(serde_json::to_string(&request.content)?)
         .bind(serde_json::to_string(&request.published)?)
-        .bind(request.created_at.timestamp_millis())
+        .bind(request.created_at.timestamp_millis()).bind(request.status.name()).bind(request.commission().map_or(0, |it| millionths(it.estimated_credits)))
         .execute(&mut *self.transaction)
         .await?;
         Ok(done.rows_affected() == 1)

@@ -1,11 +1,13 @@
 //! The runs of a request.
 
 use anyhow::Result;
+use chrono::{DateTime, Utc};
 use proofrun_spec::Outline;
-use proofrun_spec::results::{RunResult, Status};
+use proofrun_spec::results::{Attribution, RunResult, ScenarioResult};
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Project, Store, now, storable};
+use super::select::Select;
+use super::{Change, Paged, Request, State, Store, Window, now, storable, time_of};
 use crate::ids::{self, RequestId, RunId};
 
 #[derive(Debug)]
@@ -13,11 +15,36 @@ pub(crate) struct Run {
     pub id: RunId,
     pub request: RequestId,
     pub page_token: String,
+    pub picture_token: String,
     pub subject: Subject,
     pub has_started: bool,
     pub finished_at: Option<i64>,
     pub cancellation: Option<String>,
     pub result: Option<RunResult>,
+}
+
+/// A run in a list, without its result.
+#[derive(Debug)]
+pub(crate) struct RunRow {
+    pub id: String,
+    pub request: String,
+    pub project: i64,
+    pub repository: String,
+    pub thread: Option<u64>,
+    pub page_token: String,
+    pub outline: Outline,
+    pub status: State,
+    pub is_flaky: bool,
+    pub duration_ms: u64,
+    pub scenarios_done: usize,
+    pub created_at: DateTime<Utc>,
+}
+
+#[derive(Default)]
+pub(crate) struct RunListing<'a> {
+    pub projects: &'a [i64],
+    pub file: Option<&'a str>,
+    pub status: Option<State>,
 }
 
 /// What is run, and where. This is a stored format.
@@ -31,11 +58,19 @@ pub(crate) struct Subject {
     pub excuses_already_broken: bool,
 }
 
+impl Run {
+    pub(crate) fn state(&self) -> State {
+        let unfinished = if self.has_started { State::Running } else { State::Queued };
+        self.result.as_ref().map_or(unfinished, |result| result.status.into())
+    }
+}
+
 #[derive(sqlx::FromRow)]
 struct Row {
     id: String,
     request_id: String,
     page_token: String,
+    picture_token: String,
     subject: String,
     started_at: Option<i64>,
     finished_at: Option<i64>,
@@ -49,6 +84,7 @@ impl Row {
             id: RunId(self.id),
             request: RequestId(self.request_id),
             page_token: self.page_token,
+            picture_token: self.picture_token,
             subject: serde_json::from_str(&self.subject)?,
             has_started: self.started_at.is_some(),
             finished_at: self.finished_at,
@@ -61,13 +97,97 @@ impl Row {
 macro_rules! runs_where {
     ($condition:literal) => {
         sqlx::query_as::<_, Row>(concat!(
-            "SELECT id, request_id, page_token, subject, started_at, finished_at, cancellation, result FROM runs WHERE ",
+            "SELECT id, request_id, page_token, picture_token, subject, started_at, finished_at, cancellation, result FROM runs WHERE ",
             $condition
         ))
     };
 }
 
+type ListedRow = (String, String, i64, String, i64, String, String, String, i64, i64, i64, i64);
+
+fn listed() -> Select {
+    Select::from(
+        "SELECT runs.id, request_id, runs.project_id, owner || '/' || name, thread, page_token, subject, runs.status,
+             is_flaky, duration_ms, scenarios_done, runs.created_at
+         FROM runs JOIN requests ON requests.id = request_id JOIN projects ON projects.id = runs.project_id",
+    )
+}
+
+fn row_of(row: ListedRow) -> Result<RunRow> {
+    let (
+        id,
+        request,
+        project,
+        repository,
+        thread,
+        page_token,
+        subject,
+        status,
+        is_flaky,
+        duration,
+        done,
+        time,
+    ) = row;
+    Ok(RunRow {
+        id,
+        request,
+        project,
+        repository,
+        thread: (thread != 0).then_some(thread.cast_unsigned()),
+        page_token,
+        outline: serde_json::from_str::<Subject>(&subject)?.outline,
+        status: State::named(&status)?,
+        is_flaky: is_flaky != 0,
+        duration_ms: duration.cast_unsigned(),
+        scenarios_done: done.try_into()?,
+        created_at: time_of(time),
+    })
+}
+
+/// Whether a scenario both failed and passed in it.
+pub(super) fn is_flaky(result: &RunResult) -> bool {
+    let wavers = |it: &ScenarioResult| it.is_flaky() || it.attribution == Some(Attribution::Flaky);
+    result.scenarios.iter().any(wavers)
+}
+
 impl Store {
+    pub(crate) async fn list_runs(
+        &self,
+        listing: &RunListing<'_>,
+        window: &Window,
+    ) -> Result<Paged<RunRow>> {
+        listed()
+            .among("runs.project_id", listing.projects)
+            .and("file = ?", listing.file)
+            .and("runs.status = ?", listing.status.map(State::name))
+            .page(self, ("runs", "created_at"), window, |it: &ListedRow| &it.0)
+            .await?
+            .try_map(row_of)
+    }
+
+    pub(crate) async fn run_row(&self, id: &str) -> Result<Option<RunRow>> {
+        listed().and("runs.id = ?", Some(id)).rows(self).await?.pop().map(row_of).transpose()
+    }
+
+    pub(crate) async fn run_rows_of(&self, request: &RequestId) -> Result<Vec<RunRow>> {
+        let rows = listed().and("request_id = ?", Some(&*request.0)).then("ORDER BY position");
+        rows.rows(self).await?.into_iter().map(row_of).collect()
+    }
+
+    pub(crate) async fn run_with_picture(&self, token: &str) -> Result<Option<Run>> {
+        let row = runs_where!("picture_token = $1")
+            .bind(storable(token))
+            .fetch_optional(&self.pool)
+            .await?;
+        row.map(Row::into_run).transpose()
+    }
+
+    pub(crate) async fn note_scenarios_done(&self, id: &RunId, count: usize) -> Result<()> {
+        let update =
+            sqlx::query("UPDATE runs SET scenarios_done = $2 WHERE id = $1 AND result IS NULL");
+        Ok(update.bind(&id.0).bind(i64::try_from(count)?).execute(&self.pool).await.map(drop)?)
+    }
+
     pub(crate) async fn run(&self, id: &RunId) -> Result<Run> {
         runs_where!("id = $1").bind(&id.0).fetch_one(&self.pool).await?.into_run()
     }
@@ -93,30 +213,26 @@ impl Store {
         let select = sqlx::query_scalar("SELECT cancellation FROM runs WHERE id = $1");
         Ok(select.bind(&id.0).fetch_one(&self.pool).await?)
     }
-
-    /// For each file, how long one of its scenarios took last time.
-    pub(crate) async fn durations(
-        &self,
-        project: &Project,
-    ) -> Result<std::collections::HashMap<String, i64>> {
-        let select =
-            sqlx::query_as("SELECT file, milliseconds FROM durations WHERE project_id = $1");
-        let rows: Vec<(String, i64)> = select.bind(project.id()).fetch_all(&self.pool).await?;
-        Ok(rows.into_iter().collect())
-    }
 }
 
 impl Change {
     pub(crate) async fn add_run(
         &mut self,
-        request: &RequestId,
+        request: &Request,
         position: usize,
         subject: &Subject,
     ) -> Result<RunId> {
         let id = RunId::new();
-        sqlx::query("INSERT INTO runs (id, request_id, position, page_token, subject) VALUES ($1, $2, $3, $4, $5)")
+        sqlx::query(
+            "INSERT INTO runs (id, request_id, project_id, created_at, file, picture_token, position, page_token, subject)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+        )
             .bind(&id.0)
-            .bind(&request.0)
+            .bind(&request.id.0)
+            .bind(request.project.id())
+            .bind(request.created_at.timestamp_millis())
+            .bind(storable(&subject.outline.file))
+            .bind(ids::token())
             .bind(i64::try_from(position)?)
             .bind(ids::token())
             .bind(serde_json::to_string(subject)?)
@@ -126,11 +242,19 @@ impl Change {
     }
 
     /// False if it has a result already.
-    pub(crate) async fn start_run(&mut self, id: &RunId) -> Result<bool> {
-        let update =
-            sqlx::query("UPDATE runs SET started_at = $2 WHERE id = $1 AND result IS NULL");
-        Ok(update.bind(&id.0).bind(now()).execute(&mut *self.transaction).await?.rows_affected()
-            == 1)
+    pub(crate) async fn start_run(&mut self, run: &Run) -> Result<bool> {
+        let update = sqlx::query(
+            "UPDATE runs SET started_at = $2, status = 'running', scenarios_done = 0 WHERE id = $1 AND result IS NULL",
+        );
+        let has_started = update
+            .bind(&run.id.0)
+            .bind(now())
+            .execute(&mut *self.transaction)
+            .await?
+            .rows_affected()
+            == 1;
+        self.sum_up(&run.request).await?;
+        Ok(has_started)
     }
 
     pub(crate) async fn change_subject(&mut self, id: &RunId, subject: &Subject) -> Result<()> {
@@ -155,46 +279,36 @@ impl Change {
         Ok(started_at == Some(None))
     }
 
-    pub(crate) async fn note_duration(
-        &mut self,
-        project: &Project,
-        result: &RunResult,
-    ) -> Result<()> {
-        let ran = result
-            .scenarios
-            .iter()
-            .filter(|it| matches!(it.status, Status::Passed | Status::Failed));
-        let Some(usual) =
-            ran.clone().map(|it| it.duration_ms).sum::<u64>().checked_div(ran.count() as u64)
-        else {
-            return Ok(());
-        };
-        sqlx::query(
-            "INSERT INTO durations (project_id, file, milliseconds) VALUES ($1, $2, $3)
-             ON CONFLICT (project_id, file) DO UPDATE SET milliseconds = $3",
-        )
-        .bind(project.id())
-        .bind(storable(&result.file))
-        .bind(usual.cast_signed())
-        .execute(&mut *self.transaction)
-        .await?;
-        Ok(())
-    }
-
     /// The first result stands. Says whether the request's other runs have finished too.
     pub(crate) async fn finish_run(&mut self, run: &Run, result: &RunResult) -> Result<bool> {
-        let update = sqlx::query(
-            "UPDATE runs SET result = $2, finished_at = $3 WHERE id = $1 AND result IS NULL",
+        sqlx::query(
+            "UPDATE runs SET result = $2, finished_at = $3, status = $4, is_flaky = $5, duration_ms = $6, scenarios_done = $7
+             WHERE id = $1 AND result IS NULL",
+        )
+        .bind(&run.id.0)
+        .bind(serde_json::to_string(result)?)
+        .bind(now())
+        .bind(State::from(result.status).name())
+        .bind(i64::from(is_flaky(result)))
+        .bind(result.duration_ms.cast_signed())
+        .bind(i64::try_from(result.scenarios.len())?)
+        .execute(&mut *self.transaction)
+        .await?;
+        Ok(!self.sum_up(&run.request).await?.is_unfinished())
+    }
+
+    /// Brings the request's status up to date with its runs.
+    async fn sum_up(&mut self, request: &RequestId) -> Result<State> {
+        // Of two runs that end together, the one that waits here then sees the other's result.
+        let lock = sqlx::query("UPDATE requests SET status = status WHERE id = $1");
+        lock.bind(&request.0).execute(&mut *self.transaction).await?;
+        let select = sqlx::query_scalar("SELECT status FROM runs WHERE request_id = $1");
+        let names: Vec<String> = select.bind(&request.0).fetch_all(&mut *self.transaction).await?;
+        let status = State::of_all(
+            &names.iter().map(|name| State::named(name)).collect::<Result<Vec<_>>>()?,
         );
-        update
-            .bind(&run.id.0)
-            .bind(serde_json::to_string(result)?)
-            .bind(now())
-            .execute(&mut *self.transaction)
-            .await?;
-        let unfinished =
-            sqlx::query("SELECT id FROM runs WHERE request_id = $1 AND result IS NULL LIMIT 1")
-                .bind(&run.request.0);
-        Ok(unfinished.fetch_optional(&mut *self.transaction).await?.is_none())
+        let update = sqlx::query("UPDATE requests SET status = $2 WHERE id = $1");
+        update.bind(&request.0).bind(status.name()).execute(&mut *self.transaction).await?;
+        Ok(status)
     }
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use chrono::{DateTime, Utc};
 use proofrun_spec::Origins;
 
-use super::{Store, Workspace, time_of};
+use super::{Change, Store, Workspace, time_of};
 
 /// Whose a secret is. With no project or environment, it is for all of them.
 #[derive(Clone, Debug)]
@@ -69,20 +69,26 @@ impl Store {
         }
         Ok(secrets)
     }
+}
 
-    pub(crate) async fn save_secret(&self, secret: &StoredSecret) -> Result<()> {
+impl Change {
+    pub(crate) async fn save_secret(&mut self, secret: &StoredSecret) -> Result<()> {
         let upsert = secret.place.query(
             "INSERT INTO secrets (workspace_id, project_id, environment, name, origins, sealed_value, updated_at) VALUES ($1, $2, $3, $4, $5, $6, $7)
              ON CONFLICT (workspace_id, project_id, environment, name) DO UPDATE SET origins = $5, sealed_value = $6, updated_at = $7",
         );
         let upsert =
             upsert.bind(serde_json::to_string(&secret.origins)?).bind(&secret.sealed_value);
-        Ok(upsert.bind(secret.updated_at.timestamp_millis()).execute(&self.pool).await.map(drop)?)
+        Ok(upsert
+            .bind(secret.updated_at.timestamp_millis())
+            .execute(&mut *self.transaction)
+            .await
+            .map(drop)?)
     }
 
     /// False if there was none.
-    pub(crate) async fn remove_secret(&self, place: &SecretPlace) -> Result<bool> {
+    pub(crate) async fn remove_secret(&mut self, place: &SecretPlace) -> Result<bool> {
         let delete = place.query("DELETE FROM secrets WHERE workspace_id = $1 AND project_id = $2 AND environment = $3 AND name = $4");
-        Ok(delete.execute(&self.pool).await?.rows_affected() == 1)
+        Ok(delete.execute(&mut *self.transaction).await?.rows_affected() == 1)
     }
 }

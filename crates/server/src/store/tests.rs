@@ -61,9 +61,7 @@ async fn a_change_that_is_not_committed_leaves_neither_delivery_nor_job() {
             id: "d".into(),
             event: "ping".into(),
             payload: "{}".into(),
-            topic: String::new(),
-            received_at: 1,
-            decision: None,
+            ..Delivery::default()
         };
         assert!(change.add_delivery(&delivery).await.unwrap());
         assert!(!change.add_delivery(&delivery).await.unwrap());
@@ -152,25 +150,21 @@ async fn failures_are_counted_and_a_job_set_aside_waits_to_be_asked_for() {
     .await;
 }
 
-fn project(is_reachable: bool) -> Project {
-    Project {
-        repository: RepositoryRef { id: 5_000_000_000, owner: "o".into(), name: "n".into() },
-        installation: 7,
-        workspace: Some(Workspace::first()),
-        is_reachable,
-    }
+async fn project(store: &Store, is_reachable: bool) -> Project {
+    let repository = RepositoryRef { id: 5_000_000_000, owner: "o".into(), name: "n".into() };
+    store.note_installation(7, "o", true).await.unwrap();
+    store.save_project(&repository, 7, is_reachable).await.unwrap()
 }
 
 #[tokio::test]
 async fn a_parked_job_waits_for_its_project_to_be_reachable() {
     on_both(async |store| {
-        let park =
-            async || store.park(&claim(&store).await.unwrap(), project(false).id()).await.unwrap();
-        store.save_project(&project(false)).await.unwrap();
+        let id = project(&store, false).await.id();
+        let park = async || store.park(&claim(&store).await.unwrap(), id).await.unwrap();
         enqueue(&store, &job("a"), NOW).await;
         park().await;
         assert!(claim(&store).await.is_none());
-        store.save_project(&project(true)).await.unwrap();
+        project(&store, true).await;
         park().await;
         assert_eq!(claim(&store).await.unwrap().attempt, 1);
     })
@@ -180,9 +174,8 @@ async fn a_parked_job_waits_for_its_project_to_be_reachable() {
 #[tokio::test]
 async fn an_origin_asks_once_and_a_run_has_one_result() {
     on_both(async |store| {
-        let project = project(true);
-        store.save_project(&project).await.unwrap();
-        let reply = || Content::Reply { body: "'); DROP TABLE runs; \0".into() };
+        let project = project(&store, true).await;
+        let reply = || Content::Reply { body: "'); DROP TABLE runs; \0".into(), is_help: false };
         let request = || Request::new(&project, Some(1), Asker::Person("ada".into()), reply());
         let aim = Aim {
             host: None,
@@ -206,8 +199,8 @@ async fn an_origin_asks_once_and_a_run_has_one_result() {
         let mut change = store.begin().await.unwrap();
         assert!(change.add_request(&first, "comment:1").await.unwrap());
         assert!(!change.add_request(&request(), "comment:1").await.unwrap());
-        change.add_run(&first.id, 1, &subject).await.unwrap();
-        change.add_run(&first.id, 0, &subject).await.unwrap();
+        change.add_run(&first, 1, &subject).await.unwrap();
+        change.add_run(&first, 0, &subject).await.unwrap();
         change.commit().await.unwrap();
         assert_eq!(format!("{:?}", store.request(&first.id).await.unwrap()), format!("{first:?}"));
 

@@ -25,6 +25,8 @@ pub enum Intent {
     RerunFailed(Choice),
     Cancel(Choice),
     Help,
+    /// Signs the installation out.
+    Logout,
     /// It mentions us, and asks for nothing.
     Talk,
     /// It asks for a run, in words that only a model could make sense of.
@@ -93,6 +95,11 @@ fn understand_one(mention: &Mention, names: &[Name<'_>]) -> Intent {
     match (telling.next(), telling.next(), telling.next()) {
         (Some("help" | "usage" | "commands"), None | Some("me"), None) => return Intent::Help,
         (Some("cancel"), None, _) => return Intent::Cancel(Choice::default()),
+        // It stops every run of the account, so a remark or a question about it must not do.
+        (Some("logout" | "signout"), None, _) | (Some("log" | "sign"), Some("out"), None) => {
+            let is_meant = is_addressed && !mention.text.ends_with('?');
+            return if is_meant { Intent::Logout } else { Intent::Talk };
+        }
         _ => {}
     }
     if let Some(intent) = comparison(&words, names) {

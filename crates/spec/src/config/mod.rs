@@ -201,6 +201,10 @@ impl Config {
         self.policy.excuses_already_broken
     }
 
+    pub fn default_environment(&self) -> Option<&str> {
+        self.default_environment.as_ref().map(|name| name.value.as_str())
+    }
+
     pub fn has_environment(&self, name: &str) -> bool {
         self.environment(name).is_some()
     }

@@ -39,6 +39,23 @@ impl Suite {
         scenarios.map(|scenario| scenario.name.value.as_str())
     }
 
+    /// Each heading of the case in this file, with its steps as they are written.
+    pub fn steps_in(&self, file: &str) -> Vec<(String, Vec<String>)> {
+        let Ok(place) = self.cases.all.binary_search_by(|case| case.file.path().cmp(file)) else {
+            return Vec::new();
+        };
+        let case = &self.cases.all[place];
+        let scenarios = case.scenarios.iter().map(|it| (it.name.value.as_str(), &it.steps));
+        let sections = [("Before each", &case.before_each)].into_iter().chain(scenarios);
+        sections
+            .chain([("After each", &case.after_each)])
+            .filter(|(_, steps)| !steps.is_empty())
+            .map(|(name, steps)| {
+                (name.to_owned(), steps.iter().map(|it| it.passage.text.clone()).collect())
+            })
+            .collect()
+    }
+
     /// The files of the cases that `selectors` mean, whether or not they have targets.
     pub fn files_of(&self, selectors: &[Selector]) -> Result<Vec<&str>, Refusal> {
         let mut files = Vec::new();

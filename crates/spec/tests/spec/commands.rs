@@ -58,6 +58,7 @@ fn outcome(comment: &str) -> String {
             format!("unsure: {}{}", doubt.slip.reason, suggested(doubt.slip.suggestion))
         }
         Some(Intent::Help) => "help".to_owned(),
+        Some(Intent::Logout) => "logout".to_owned(),
         Some(Intent::Talk) => "talk".to_owned(),
     }
 }

@@ -1,0 +1,71 @@
+//! Committing files to a new branch, and opening a pull request from it.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Repository;
+use crate::error::Error;
+use crate::http::{Request, Response};
+use crate::sha::Sha;
+
+pub struct Proposal<'a> {
+    pub base_branch: &'a str,
+    /// One that exists is taken to hold these files already.
+    pub branch: &'a str,
+    /// Of the commit and of the pull request.
+    pub title: &'a str,
+    pub body: &'a str,
+    /// Each a path and a text.
+    pub files: &'a [(String, String)],
+}
+
+#[derive(Deserialize)]
+struct Object {
+    sha: Sha,
+}
+
+#[derive(Deserialize)]
+struct Commit {
+    tree: Object,
+}
+
+#[derive(Deserialize)]
+struct Numbered {
+    number: u64,
+}
+
+impl Repository {
+    /// The number of the open pull request. It is safe to repeat.
+    pub async fn propose(&self, proposal: &Proposal<'_>) -> Result<u64, Error> {
+        let Proposal { base_branch, branch, title, body, .. } = proposal;
+        match self.branch_head(branch).await {
+            Err(Error::NotFound) => self.create_branch(proposal).await?,
+            found => drop(found?),
+        }
+        let head = format!("{}:{branch}", self.reference.owner);
+        let open = self.send(Request::get(self.url(&["pulls"])?).query("head", &head)).await?;
+        if let Some(earlier) = open.json::<Vec<Numbered>>()?.pop() {
+            return Ok(earlier.number);
+        }
+        let fields = json!({ "title": title, "body": body, "head": branch, "base": base_branch });
+        Ok(self.post(&["pulls"], fields).await?.json::<Numbered>()?.number)
+    }
+
+    async fn create_branch(&self, proposal: &Proposal<'_>) -> Result<(), Error> {
+        let parent = self.branch_head(proposal.base_branch).await?;
+        let base: Commit = self.get(&["git", "commits", parent.as_str()]).await?.json()?;
+        let entry = |(path, text): &(String, String)| json!({ "path": path, "mode": "100644", "type": "blob", "content": text });
+        let entries: Value = proposal.files.iter().map(entry).collect();
+        // Without `base_tree`, the commit would delete every other file.
+        let fields = json!({ "base_tree": base.tree.sha, "tree": entries });
+        let tree: Object = self.post(&["git", "trees"], fields).await?.json()?;
+        let fields = json!({ "message": proposal.title, "tree": tree.sha, "parents": [parent] });
+        let commit: Object = self.post(&["git", "commits"], fields).await?.json()?;
+        let fields = json!({ "ref": format!("refs/heads/{}", proposal.branch), "sha": commit.sha });
+        self.post(&["git", "refs"], fields).await.map(drop)
+    }
+
+    async fn post(&self, segments: &[&str], fields: Value) -> Result<Response, Error> {
+        self.send(Request::post(self.url(segments)?, fields)).await
+    }
+}

@@ -1,0 +1,14 @@
+//! Who is asking and what they may reach, and which installations a workspace has.
+
+mod caller;
+pub(crate) mod installations;
+pub(crate) mod manifest;
+mod roles;
+mod sessions;
+
+pub(crate) use caller::{Actor, Caller};
+pub(crate) use roles::{Membership, Role, Scope};
+pub(crate) use sessions::{
+    SignedIn, enter_by_setup_link, enter_with_github, issue_setup_link, look_again, memberships_of,
+    person_of, resume,
+};
