@@ -29,7 +29,7 @@ def start_demo(program: str, folder: Path) -> tuple["subprocess.Popen[str]", str
     opener = folder / "xdg-open"
     opener.write_text("#!/bin/sh\n")
     opener.chmod(0o755)
-    variables = {**os.environ, "TMPDIR": str(folder), "PATH": f"{folder}:{os.environ['PATH']}"}
+    variables = {**os.environ, "TMPDIR": str(folder), "PATH": f"{folder}:{os.environ['PATH']}", "PROOFRUN_LOG": "error"}
     demo = subprocess.Popen([program, "demo"], env=variables, stdout=subprocess.PIPE, text=True)
     assert demo.stdout
     return demo, next(line.strip() for line in demo.stdout if "/setup/" in line)
@@ -83,6 +83,7 @@ def paths(database: sqlite3.Connection) -> dict[str, str]:
 
     fixed = """requests requests?status=failed requests?status=timed_out requests?pullRequest=1 requests?askedBy=nobody
         requests?repository=kiln/shop requests?repository=kiln/shop&status=timed_out requests?status=passed&askedBy=nobody
+        requests?askedBy=you requests?status=passed&pullRequest=1 deliveries?event=issue_comment&pullRequest=1
         requests/new runs runs?status=failed runs?status=timed_out runs?repository=kiln/shop&status=errored
         cases cases?search=check cases?order=slowest projects projects/kiln/shop credits
         deliveries deliveries?pullRequest=1 deliveries?event=merge_group deliveries?repository=kiln/shop

@@ -46,7 +46,8 @@ impl Schemas {
     /// `operation` is GitHub's id for it, such as `checks/create`.
     pub fn check_request(&self, operation: &str, body: &Value) -> Result<()> {
         // An empty object is as good as no body, and gives a POST the length that it must have.
-        if *body == serde_json::json!({}) && self.rest.validator(operation, REQUEST_BODY)?.is_none() {
+        if *body == serde_json::json!({}) && self.rest.validator(operation, REQUEST_BODY)?.is_none()
+        {
             return Ok(());
         }
         self.rest.check("the request", operation, REQUEST_BODY, body)

@@ -209,7 +209,8 @@ CREATE INDEX requests_by_sender ON requests (project_id, asked_by, created_at);
 CREATE INDEX requests_by_commit ON requests (project_id, checked_commit);
 CREATE INDEX requests_by_thread ON requests (project_id, thread);
 CREATE INDEX requests_by_project ON requests (project_id, created_at, id);
-CREATE INDEX requests_by_status ON requests (status, created_at, id);
+-- Its last columns let the other filters pass over a request without reading it.
+CREATE INDEX requests_by_status ON requests (status, created_at, id, project_id, thread, asked_by);
 CREATE INDEX requests_by_time ON requests (created_at, id);
 
 CREATE TABLE idempotency_keys (
@@ -250,7 +251,7 @@ CREATE TABLE runs (
 CREATE INDEX runs_by_time ON runs (created_at, id);
 CREATE INDEX runs_by_project ON runs (project_id, created_at, id);
 CREATE INDEX runs_by_case ON runs (project_id, file, created_at, id);
-CREATE INDEX runs_by_status ON runs (status, created_at, id);
+CREATE INDEX runs_by_status ON runs (status, created_at, id, project_id, file);
 
 CREATE INDEX unfinished_runs ON runs (request_id) WHERE result IS NULL;
 

@@ -163,8 +163,13 @@ impl Envelope {
             sender: at(&payload, "/sender/login").ok(),
             installation: at(&payload, "/installation/id").ok(),
             repository: at::<RepositoryPayload>(&payload, "/repository").ok().map(Into::into),
-            number: at(&payload, "/issue/number").or_else(|_| at(&payload, "/pull_request/number")).ok(),
-            comment: comment_in(&payload).ok().filter(|it| matches!(it.author, Author::Person { .. })).map(|it| it.body),
+            number: at(&payload, "/issue/number")
+                .or_else(|_| at(&payload, "/pull_request/number"))
+                .ok(),
+            comment: comment_in(&payload)
+                .ok()
+                .filter(|it| matches!(it.author, Author::Person { .. }))
+                .map(|it| it.body),
         }
     }
 }

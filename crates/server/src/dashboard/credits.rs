@@ -86,7 +86,9 @@ impl Page<'_> {
     }
 
     fn left(&self) -> Option<f64> {
-        self.credits.monthly_budget.map(|budget| (budget - self.credits.used - self.credits.reserved).max(0.0))
+        self.credits
+            .monthly_budget
+            .map(|budget| (budget - self.credits.used - self.credits.reserved).max(0.0))
     }
 }
 

@@ -88,7 +88,9 @@ pub(crate) async fn decide(services: &Services, delivery_id: &str) -> Result<()>
         Ok(Event::Access { installation, repositories }) => {
             installations::follow(services, installation, repositories).await?
         }
-        Ok(Event::Other) if delivery.action == "edited" && !delivery.excerpt.is_empty() => Outcome::ignored("an edit starts nothing; write a new comment"),
+        Ok(Event::Other) if delivery.action == "edited" && !delivery.excerpt.is_empty() => {
+            Outcome::ignored("an edit starts nothing; write a new comment")
+        }
         Ok(Event::Other) => Outcome::ignored("this kind of event starts nothing"),
         Err(error) => Outcome::ignored(&format!("the payload cannot be read: {error}")),
     };

@@ -277,7 +277,7 @@ impl Store {
     ) -> Result<Option<Sha>> {
         let select = sqlx::query_scalar(
             "SELECT checked_commit FROM requests JOIN runs ON request_id = requests.id
-             WHERE project_id = $1 AND thread = $2 AND result IS NOT NULL ORDER BY created_at DESC LIMIT 1",
+             WHERE requests.project_id = $1 AND thread = $2 AND result IS NOT NULL ORDER BY requests.created_at DESC LIMIT 1",
         );
         let commit: Option<String> =
             select.bind(project.id()).bind(thread.cast_signed()).fetch_optional(&self.pool).await?;

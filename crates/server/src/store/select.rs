@@ -7,7 +7,9 @@ use sqlx::{AssertSqlSafe, FromRow};
 use super::{Store, storable};
 
 pub(super) struct Select {
-    sql: String,
+    start: &'static str,
+    /// From its `WHERE` on.
+    rest: String,
     values: Vec<Value>,
 }
 
@@ -33,7 +35,7 @@ pub(crate) struct Paged<T> {
 impl Select {
     /// `start` has no `WHERE`.
     pub(super) fn from(start: &'static str) -> Self {
-        Self { sql: format!("{start} WHERE 1 = 1"), values: Vec::new() }
+        Self { start, rest: "WHERE 1 = 1".to_owned(), values: Vec::new() }
     }
 
     /// `?` in the condition stands for the value. With no value, the condition is left out.
@@ -41,7 +43,7 @@ impl Select {
         if let Some(value) = value {
             self.values.push(value.into());
             let place = format!("${}", self.values.len());
-            self.sql += &format!(" AND ({})", condition.replace('?', &place));
+            self.rest += &format!(" AND ({})", condition.replace('?', &place));
         }
         self
     }
@@ -51,7 +53,7 @@ impl Select {
     }
 
     pub(super) fn then(mut self, clause: &str) -> Self {
-        self.sql += &format!(" {clause}");
+        self.rest += &format!(" {clause}");
         self
     }
 
@@ -59,7 +61,7 @@ impl Select {
     where
         R: for<'r> FromRow<'r, AnyRow> + Send + Unpin,
     {
-        let mut query = sqlx::query_as(AssertSqlSafe(self.sql));
+        let mut query = sqlx::query_as(AssertSqlSafe(format!("{} {}", self.start, self.rest)));
         for value in self.values {
             query = match value {
                 Value::Text(text) => query.bind(text),
@@ -70,6 +72,7 @@ impl Select {
     }
 
     /// Newest first. A page goes on from an item, so new ones shift nothing and a late page costs no more.
+    /// The conditions must be about `table` alone.
     pub(super) async fn page<R>(
         self,
         store: &Store,
@@ -84,9 +87,15 @@ impl Select {
             "({table}.{time}, {table}.id) < ((SELECT {time} FROM {table} WHERE id = ?), ?)"
         );
         let limit = usize::from(window.limit);
-        let order = format!("ORDER BY {table}.{time} DESC, {table}.id DESC LIMIT {}", limit + 1);
-        let mut items: Vec<R> =
-            self.and(&is_older, window.before.as_deref()).then(&order).rows(store).await?;
+        let order = format!("ORDER BY {table}.{time} DESC, {table}.id DESC");
+        let mut select = self.and(&is_older, window.before.as_deref());
+        // With the joins inside, SQLite would sort all rows of several projects to find the first few.
+        select.rest = format!(
+            "WHERE {table}.id IN (SELECT id FROM {table} {} {order} LIMIT {}) {order}",
+            select.rest,
+            limit + 1
+        );
+        let mut items: Vec<R> = select.rows(store).await?;
         let next = (items.len() > limit).then(|| id_of(&items[limit - 1]).to_owned());
         items.truncate(limit);
         Ok(Paged { items, next })

@@ -152,7 +152,8 @@ async fn every_route_is_closed_to_a_stranger_a_viewer_and_another_workspace(data
         {
             // A refused form has what was typed.
             let is_typed = answer.status == 422 && word == ">acme/shop<";
-            assert!(is_typed || !answer.text.contains(word),
+            assert!(
+                is_typed || !answer.text.contains(word),
                 "another workspace sees {word}: {method} {path}: {answer:?}"
             );
         }

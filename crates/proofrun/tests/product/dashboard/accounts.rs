@@ -14,7 +14,10 @@ on_both_databases!(logout_stops_everything_and_keeps_the_history);
 
 async fn sign_in_path(visitor: &Visitor) -> String {
     let page = visitor.read("/settings/integrations").await;
-    format!("/settings/installations/{}/sign-in", between(&page, "action=\"settings/installations/", "/"))
+    format!(
+        "/settings/installations/{}/sign-in",
+        between(&page, "action=\"settings/installations/", "/")
+    )
 }
 
 async fn logout_stops_everything_and_keeps_the_history(database: Database) {
@@ -46,11 +49,14 @@ async fn logout_stops_everything_and_keeps_the_history(database: Database) {
     assert_says!(owner.read("/settings/audit").await, "Signed acme out.");
 
     owner.post(&sign_in_path(&owner).await, &[]).await.expect(303);
-    let refused =
-        conversation.admin("GET /deliveries?event=issue_comment", Value::Null).await["deliveries"]
-            [0]["id"]
-            .clone();
-    let replay = format!("/deliveries/{}/replay", refused.as_str().unwrap());
+    let deliveries = conversation.admin("GET /deliveries?event=issue_comment", Value::Null).await;
+    let refused = deliveries["deliveries"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|it| it["sender"] == WRITER)
+        .unwrap();
+    let replay = format!("/deliveries/{}/replay", refused["id"].as_str().unwrap());
     owner.post(&replay, &[]).await.expect(303);
     assert_says!(conversation.answer().await.body, "1 passed of 1");
     let again = owner.post(&replay, &[]).await.location();

@@ -59,10 +59,7 @@ async fn a_case_has_its_steps_history_and_flakiness(database: Database) {
         (1, &json!("Wavering"), &json!(0.5))
     );
     let list = owner.read("/cases").await;
- assert_says!(between(&list, "<h2>Flakiest", "</section>"),
-        "Wavering",
-        "50%"
-    );
+    assert_says!(between(&list, "<h2>Flakiest", "</section>"), "Wavering", "50%");
     let page = owner.read(&format!("/cases/{}", flakiest[0]["caseId"].as_str().unwrap())).await;
     assert_says!(page, "<h3>Second time</h3>", "Go to /second-time", "1 of 2", "50%");
     conversation.end().await;
@@ -247,10 +244,20 @@ async fn a_comment_that_got_no_answer_is_found_with_the_reason() {
     let conversation = Conversation::start().await;
     let owner = administrator(&conversation).await;
     conversation.say(WRITER, "> @proofrun help").await;
-    conversation.thread.edit_comment(conversation.thread.comments()[0].id, "@proofrun help").await.unwrap();
+    conversation
+        .thread
+        .edit_comment(conversation.thread.comments()[0].id, "@proofrun help")
+        .await
+        .unwrap();
     conversation.wait_until_idle().await;
     let page = owner.read("/deliveries?repository=acme/shop&pullRequest=1&event=").await;
-    assert_says!(between(&page, ">@proofrun help<", "<tr>"), "an edit starts nothing; write a new comment");
-    assert_says!(between(&page, "&#62; @proofrun help<", "</table>"), "the comment holds no command");
+    assert_says!(
+        between(&page, ">@proofrun help<", "<tr>"),
+        "an edit starts nothing; write a new comment"
+    );
+    assert_says!(
+        between(&page, "&#62; @proofrun help<", "</table>"),
+        "the comment holds no command"
+    );
     conversation.end().await;
 }
