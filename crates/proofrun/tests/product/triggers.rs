@@ -72,6 +72,20 @@ async fn a_trigger_that_cannot_run_fails_the_check() {
 }
 
 #[tokio::test]
+async fn a_rerun_of_something_else_does_not_excuse_a_trigger_that_cannot_run() {
+    let mut talk = Conversation::start().await;
+    talk.configure("on: { pull_request: { run: Held, target: staging } }\nrequired: Quick").await;
+    talk.push("change", "qa/held.md", None).await;
+    talk.answer().await;
+    talk.ask("@proofrun test Quick on staging").await;
+    assert_eq!(talk.conclusion(), "failure");
+    talk.repository.press(WRITER, talk.gate().id, Some("Rerun all plans")).await.unwrap();
+    assert_says!(talk.answer().await.body, "1 passed of 1");
+    assert_eq!(talk.conclusion(), "failure");
+    talk.end().await;
+}
+
+#[tokio::test]
 async fn the_merge_queue_gets_a_check_and_no_comment() {
     let talk = Conversation::start().await;
     talk.configure("required: Quick\ndefault: { environment: staging }").await;

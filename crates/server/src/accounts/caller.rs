@@ -24,6 +24,8 @@ pub(crate) enum Actor {
         name: String,
         /// The only one that it reaches, if it is bound to one.
         project: Option<i64>,
+        /// Whether it is the one in the server's settings.
+        is_operators: bool,
     },
     Person(Arc<Session>),
 }

@@ -16,8 +16,6 @@ const LINK_LIFE: Duration = Duration::from_secs(24 * 3600);
 const OPERATOR_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
 /// As long as GitHub's token lasts.
 const PERSON_LIFE: Duration = Duration::from_secs(8 * 3600);
-/// Someone who has lost a repository on GitHub loses it here within this time.
-const SIGHT_LIFE: TimeDelta = TimeDelta::minutes(2);
 /// While GitHub is down, what it last said serves for this long.
 const SIGHT_GRACE: TimeDelta = TimeDelta::minutes(15);
 
@@ -93,7 +91,7 @@ pub(crate) async fn resume(services: &Services, cookie: &str) -> Result<Option<S
         return Ok(None);
     };
     let age = Utc::now() - session.seen_at;
-    if session.is_operator() || age < SIGHT_LIFE {
+    if session.is_operator() || age < Sight::LIFE {
         return Ok(Some(session));
     }
     let Err(error) = look_again(services, &mut session).await else { return Ok(Some(session)) };

@@ -55,7 +55,7 @@ pub(crate) async fn caller_with_key(
     // Comparing hashes takes a time that says nothing about the key.
     let (hash, services) = (ids::hash(given.trim()), services.clone());
     if services.admin_key_hash.as_ref() == Some(&hash) {
-        let actor = Actor::Key { name: "admin".to_owned(), project: None };
+        let actor = Actor::Key { name: "admin".to_owned(), project: None, is_operators: true };
         return Ok(Caller {
             services,
             workspace: Workspace::first(),
@@ -66,6 +66,6 @@ pub(crate) async fn caller_with_key(
     let key = services.store.key_with_hash(&hash).await?;
     let key = key.ok_or_else(|| refuse("This key is wrong, or has been deleted."))?;
     services.store.note_use(&key).await?;
-    let actor = Actor::Key { name: key.name, project: key.project };
+    let actor = Actor::Key { name: key.name, project: key.project, is_operators: false };
     Ok(Caller { services, workspace: key.workspace, actor, scopes: key.scopes })
 }

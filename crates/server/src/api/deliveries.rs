@@ -9,7 +9,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::Problem;
 use super::auth::Bearer;
 use super::input::{self, Segment};
-use crate::accounts::{Caller, Scope};
+use crate::accounts::{Actor, Caller, Scope};
 use crate::ids;
 use crate::jobs::Job;
 use crate::store::{Delivery, DeliveryListing, Paged, Project};
@@ -159,7 +159,8 @@ impl Reach {
     async fn of(caller: &Caller) -> Result<Self, Problem> {
         let (store, is_first) = (&caller.services.store, caller.workspace.is_first());
         let (mut projects, mut installations) = (caller.projects().await?, Vec::new());
-        if is_first {
+        // A stored key belongs to the workspace, and these repositories do not.
+        if is_first && !matches!(caller.actor, Actor::Key { is_operators: false, .. }) {
             projects.extend(
                 store.projects(None).await?.into_iter().filter(|it| caller.reaches(Some(it.id()))),
             );

@@ -135,10 +135,7 @@ async fn require_reach(
     let Actor::Person(_) = caller.actor else { return Ok(()) };
     let writes = scopes.iter().any(|scope| scope.writes());
     let all = caller.services.store.projects(Some(&caller.workspace)).await?;
-    for own in all
-        .iter()
-        .filter(|it| project.map_or(it.is_reachable && it.is_signed_in, |id| id == it.id()))
-    {
+    for own in all.iter().filter(|it| project.map_or(it.is_reachable, |id| id == it.id())) {
         if !caller.sees(own) || writes && caller.require_write_access(Some(own.id())).is_err() {
             let error = "This key would reach further than you do on GitHub. Bind it to a repository to which you have that access.";
             return Err(Problem::forbidden(error).about("repository"));

@@ -63,7 +63,7 @@ pub(super) async fn page(visit: Visit) -> Shown {
             [
                 ("name", &suggested_name(&visit.services().public_url)),
                 ("organization", ""),
-                ("public", ""),
+                ("public", "on"),
             ],
         ),
         app: app_links(&visit).await,

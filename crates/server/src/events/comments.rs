@@ -14,7 +14,7 @@ use super::{Occasion, Outcome, SIGN_IN_PATH, refusal_of};
 use crate::accounts::installations::SignOut;
 use crate::jobs::Job;
 use crate::requests::{Cancellation, Desk, Draft, is_lasting};
-use crate::store::{Content, Project, Request, State};
+use crate::store::{Content, Project, Request};
 
 /// After an outage, nobody waits for the answer on a pull request that has been closed since.
 const STALE_AFTER: TimeDelta = TimeDelta::hours(1);
@@ -29,7 +29,9 @@ impl Occasion<'_> {
         if mentions.is_empty() {
             return Ok(Outcome::ignored("the comment holds no command"));
         }
-        let Some(origin) = self.origin_of(comment).await? else {
+        let Some(origin) =
+            self.unanswered(format!("comment:{}", comment.id), Some(comment.number)).await?
+        else {
             return Ok(Outcome::ignored("it has been answered"));
         };
 
@@ -56,8 +58,7 @@ impl Occasion<'_> {
             Ok(Outcome::answered(request.into(), origin.clone()))
         };
         if !comment.on_pull_request {
-            let is_refusal = refusal.is_some();
-            return rejection(refusal.unwrap_or_else(reply::not_a_pull_request), None, is_refusal);
+            return rejection(refusal.unwrap_or_else(reply::not_a_pull_request), None, is_stranger);
         }
         let pull_request = repository.pull_request(comment.number).await?;
         if !pull_request.open
@@ -67,7 +68,7 @@ impl Occasion<'_> {
         }
         let head = Some(pull_request.head_sha.clone());
         if let Some(body) = refusal {
-            return rejection(body, head, true);
+            return rejection(body, head, is_stranger);
         }
         match self.follow(&project, &pull_request, &mentions, comment, &asker).await {
             Ok(Some((draft, cancellation))) => {
@@ -82,21 +83,6 @@ impl Occasion<'_> {
             }
             Err(error) => Err(error),
         }
-    }
-
-    /// `None` if it has had its answer. A replay gives another chance to one that was only rejected.
-    async fn origin_of(&self, comment: &Comment) -> Result<Option<String>> {
-        let (origin, store) = (format!("comment:{}", comment.id), &self.services.store);
-        if self.delivery.is_replay() {
-            self.wait_for_turn().await?;
-        }
-        let answers = store.answers_to(self.source.repository.id, comment.number, &origin).await?;
-        let is_open = self.delivery.is_replay() && answers.iter().all(|it| *it == State::Rejected);
-        Ok(if answers.is_empty() {
-            Some(origin)
-        } else {
-            is_open.then(|| format!("{origin}/{}", self.delivery.id))
-        })
     }
 
     /// It reads none of the repository's files, so no mistake in them can keep it from working.

@@ -22,7 +22,7 @@ use crate::Services;
 use crate::accounts::installations::SignOut;
 use crate::jobs::{Job, Waiting};
 use crate::requests::{Cancellation, Draft};
-use crate::store::{Content, Delivery, Project};
+use crate::store::{Content, Delivery, Project, State};
 
 /// So many refusals in a period for one stranger, and so many for all, so that nobody can make us
 /// flood a thread or use up the writes that GitHub allows.
@@ -154,6 +154,9 @@ fn account_of(draft: &Draft) -> String {
         Content::Tests(_) if draft.runs.is_empty() => {
             "answered with the mistakes in the files".to_owned()
         }
+        Content::Tests(_) if draft.shortage.is_some() => {
+            "refused: the monthly budget is used up".to_owned()
+        }
         Content::Tests(_) => format!("started {}", counted(draft.runs.len(), "run")),
     }
 }
@@ -184,6 +187,12 @@ impl Occasion<'_> {
 
     async fn project(&self) -> Result<(Project, Repository)> {
         let Source { repository, installation, .. } = &self.source;
+        // An old payload may have a former name, owner or installation.
+        if self.delivery.is_replay()
+            && let Some(project) = self.services.store.project(repository.id.cast_signed()).await?
+        {
+            return Ok((project.clone(), self.services.repository(&project)?));
+        }
         let installation = match installation {
             Some(installation) => *installation,
             None => {
@@ -196,6 +205,24 @@ impl Occasion<'_> {
         };
         let project = self.services.admit(repository, installation).await?;
         Ok((project.clone(), self.services.repository(&project)?))
+    }
+
+    /// The origin to answer under, or `None` if it has had its answer. A replay gives another chance to what was only rejected.
+    async fn unanswered(&self, origin: String, thread: Option<u64>) -> Result<Option<String>> {
+        if self.delivery.is_replay() {
+            self.wait_for_turn().await?;
+        }
+        let answers = self
+            .services
+            .store
+            .answers_to(self.source.repository.id, thread.unwrap_or(0), &origin)
+            .await?;
+        let is_open = self.delivery.is_replay() && answers.iter().all(|it| *it == State::Rejected);
+        Ok(if answers.is_empty() {
+            Some(origin)
+        } else {
+            is_open.then(|| format!("{origin}/{}", self.delivery.id))
+        })
     }
 
     /// What cancels or repeats a request must come after it.

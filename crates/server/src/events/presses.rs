@@ -33,11 +33,16 @@ impl Occasion<'_> {
         else {
             return Ok(Outcome::ignored("that check has no runs to repeat"));
         };
-        let (asker, origin) =
-            (Asker::Person(login.clone()), format!("press:{}", self.delivery.first_id()));
+        let Some(origin) =
+            self.unanswered(format!("press:{}", self.delivery.first_id()), earlier.thread).await?
+        else {
+            return Ok(Outcome::ignored("it has been answered"));
+        };
+        let asker = Asker::Person(login.clone());
         if let Some(body) = refusal_of(services, login, &project, &repository).await? {
+            let is_refusal = body == reply::no_write_access();
             let content =
-                Content::Rejection { body, commit: Some(press.commit.clone()), is_refusal: true };
+                Content::Rejection { body, commit: Some(press.commit.clone()), is_refusal };
             return Ok(Outcome::answered(
                 Request::new(&project, earlier.thread, asker, content).into(),
                 origin,

@@ -48,10 +48,7 @@ impl Occasion<'_> {
             .cancellation(&format!("Cancelled by a newer push, of {}.", head.short()), is_older)
             .await?;
         let origin = format!("push:{number}:{head}:{}", announced.updated_at.timestamp());
-        Ok(Outcome {
-            cancellation,
-            ..self.start(&project, revision, Some(number), Asker::Push, origin).await?
-        })
+        self.start(&project, revision, (Some(number), Asker::Push), origin, cancellation).await
     }
 
     pub(super) async fn closing(&self, closed: &PullRequest) -> Result<Outcome> {
@@ -80,7 +77,8 @@ impl Occasion<'_> {
                 "neither `required` nor `on.pull_request.run` is set on the base branch, or the account is not signed in",
             ));
         }
-        self.start(&project, revision, None, Asker::MergeQueue, origin).await
+        self.start(&project, revision, (None, Asker::MergeQueue), origin, Cancellation::default())
+            .await
     }
 
     pub(super) async fn end_of_merge_group(&self, commit: &Sha) -> Result<Outcome> {
@@ -118,15 +116,19 @@ impl Occasion<'_> {
         &self,
         project: &Project,
         revision: Revision,
-        thread: Option<u64>,
-        asker: Asker,
+        (thread, asker): (Option<u64>, Asker),
         origin: String,
+        cancellation: Cancellation,
     ) -> Result<Outcome> {
+        let Some(origin) = self.unanswered(origin, thread).await? else {
+            return Ok(Outcome::ignored("it has been answered"));
+        };
         let commit = Some(revision.commit.clone());
         let drafting = async {
             let desk = Desk::open(self.services, project, revision, thread, asker.clone())
                 .await?
-                .for_trigger();
+                .for_trigger()
+                .in_place_of(&cancellation);
             desk.commission(desk.reader.trigger(asker == Asker::MergeQueue).await).await
         };
         let draft = match drafting.await {
@@ -142,7 +144,7 @@ impl Occasion<'_> {
             }
             draft => draft?,
         };
-        Ok(Outcome::answered(draft, origin))
+        Ok(Outcome { cancellation, ..Outcome::answered(draft, origin) })
     }
 
     async fn cancellation(

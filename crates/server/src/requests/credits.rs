@@ -70,6 +70,10 @@ impl Budget {
         Ok(Self { limit, committed })
     }
 
+    pub(super) fn without(self, reserved: f64) -> Self {
+        Self { committed: self.committed - reserved, ..self }
+    }
+
     pub(super) fn is_spent(&self) -> bool {
         self.committed >= self.limit
     }

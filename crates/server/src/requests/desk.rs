@@ -15,7 +15,7 @@ use super::credits::Budget;
 use super::default_branch::DefaultBranch;
 use super::history::History;
 use super::sources::{Sources, TooMany};
-use super::{Draft, credits};
+use super::{Cancellation, Draft, credits};
 use crate::Services;
 use crate::store::{
     Commission, Content, Gate, Project, Request, Revision, Run, StoredModel, Subject, Workspace,
@@ -94,6 +94,12 @@ impl<'a> Desk<'a> {
         self
     }
 
+    /// What is about to be cancelled does not count against the budget.
+    pub(crate) fn in_place_of(mut self, cancellation: &Cancellation) -> Self {
+        self.budget = self.budget.map(|budget| budget.without(cancellation.reserved_credits));
+        self
+    }
+
     /// On a commit with no results, as after the push of a fix, the thread's last results are meant.
     pub(crate) async fn rerun(&self, rerun: &Rerun) -> Result<Decision> {
         let store = &self.services.store;
@@ -151,9 +157,13 @@ impl<'a> Desk<'a> {
         let estimated_credits =
             credits::estimate(&order.runs, &services.store.durations(project).await?);
         let budget = self.budget.as_ref().filter(|_| !order.runs.is_empty());
-        if let Some(reason) = budget.and_then(|it| it.shortage(estimated_credits)) {
-            let rejection = self.rejection(reply::over_budget(&reason, &services.link("credits")));
-            return Ok(Draft { shortage: Some(reason), ..rejection });
+        let shortage = budget.and_then(|it| it.shortage(estimated_credits));
+        // A trigger's runs are kept, as errored, so that its check fails and is not waited for in vain.
+        if let Some(reason) =
+            shortage.as_ref().filter(|_| !matches!(self.asker, Asker::Push | Asker::MergeQueue))
+        {
+            let rejection = self.rejection(reply::over_budget(reason, &services.link("credits")));
+            return Ok(Draft { shortage, ..rejection });
         }
         let runs = order.runs.into_iter().map(subject).collect();
         let commission = Commission {
@@ -173,7 +183,7 @@ impl<'a> Desk<'a> {
             estimated_credits,
             left_out: order.left_out,
         };
-        Ok(Draft { runs, ..self.request(Content::Tests(Box::new(commission))).into() })
+        Ok(Draft { request: self.request(Content::Tests(Box::new(commission))), runs, shortage })
     }
 
     fn request(&self, content: Content) -> Request {

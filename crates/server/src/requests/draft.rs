@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use proofrun_spec::results::Status;
 
 use super::credits;
 use crate::jobs::Job;
@@ -35,6 +36,12 @@ impl Draft {
             if self.request.checked_commit().is_some() { HEAD_START } else { Duration::ZERO };
         for (position, subject) in self.runs.iter().enumerate() {
             let run = change.add_run(&self.request, position, subject).await?;
+            if let Some(reason) = &self.shortage {
+                change
+                    .finish_run((&run, request), &subject.outline.untested(Status::Errored, reason))
+                    .await?;
+                continue;
+            }
             match subject.outline.aim.url {
                 Some(_) => change.enqueue_after(&Job::Execute { run }, wait).await?,
                 None => change.enqueue(&Job::FindPreview { request: request.clone() }).await?,

@@ -185,7 +185,11 @@ async fn finish(
 ) -> Result<()> {
     let mut change = services.store.begin().await?;
     change.require(lease).await?;
-    let wait = if change.finish_run(run, result).await? { Duration::ZERO } else { PROGRESS_DELAY };
+    let wait = if change.finish_run((&run.id, &run.request), result).await? {
+        Duration::ZERO
+    } else {
+        PROGRESS_DELAY
+    };
     change.note_outcome(&request.project, result).await?;
     for charge in credits::of_run(result) {
         change.charge(request, &run.id.0, &charge).await?;

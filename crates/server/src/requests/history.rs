@@ -51,8 +51,10 @@ impl History {
         let commissions: Vec<&Commission> =
             self.requests.iter().filter_map(Request::commission).collect();
         let is_mended = |broken: &Commission, later: &Commission| {
-            let is_same = (&broken.choice.selectors, &broken.choice.tags)
-                == (&later.choice.selectors, &later.choice.tags);
+            let [asked, again] = [broken, later]
+                .map(|it| (&it.choice.selectors, &it.choice.tags, it.choice.compares));
+            // A rerun names nothing, and nor does a trigger that could not be read.
+            let is_same = asked == again && (!asked.0.is_empty() || !asked.1.is_empty() || asked.2);
             !later.sources.has_settings_of(&broken.sources) || is_same && later.mistakes.is_empty()
         };
         let stands = |(place, it): &(usize, &&Commission)| {

@@ -89,6 +89,7 @@ impl Change {
     }
 
     /// With no role, it removes them. `person` may be 0 where that is not known.
+    /// The login of someone who was removed may be another's by now, so inviting it forgets who had it.
     pub(crate) async fn set_role(
         &mut self,
         workspace: &Workspace,
@@ -99,7 +100,7 @@ impl Change {
         sqlx::query(
             "INSERT INTO members (workspace_id, login, person_id, role) VALUES ($1, $2, $3, $4)
              ON CONFLICT (workspace_id, login) DO UPDATE SET role = $4,
-                 person_id = CASE WHEN $3 = 0 THEN members.person_id ELSE $3 END",
+                 person_id = CASE WHEN $3 = 0 AND members.role <> '' THEN members.person_id ELSE $3 END",
         )
         .bind(&workspace.0)
         .bind(login.to_lowercase())

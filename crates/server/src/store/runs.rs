@@ -280,13 +280,16 @@ impl Change {
     }
 
     /// The first result stands. Says whether the request's other runs have finished too.
-    pub(crate) async fn finish_run(&mut self, run: &Run, result: &RunResult) -> Result<bool> {
+    pub(crate) async fn finish_run(
+        &mut self,
+        (id, request): (&RunId, &RequestId),
+        result: &RunResult,
+    ) -> Result<bool> {
         sqlx::query(
             "UPDATE runs SET result = $2, finished_at = $3, status = $4, is_flaky = $5, duration_ms = $6, scenarios_done = $7
              WHERE id = $1 AND result IS NULL",
         )
-        .bind(&run.id.0)
-        .bind(serde_json::to_string(result)?)
+        .bind(&id.0).bind(serde_json::to_string(result)?)
         .bind(now())
         .bind(State::from(result.status).name())
         .bind(i64::from(is_flaky(result)))
@@ -294,7 +297,7 @@ impl Change {
         .bind(i64::try_from(result.scenarios.len())?)
         .execute(&mut *self.transaction)
         .await?;
-        Ok(!self.sum_up(&run.request).await?.is_unfinished())
+        Ok(!self.sum_up(request).await?.is_unfinished())
     }
 
     /// Brings the request's status up to date with its runs.

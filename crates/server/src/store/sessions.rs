@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::{Change, Store, Workspace, after, now, time_of};
@@ -29,6 +29,11 @@ pub(crate) struct Sight {
     pub repositories: BTreeMap<i64, bool>,
     /// Each with its account's name.
     pub installations: BTreeMap<u64, String>,
+}
+
+impl Sight {
+    /// Someone who has lost a repository on GitHub loses it here within this time.
+    pub(crate) const LIFE: TimeDelta = TimeDelta::minutes(2);
 }
 
 impl Session {
@@ -133,7 +138,8 @@ impl Change {
 
     /// Makes each session ask GitHub again at its next page.
     pub(crate) async fn doubt_sights(&mut self) -> Result<()> {
-        Ok(sqlx::query("UPDATE sessions SET seen_at = 0")
+        Ok(sqlx::query("UPDATE sessions SET seen_at = $1 WHERE seen_at > $1")
+            .bind(now() - Sight::LIFE.num_milliseconds())
             .execute(&mut *self.transaction)
             .await
             .map(drop)?)

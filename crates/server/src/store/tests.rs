@@ -207,9 +207,19 @@ async fn an_origin_asks_once_and_a_run_has_one_result() {
         let runs = store.runs_of(&first.id).await.unwrap();
         let result = |status| subject.outline.untested(status, "");
         let mut change = store.begin().await.unwrap();
-        assert!(!change.finish_run(&runs[0], &result(Status::Failed)).await.unwrap());
-        change.finish_run(&runs[0], &result(Status::Passed)).await.unwrap();
-        assert!(change.finish_run(&runs[1], &result(Status::Passed)).await.unwrap());
+        assert!(
+            !change
+                .finish_run((&runs[0].id, &runs[0].request), &result(Status::Failed))
+                .await
+                .unwrap()
+        );
+        change.finish_run((&runs[0].id, &runs[0].request), &result(Status::Passed)).await.unwrap();
+        assert!(
+            change
+                .finish_run((&runs[1].id, &runs[1].request), &result(Status::Passed))
+                .await
+                .unwrap()
+        );
         change.commit().await.unwrap();
         let stored = store.run_with_page(&runs[0].page_token).await.unwrap().unwrap();
         assert_eq!(stored.result.unwrap().status, Status::Failed);

@@ -242,6 +242,11 @@ async fn nobody_sees_or_changes_more_than_github_lets_them() {
         "further than you do on GitHub"
     );
 
+    let installation = filled("/settings/installations/{id}", &things);
+    lee.post(&format!("{installation}/sign-out"), &[]).await.expect(303);
+    lee.post("/settings/keys", &[("name", "wide"), ("scopes", "runs:read")]).await.expect(403);
+    lee.post(&format!("{installation}/sign-in"), &[]).await.expect(303);
+
     let kim = Visitor::signed_in(&conversation, "kim").await;
     kim.read(&filled("/runs/{token}/", &things)).await;
     for pattern in [
@@ -326,5 +331,23 @@ async fn a_form_counts_only_from_our_own_page() {
         page.text,
         &format!("<base href=\"{}/\">", PUBLIC_URL.trim_start_matches("https://qa.example"))
     );
+    conversation.end().await;
+}
+
+#[tokio::test]
+async fn a_workspaces_key_reads_no_delivery_of_an_account_that_it_does_not_have() {
+    let conversation = Conversation::start_with(&[("PROOFRUN_GITHUB_ACCOUNTS", "")]).await;
+    conversation.say(WRITER, "A private remark").await;
+    conversation.wait_until_idle().await;
+    let key = conversation
+        .admin("POST /keys", json!({ "name": "audit", "scopes": ["deliveries:read"] }))
+        .await;
+    assert_says!(
+        conversation.admin("GET /deliveries", Value::Null).await.to_string(),
+        "A private remark"
+    );
+    let (status, list) =
+        conversation.api(key["key"].as_str().unwrap(), "GET /deliveries", Value::Null).await;
+    assert_eq!((status, &list["deliveries"]), (200, &json!([])));
     conversation.end().await;
 }

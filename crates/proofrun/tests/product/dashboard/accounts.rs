@@ -123,3 +123,25 @@ async fn the_checklist_names_a_permission_that_is_lacking() {
     assert_says!(owner.read("/settings/integrations").await, "Not granted: deployments: read");
     conversation.end().await;
 }
+
+#[tokio::test]
+async fn a_writer_gets_the_link_every_time_and_a_replay_keeps_the_present_name() {
+    let mut conversation = Conversation::start().await;
+    let owner = administrator(&conversation).await;
+    conversation.ask("@proofrun logout").await;
+    let mut delivery = String::new();
+    for _ in 0..4 {
+        delivery = conversation.say(WRITER, "@proofrun help").await.guid;
+        assert_says!(conversation.answer().await.body, "sign in here");
+    }
+    owner.post(&sign_in_path(&owner).await, &[]).await.expect(303);
+    conversation.repository.rename("market").await.unwrap();
+    conversation.wait_until_idle().await;
+    owner.post(&format!("/deliveries/{delivery}/replay"), &[]).await.expect(303);
+    assert_says!(conversation.answer().await.body, "Runs the default");
+    assert_eq!(
+        conversation.admin("GET /projects", Value::Null).await["projects"][0]["repository"],
+        "acme/market"
+    );
+    conversation.end().await;
+}

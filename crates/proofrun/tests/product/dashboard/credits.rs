@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 
 use super::administrator;
-use crate::conversation::{ADMIN_KEY, Conversation, Database, assert_says, on_both_databases};
+use crate::conversation::{
+    ADMIN_KEY, Conversation, Database, WRITER, assert_says, on_both_databases,
+};
 
 on_both_databases!(the_ledger_adds_up_and_a_spent_budget_refuses_new_work);
 
@@ -61,19 +63,37 @@ async fn the_ledger_adds_up_and_a_spent_budget_refuses_new_work(database: Databa
 }
 
 #[tokio::test]
-async fn a_push_that_the_budget_refuses_does_not_turn_the_check_green() {
+async fn a_push_that_the_budget_refuses_fails_its_check_until_it_is_rerun() {
     let mut conversation = Conversation::start().await;
     conversation.configure("on:\n  pull_request: { run: Quick, target: staging }\n").await;
     conversation.admin("PUT /credits/budget", json!({ "monthlyBudget": 0 })).await;
     conversation.push("change", "app.txt", Some("again")).await;
     assert_says!(conversation.answer().await.body, "monthly budget");
-    let gates = conversation.gates();
-    assert!(
-        gates
-            .iter()
-            .all(|it| !matches!(it.conclusion.as_deref(), Some("success" | "neutral" | "skipped"))),
-        "{gates:#?}"
-    );
-    assert_eq!(conversation.app.visits("/signup"), 0);
+    assert_eq!((conversation.conclusion().as_str(), conversation.app.visits("/")), ("failure", 0));
+
+    conversation.admin("PUT /credits/budget", json!({ "monthlyBudget": 5 })).await;
+    conversation
+        .repository
+        .press(WRITER, conversation.gate().id, Some("Rerun failed"))
+        .await
+        .unwrap();
+    conversation.answer().await;
+    assert_eq!(conversation.conclusion(), "success");
+    conversation.end().await;
+}
+
+#[tokio::test]
+async fn a_push_may_use_the_credits_of_the_run_that_it_cancels() {
+    let mut conversation = Conversation::start().await;
+    conversation.configure("on:\n  pull_request: { run: Held, target: staging }\n").await;
+    // Its two steps are estimated at a second, which is 0.017 credits.
+    conversation.admin("PUT /credits/budget", json!({ "monthlyBudget": 0.03 })).await;
+    for visit in 1..=2 {
+        conversation.push("change", "app.txt", Some(&visit.to_string())).await;
+        conversation.app.wait_for_visit("/held", visit).await;
+    }
+    conversation.app.release();
+    conversation.new_answers::<2>().await;
+    assert_eq!(conversation.conclusion(), "success");
     conversation.end().await;
 }

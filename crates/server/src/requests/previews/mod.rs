@@ -136,7 +136,10 @@ async fn settle(
             }
             Err(cause) => drop(
                 change
-                    .finish_run(&run, &run.subject.outline.untested(Status::Errored, cause))
+                    .finish_run(
+                        (&run.id, &run.request),
+                        &run.subject.outline.untested(Status::Errored, cause),
+                    )
                     .await?,
             ),
         }
