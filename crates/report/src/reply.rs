@@ -2,7 +2,7 @@
 
 use proofrun_spec::command::{self, Slip};
 use proofrun_spec::{Suite, counted, shorten};
-use pulldown_cmark::{Event, Options, Parser, TagEnd};
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use crate::markdown::{block, code};
 
@@ -47,7 +47,9 @@ pub fn plain(body: &str) -> String {
     for event in Parser::new_ext(body, Options::ENABLE_TABLES) {
         match event {
             Event::Text(words) | Event::Code(words) => text.push_str(&words),
-            Event::End(TagEnd::TableCell) => text.push_str("  "),
+            Event::Start(Tag::TableCell) if !text.is_empty() && !text.ends_with('\n') => {
+                text.push_str(" — ")
+            }
             Event::SoftBreak
             | Event::End(TagEnd::Paragraph | TagEnd::Item | TagEnd::TableHead | TagEnd::TableRow) => {
                 text.push('\n')

@@ -19,6 +19,13 @@ document.addEventListener("click", async ({ target }) => {
   target.textContent = "Copied";
 });
 
+document.addEventListener("keydown", ({ key }) => {
+  const menu = document.querySelector("details.account[open]");
+  if (key !== "Escape" || !menu) return;
+  menu.removeAttribute("open");
+  focus(menu.querySelector("summary"));
+});
+
 document.addEventListener("submit", (event) => {
   const form = event.target;
   if (!(form instanceof HTMLFormElement)) return;
@@ -79,7 +86,15 @@ function renew(part, fresh) {
   if (part.innerHTML === fresh.innerHTML) return;
   const focused = part.contains(document.activeElement) ? document.activeElement?.outerHTML : undefined;
   part.replaceChildren(...fresh.childNodes);
-  focus([...part.querySelectorAll("a, button")].find((control) => control.outerHTML === focused));
+  const controls = [...part.querySelectorAll("a, button")];
+  // The next key press must not land on a button that has taken another's place.
+  if (focused) focus(controls.find((control) => control.outerHTML === focused) ?? keptInReach(part));
+}
+
+/** @param {Element} part */
+function keptInReach(part) {
+  part.setAttribute("tabindex", "-1");
+  return part;
 }
 
 /** @param {string} html */

@@ -205,7 +205,7 @@ CREATE TABLE requests (
     UNIQUE (project_id, origin)
 );
 
-CREATE INDEX requests_by_sender ON requests (project_id, asked_by, created_at, id);
+CREATE INDEX requests_by_sender ON requests (project_id, LOWER(asked_by), created_at, id);
 CREATE INDEX requests_by_commit ON requests (project_id, checked_commit);
 CREATE INDEX requests_by_thread ON requests (project_id, thread);
 CREATE INDEX requests_by_project ON requests (project_id, created_at, id);

@@ -8,7 +8,8 @@ use proofrun_github::{Client, Error, Person};
 use secrecy::ExposeSecret;
 
 use super::{Membership, Role};
-use crate::store::{Deed, Member, Session, Sight, Workspace};
+use crate::jobs::Job;
+use crate::store::{Change, Deed, Member, Session, Sight, Workspace};
 use crate::{Services, ids};
 
 const LINK_LIFE: Duration = Duration::from_secs(24 * 3600);
@@ -48,6 +49,7 @@ pub(crate) async fn enter_by_setup_link(
         summary: "Came in by a one-time link.".to_owned(),
     };
     change.record(&session.workspace, &session.login, &deed).await?;
+    look_for_projects(services, &mut change).await?;
     change.commit().await?;
     Ok(Some(signed_in))
 }
@@ -77,6 +79,7 @@ pub(crate) async fn enter_with_github(
             .record(&first, "the operator", &Deed { project: None, action: "member.set", summary })
             .await?;
     }
+    look_for_projects(services, &mut change).await?;
     change.commit().await?;
     if let Some(earlier) = earlier {
         store.end_session(&earlier.hash).await?;
@@ -144,6 +147,14 @@ pub(crate) async fn memberships_of(
     // They may have been invited since they signed in.
     store.recognize(session.person, &session.login).await?;
     store.memberships(session.person).await
+}
+
+/// A repository that has sent no event yet, or has never been read, should be on their first page.
+async fn look_for_projects(services: &Services, change: &mut Change) -> Result<()> {
+    match services.github.credentials() {
+        Some(_) => change.enqueue(&Job::Discover { installation: None }).await,
+        None => Ok(()),
+    }
 }
 
 fn new_session(person: u64, login: String, life: Duration) -> (Session, SignedIn) {

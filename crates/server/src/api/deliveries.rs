@@ -55,6 +55,8 @@ pub(crate) struct Filter {
     pub pull_request: Option<u64>,
     /// Such as `issue_comment`.
     pub event: Option<String>,
+    /// Whether events about comments by bots, this one among them, are listed. By default they are.
+    pub bot_comments: Option<bool>,
     /// From 1 to 100. By default 20.
     pub limit: Option<u16>,
     /// The last page's `next`.
@@ -114,6 +116,7 @@ pub(crate) async fn page(caller: &Caller, filter: &Filter) -> Result<Paged<Deliv
         installations: &reach.installations,
         thread: filter.pull_request,
         event: filter.event.as_deref(),
+        has_bot_comments: filter.bot_comments.unwrap_or(true),
     };
     Ok(caller.services.store.list_deliveries(&listing, &window).await?.map(|it| reach.view(it)))
 }

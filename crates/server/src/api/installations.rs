@@ -20,6 +20,8 @@ pub(crate) struct InstallationView {
     pub account: String,
     /// To this workspace.
     pub is_signed_in: bool,
+    /// Signing it in here then moves it.
+    pub is_signed_in_elsewhere: bool,
     pub is_suspended: bool,
     /// The permissions that its owner has yet to accept. Null until GitHub has been asked.
     pub lacks: Option<Vec<String>>,
@@ -66,6 +68,7 @@ pub(super) async fn delete(bearer: Bearer, id: Segment) -> Result<StatusCode, Pr
 pub(crate) async fn read(caller: &Caller) -> Result<Vec<InstallationView>, Problem> {
     let view = |it: Installation| InstallationView {
         is_signed_in: is_own(caller, &it),
+        is_signed_in_elsewhere: it.is_signed_in && !is_own(caller, &it),
         id: it.id,
         account: it.account,
         is_suspended: it.details.as_ref().is_some_and(|it| it.is_suspended),

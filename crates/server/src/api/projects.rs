@@ -93,6 +93,11 @@ pub(crate) async fn all(caller: &Caller) -> Result<Vec<ProjectView>, Problem> {
         .store
         .progress(&projects.iter().map(Project::id).collect::<Vec<_>>())
         .await?;
+    for project in
+        projects.iter().filter(|it| progress.get(&it.id()).is_none_or(|it| it.survey.is_none()))
+    {
+        survey_if_stale(&caller.services, project, None).await?;
+    }
     Ok(projects
         .iter()
         .map(|it| view(caller, it, progress.remove(&it.id()).unwrap_or_default()))

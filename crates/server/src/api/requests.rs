@@ -112,7 +112,7 @@ pub(crate) async fn page(caller: &Caller, filter: &Filter) -> Result<Paged<Reque
         projects: &caller.project_ids(filter.repository.as_deref()).await?,
         thread: filter.pull_request,
         status: filter.status,
-        asked_by: filter.asked_by.as_deref(),
+        asked_by: filter.asked_by.as_deref().map(|name| name.trim_start_matches('@')),
     };
     Ok(caller.services.store.list_requests(&listing, &window).await?)
 }

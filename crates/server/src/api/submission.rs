@@ -136,7 +136,11 @@ pub(crate) async fn rerun(
     .for_trigger();
     let extent = if is_of_all { Rerun::All } else { Rerun::Failed(Choice::default()) };
     let decision = desk.rerun_of(services.store.runs_of(&earlier.id).await?, &extent);
-    let draft = affordable(desk.commission(order_in(decision, &desk, "id")?).await?)?;
+    let mut order = order_in(decision, &desk, "id")?;
+    if is_of_all && order.left_out.is_none() && !commission.command.starts_with("rerun") {
+        order.command.clone_from(&commission.command);
+    }
+    let draft = affordable(desk.commission(order).await?)?;
     let mut change = services.store.begin().await?;
     draft.submit(&mut change, &format!("api:{}", draft.request.id)).await?;
     change.commit().await?;

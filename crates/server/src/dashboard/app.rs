@@ -27,7 +27,8 @@ struct Review {
 /// GitHub takes a manifest only from the person's own browser, so this page's form goes there.
 pub(super) async fn review(visit: Visit) -> Shown {
     match Review::of(&visit) {
-        Ok(review) => visit.show("Create the GitHub App", &review),
+        Ok(review) => Visit { path: integrations::PATH.to_owned(), ..visit }
+            .show("Create the GitHub App", &review),
         Err(problem) => integrations::page(visit.refused(integrations::PATH, FORM, problem)).await,
     }
 }

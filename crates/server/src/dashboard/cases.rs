@@ -42,8 +42,9 @@ struct One<'a> {
     runs: Table,
 }
 
-pub(super) async fn list(visit: Visit) -> Shown {
-    let page = cases::page(&visit.caller, &visit.filter()?).await?;
+pub(super) async fn list(mut visit: Visit) -> Shown {
+    let filter = visit.filter()?;
+    let page = cases::page(&visit.caller, &filter).await?;
     let list = List {
         filters: visit.filters(["search", "repository", "order"]),
         repositories: projects::choices(&visit, "All repositories").await?,

@@ -18,6 +18,7 @@ struct List<'a> {
     filters: Form,
     repositories: Vec<Choice>,
     events: Vec<Choice>,
+    bot_comments: [Choice; 2],
     deliveries: Vec<DeliveryView>,
     pager: Pager,
 }
@@ -30,11 +31,15 @@ struct One<'a> {
     payload: Option<String>,
 }
 
-pub(super) async fn list(visit: Visit) -> Shown {
-    let page = deliveries::page(&visit.caller, &visit.filter()?).await?;
+pub(super) async fn list(mut visit: Visit) -> Shown {
+    let mut filter: deliveries::Filter = visit.filter()?;
+    // Each edit of our own comments comes back as an event.
+    filter.bot_comments.get_or_insert(false);
+    let page = deliveries::page(&visit.caller, &filter).await?;
     let events = manifest::EVENTS.iter().chain(&manifest::UNASKED_EVENTS);
     let list = List {
-        filters: visit.filters(["repository", "pullRequest", "event"]),
+        filters: visit.filters(["repository", "pullRequest", "event", "botComments"]),
+        bot_comments: [Choice::new("", "Hidden"), Choice::new("true", "Shown")],
         repositories: projects::choices(&visit, "All repositories").await?,
         events: Choice::optional("Any event", events.map(|name| Choice::plain(name))),
         pager: visit.pager("before", page.next),

@@ -27,11 +27,16 @@ pub(super) async fn admit(
             true => Ok(sign_in::ask_for(&services, &head.uri)),
             false => Err(Problem::new(
                 StatusCode::UNAUTHORIZED,
-                "You are signed out, so nothing was changed.",
+                "You are signed out, so nothing was changed. Sign in from another tab, and go back here to copy what you typed.",
             )),
         };
     };
     let mut visit = Visit::of(&services, session, &head.uri).await?;
+    if !head.method.is_safe()
+        && let Err(problem) = take_form(&mut visit, &head.headers, body).await
+    {
+        return layout::problem(&services, Some(&visit), &problem);
+    }
     let refusal = match scope {
         Some(_) if visit.memberships.is_empty() => return sign_in::without_workspace(&visit),
         Some(scope) => visit.caller.require(scope).err(),
@@ -39,12 +44,6 @@ pub(super) async fn admit(
     };
     if let Some(problem) = refusal {
         return layout::problem(&services, Some(&visit), &problem);
-    }
-    if !head.method.is_safe() {
-        match own_form(&visit, &head.headers, body).await {
-            Ok(fields) => visit.sent = fields,
-            Err(problem) => return layout::problem(&services, Some(&visit), &problem),
-        }
     }
     head.extensions.insert(visit.clone());
     let response = next.run(Request::from_parts(head, Body::empty())).await;
@@ -69,7 +68,8 @@ pub(super) fn relative(uri: &Uri) -> &str {
     uri.path_and_query().map_or("", |it| it.as_str().trim_start_matches('/'))
 }
 
-async fn own_form(visit: &Visit, headers: &HeaderMap, body: Body) -> Result<Fields, Problem> {
+/// A form acts on the workspace in which it was opened, even if another tab has moved on since.
+async fn take_form(visit: &mut Visit, headers: &HeaderMap, body: Body) -> Result<(), Problem> {
     let body = to_bytes(body, MAX_BODY_BYTES).await;
     let body = body.map_err(|_| {
         Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "This form holds more than 256 KiB.")
@@ -77,11 +77,17 @@ async fn own_form(visit: &Visit, headers: &HeaderMap, body: Body) -> Result<Fiel
     let fields = Fields::parse(&body);
     let is_from_here =
         headers.get("sec-fetch-site").is_none_or(|site| site == "same-origin" || site == "none");
+    let candidates =
+        visit.memberships.iter().map(|it| Visit { caller: visit.caller_in(it), ..visit.clone() });
     // Comparing hashes takes a time that says nothing about the token.
-    match is_from_here && ids::hash(fields.raw("token")) == ids::hash(&visit.token()) {
-        true => Ok(fields),
-        false => Err(Problem::forbidden(
-            "Nothing was changed: this form is from another site, an earlier sign-in or another workspace. Open its page again.",
-        )),
+    let is_its =
+        |it: &Visit| is_from_here && ids::hash(fields.raw("token")) == ids::hash(&it.token());
+    let own = [visit.clone()].into_iter().chain(candidates).find(is_its).ok_or_else(|| {
+        Problem::forbidden("Nothing was changed: this form is from another site, or from an earlier sign-in. Go back, and reload its page.")
+    })?;
+    if own.caller.workspace != visit.caller.workspace {
+        visit.services().store.choose_workspace(&visit.session, &own.caller.workspace).await?;
     }
+    *visit = Visit { sent: fields, ..own };
+    Ok(())
 }

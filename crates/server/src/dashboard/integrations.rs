@@ -93,7 +93,10 @@ pub(super) async fn sign_out(visit: Visit, Path(id): Path<String>) -> Shown {
 pub(super) async fn installed(mut visit: Visit) -> Shown {
     let caller = look_again(&mut visit).await?;
     let began_here = ids::hash(visit.query.raw("state")) == ids::hash(&visit.proof_of(INSTALLING));
-    match visit.query.given("installation_id") {
+    let known = installations::read(&caller).await?;
+    let would_move =
+        |id: &String| known.iter().any(|it| it.id.to_string() == *id && it.is_signed_in_elsewhere);
+    match visit.query.given("installation_id").filter(|id| !would_move(id)) {
         Some(id) if began_here && visit.administers() && !visit.session.is_operator() => {
             let signed_in = installations::sign_in(&caller, &id).await;
             visit.conclude((signed_in, Done::SignedIn), (PATH, ""), page).await

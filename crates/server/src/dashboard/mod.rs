@@ -106,6 +106,11 @@ pub(crate) fn routes(services: &Arc<Services>) -> Router<Arc<Services>> {
         (Some(Scope::WorkspaceWrite), "/settings", post(settings::save)),
         (Some(Scope::WorkspaceWrite), "/settings/defaults", post(settings::save_defaults)),
         (Some(Scope::WorkspaceWrite), "/settings/workspaces", post(settings::make_workspace)),
+        (
+            Some(Scope::WorkspaceWrite),
+            "/settings/workspaces/{id}/delete",
+            post(settings::delete_workspace),
+        ),
         (Some(Scope::WorkspaceRead), "/settings/integrations", get(integrations::page)),
         (
             Some(Scope::WorkspaceWrite),
@@ -149,5 +154,11 @@ pub(crate) fn routes(services: &Arc<Services>) -> Router<Arc<Services>> {
     (open.into_iter().chain(of_evidence).chain(guarded))
         .fold(Router::new(), |router, (path, route)| router.route(path, route))
         .fallback(async || Problem::new(StatusCode::NOT_FOUND, "There is no page at this address."))
+        .method_not_allowed_fallback(async || {
+            Problem::new(
+                StatusCode::METHOD_NOT_ALLOWED,
+                "This address only takes a form, and has no page.",
+            )
+        })
         .layer(from_fn_with_state(services.clone(), layout::dress))
 }

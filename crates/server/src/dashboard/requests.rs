@@ -52,8 +52,9 @@ struct Failure<'a> {
     picture: Option<String>,
 }
 
-pub(super) async fn list(visit: Visit) -> Shown {
-    let page = requests::page(&visit.caller, &visit.filter()?).await?;
+pub(super) async fn list(mut visit: Visit) -> Shown {
+    let filter = visit.filter()?;
+    let page = requests::page(&visit.caller, &filter).await?;
     let list = List {
         filters: visit.filters(["repository", "status", "pullRequest", "askedBy"]),
         repositories: projects::choices(&visit, "All repositories").await?,
@@ -71,7 +72,7 @@ pub(super) async fn one(visit: Visit, Path(id): Path<String>) -> Shown {
     let own = store.find_request(&id).await?.and_then(|request| visit.caller_for(&request.project));
     if let Some(caller) = own.filter(|it| it.workspace != visit.caller.workspace) {
         store.choose_workspace(&visit.session, &caller.workspace).await?;
-        return visit.go(&visit.address());
+        return visit.report(Done::Switched, &visit.path);
     }
     let request = requests::find(&visit.caller, &id).await?;
     // These are read after the request, so one that has finished has no unfinished run.
@@ -140,8 +141,8 @@ fn failures_in(run: &Run) -> impl Iterator<Item = Failure<'_>> {
 fn title(request: &Request) -> String {
     match &request.content {
         Content::Tests(commission) => commission.command.clone(),
-        Content::Reply { is_help: true, .. } => "help".to_owned(),
-        Content::Reply { body, .. } | Content::Rejection { body, .. } => {
+        Content::Reply { command, .. } => command.clone(),
+        Content::Rejection { body, .. } => {
             shorten(&reply::plain(body).split_whitespace().collect::<Vec<_>>().join(" "), 90)
         }
     }

@@ -33,7 +33,7 @@ pub(super) struct Table {
 
 impl HtmlSafe for Table {}
 
-pub(super) async fn list(visit: Visit) -> Shown {
+pub(super) async fn list(mut visit: Visit) -> Shown {
     let filter: Filter = visit.filter()?;
     let (page, mut cases) = (runs::page(&visit.caller, &filter).await?, Vec::new());
     if let Some(id) = &filter.case_id {

@@ -1,6 +1,7 @@
 //! A workspace's general settings, and its audit log.
 
 use askama::Template;
+use axum::extract::Path;
 
 use super::Shown;
 use super::defaults::{self, Defaults};
@@ -11,7 +12,7 @@ use super::words::{self, Done};
 use crate::accounts::Role;
 use crate::api::audit::{self, AuditView};
 use crate::api::projects;
-use crate::api::workspace::{self, NewWorkspace, WorkspaceView};
+use crate::api::workspace::{self, NewWorkspace, WorkspaceSummary, WorkspaceView};
 
 const PATH: &str = "settings";
 
@@ -23,6 +24,7 @@ struct General<'a> {
     joining: [Choice; 3],
     defaults: Defaults,
     another: Form,
+    others: Vec<WorkspaceSummary>,
 }
 
 #[derive(Template)]
@@ -35,7 +37,13 @@ struct Audit {
 pub(super) async fn page(visit: Visit) -> Shown {
     let (stored, projects) =
         (workspace::read(&visit.caller).await?, projects::all(&visit.caller).await?);
+    let mut others = Vec::new();
+    if visit.administers() && visit.caller.workspace.is_first() {
+        others = workspace::all(&visit.caller).await?;
+        others.retain(|it| it.id != visit.caller.workspace.id());
+    }
     let page = General {
+        others,
         general: visit.form(
             "general",
             [("name", &stored.name), ("joinAs", stored.join_as.map_or("", Role::name))],
@@ -73,7 +81,13 @@ pub(super) async fn make_workspace(visit: Visit) -> Shown {
     visit.conclude((made, Done::WorkspaceMade), (PATH, "another"), page).await
 }
 
-pub(super) async fn audit(visit: Visit) -> Shown {
-    let page = audit::page(&visit.caller, &visit.filter()?).await?;
+pub(super) async fn delete_workspace(visit: Visit, Path(id): Path<String>) -> Shown {
+    let removed = workspace::remove(&visit.caller, &id).await;
+    visit.conclude((removed, Done::Removed), (PATH, ""), page).await
+}
+
+pub(super) async fn audit(mut visit: Visit) -> Shown {
+    let paging = visit.filter()?;
+    let page = audit::page(&visit.caller, &paging).await?;
     visit.show("Audit log", &Audit { pager: visit.pager("before", page.next), entries: page.items })
 }

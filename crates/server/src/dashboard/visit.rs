@@ -85,12 +85,15 @@ impl Visit {
     pub(super) fn caller_for(&self, project: &Project) -> Option<Caller> {
         let own =
             self.memberships.iter().find(|it| Some(&it.workspace) == project.workspace.as_ref())?;
-        let caller = Caller {
+        Some(self.caller_in(own)).filter(|caller| caller.sees(project))
+    }
+
+    pub(super) fn caller_in(&self, own: &Membership) -> Caller {
+        Caller {
             workspace: own.workspace.clone(),
             scopes: own.role.scopes(),
             ..self.caller.clone()
-        };
-        caller.sees(project).then_some(caller)
+        }
     }
 
     pub(super) fn administers(&self) -> bool {
@@ -111,8 +114,25 @@ impl Visit {
         ids::hash(&format!("{purpose} {} {}", self.session.hash, self.caller.workspace.id()))
     }
 
-    pub(super) fn filter<T: DeserializeOwned>(&self) -> Result<T, Problem> {
-        input::pairs(&self.query.encoded())
+    /// A value that cannot be read is left out, and marked in the form of the filters.
+    pub(super) fn filter<T: DeserializeOwned>(&mut self) -> Result<T, Problem> {
+        let mut usable = self.query.without(&["pullRequest"]);
+        let mut outcome = self.query.number::<u64>("pullRequest", "42").map(|number| {
+            number.into_iter().for_each(|it| usable = usable.with("pullRequest", &it.to_string()));
+        });
+        loop {
+            if let Err(problem) = outcome {
+                self.sent = self.query.clone();
+                self.mistake.get_or_insert(("filter", problem));
+            }
+            let problem = match input::pairs(&usable.encoded()) {
+                Ok(filter) => return Ok(filter),
+                Err(problem) => problem,
+            };
+            let field = problem.field.as_deref().filter(|field| usable.given(field).is_some());
+            usable = usable.without(&[field.ok_or_else(|| problem.clone())?]);
+            outcome = Err(problem);
+        }
     }
 
     pub(super) fn is_filtered(&self) -> bool {

@@ -33,6 +33,7 @@ deeds! {
     AppCreated "app-created" "The GitHub App is created."
     SignedIn "signed-in" "The account is signed in."
     SignedOut "signed-out" "The account is signed out. Its runs are cancelled, and its history is kept."
+    Switched "switched" "This request is in another of your workspaces, so you are now in that one."
     Refreshed "refreshed" "GitHub has been asked again."
 }
 

@@ -73,7 +73,7 @@ impl Occasion<'_> {
         match self.follow(&project, &pull_request, &mentions, comment, &asker).await {
             Ok(Some((draft, cancellation))) => {
                 // Whoever asks for help is setting up, and looks at the checklist next.
-                let is_help = matches!(draft.request.content, Content::Reply { is_help: true, .. });
+                let is_help = draft.request.is_help();
                 let jobs = Vec::from_iter(is_help.then(|| Job::Survey { project: project.id() }));
                 Ok(Outcome { cancellation, jobs, ..Outcome::answered(draft, origin) })
             }
@@ -105,7 +105,7 @@ impl Occasion<'_> {
             project,
             Some(thread),
             Asker::Person(login.to_owned()),
-            Content::Reply { body, is_help: false },
+            Content::Reply { body, command: "logout".to_owned() },
         );
         Ok(Outcome { sign_out: Some(sign_out), ..Outcome::answered(request.into(), origin) })
     }
@@ -132,7 +132,7 @@ impl Occasion<'_> {
         let draft = match decision {
             Decision::Talk | Decision::RerunFailed(_) => return Ok(None),
             Decision::Logout => desk.rejection(reply::logout_stands_alone()),
-            Decision::Help => desk.reply(reply::help(handle, &desk.reader.suite), true),
+            Decision::Help => desk.reply("help", reply::help(handle, &desk.reader.suite)),
             Decision::Rejected(slip) => desk.rejection(reply::rejected(&slip, handle)),
             Decision::Cancel(choice) => {
                 self.wait_for_turn().await?;
@@ -143,7 +143,7 @@ impl Occasion<'_> {
                     cancellation =
                         Cancellation::of(&services.store, requests, &reason, is_meant).await?;
                 }
-                desk.reply(reply::cancelled(cancellation.count()), false)
+                desk.reply("cancel", reply::cancelled(cancellation.count()))
             }
             Decision::Run(_)
                 if pull_request.from_fork && !self.was_head(pull_request, comment).await? =>

@@ -118,8 +118,8 @@ impl<'a> Desk<'a> {
         self.reader.rerun(rerun, &Standing::of(&history.records()))
     }
 
-    pub(crate) fn reply(&self, body: String, is_help: bool) -> Draft {
-        self.request(Content::Reply { body, is_help }).into()
+    pub(crate) fn reply(&self, command: &str, body: String) -> Draft {
+        self.request(Content::Reply { body, command: command.to_owned() }).into()
     }
 
     pub(crate) fn rejection(&self, mut body: String) -> Draft {

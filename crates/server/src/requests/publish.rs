@@ -50,9 +50,7 @@ pub(crate) async fn publish(services: &Services, id: &RequestId) -> Result<()> {
         Some((thread, body)) => publisher.comment(thread, &body).await,
         None => Ok(()),
     };
-    if commented.is_ok()
-        && matches!(publisher.request.content, Content::Reply { is_help: true, .. })
-    {
+    if commented.is_ok() && publisher.request.is_help() {
         store.note_help_answered(&publisher.request.project).await?;
     }
     enqueue(store, conclude).await?;

@@ -35,6 +35,7 @@ pub(crate) struct DeliveryListing<'a> {
     pub installations: &'a [i64],
     pub thread: Option<u64>,
     pub event: Option<&'a str>,
+    pub has_bot_comments: bool,
 }
 
 impl Delivery {
@@ -82,6 +83,10 @@ impl Store {
             .then(&format!("AND (project_id <> 0 OR {installations})"))
             .and("thread = ?", listing.thread)
             .and("event = ?", listing.event)
+            .and(
+                "event <> 'issue_comment' OR sender NOT LIKE ?",
+                (!listing.has_bot_comments).then_some("%[bot]"),
+            )
             .page(self, ("deliveries", "received_at"), window, |it: &Delivery| &it.id)
             .await
     }

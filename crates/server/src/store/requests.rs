@@ -35,8 +35,8 @@ pub(crate) enum Content {
     /// Help, or word that something is done.
     Reply {
         body: String,
-        #[serde(default)]
-        is_help: bool,
+        /// What was asked, such as `help`.
+        command: String,
     },
     Rejection {
         body: String,
@@ -111,6 +111,10 @@ pub(crate) struct Listing<'a> {
 }
 
 impl Request {
+    pub(crate) fn is_help(&self) -> bool {
+        matches!(&self.content, Content::Reply { command, .. } if command == "help")
+    }
+
     pub(crate) fn new(
         project: &Project,
         thread: Option<u64>,
@@ -263,7 +267,7 @@ impl Store {
             .among("project_id", listing.projects)
             .and("thread = ?", listing.thread)
             .and("status = ?", listing.status.map(State::name))
-            .and("asked_by = ?", listing.asked_by)
+            .and("LOWER(asked_by) = LOWER(?)", listing.asked_by)
             .page(self, ("requests", "created_at"), window, |it: &Row| &it.id)
             .await?
             .try_map(Row::into_request)

@@ -175,7 +175,7 @@ async fn a_parked_job_waits_for_its_project_to_be_reachable() {
 async fn an_origin_asks_once_and_a_run_has_one_result() {
     on_both(async |store| {
         let project = project(&store, true).await;
-        let reply = || Content::Reply { body: "'); DROP TABLE runs; \0".into(), is_help: false };
+        let reply = || Content::Reply { body: "'); DROP TABLE runs; \0".into(), command: "help".into() };
         let request = || Request::new(&project, Some(1), Asker::Person("ada".into()), reply());
         let aim = Aim {
             host: None,

@@ -30,6 +30,14 @@ pub(crate) struct StoredModel {
     pub sealed_key: String,
 }
 
+pub(crate) struct ListedWorkspace {
+    pub id: String,
+    pub name: String,
+    pub administrators: Vec<String>,
+    /// Whether anyone has ever signed in to it.
+    pub is_entered: bool,
+}
+
 impl Workspace {
     /// The operator's: that of the one-time link, the accounts that are listed, and the admin key.
     pub(crate) fn first() -> Self {
@@ -68,6 +76,29 @@ impl Store {
         })
     }
 
+    pub(crate) async fn workspaces(&self) -> Result<Vec<ListedWorkspace>> {
+        let select = sqlx::query_as("SELECT id, name FROM workspaces ORDER BY LOWER(name), id");
+        let rows: Vec<(String, String)> = select.fetch_all(&self.pool).await?;
+        let select = sqlx::query_as(
+            "SELECT workspace_id, login, role, person_id FROM members ORDER BY login",
+        );
+        let members: Vec<(String, String, String, i64)> = select.fetch_all(&self.pool).await?;
+        let listed = |(id, name): (String, String)| {
+            let own = members.iter().filter(|(workspace, ..)| *workspace == id);
+            let administrators = own
+                .clone()
+                .filter(|(_, _, role, _)| Role::named(role) == Some(Role::Administrator));
+            ListedWorkspace {
+                administrators: administrators.map(|(_, login, ..)| login.clone()).collect(),
+                is_entered: id == Workspace::first().0
+                    || own.clone().any(|(.., person)| *person != 0),
+                id,
+                name,
+            }
+        };
+        Ok(rows.into_iter().map(listed).collect())
+    }
+
     /// With no project, the workspace's own.
     pub(crate) async fn defaults(
         &self,
@@ -89,6 +120,18 @@ impl Change {
         let insert = sqlx::query("INSERT INTO workspaces (id, name) VALUES ($1, $2)");
         insert.bind(&id).bind(name).execute(&mut *self.transaction).await?;
         Ok(Workspace(id))
+    }
+
+    /// For one that nobody has entered, and so holds nothing else.
+    pub(crate) async fn remove_workspace(&mut self, id: &str) -> Result<()> {
+        for delete in [
+            "DELETE FROM members WHERE workspace_id = $1 AND person_id = 0",
+            "DELETE FROM audit WHERE workspace_id = $1",
+            "DELETE FROM workspaces WHERE id = $1",
+        ] {
+            sqlx::query(delete).bind(id).execute(&mut *self.transaction).await?;
+        }
+        Ok(())
     }
 
     pub(crate) async fn describe_workspace(

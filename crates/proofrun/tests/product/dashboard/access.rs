@@ -57,6 +57,7 @@ async fn things(conversation: &mut Conversation) -> Vec<(&'static str, String)> 
         ("evidence/{name}", format!("evidence/{picture}")),
         ("projects/{owner}/{name}", "projects/acme/shop".to_owned()),
         ("members/{login}", format!("members/{WRITER}")),
+        ("workspaces/{id}", "workspaces/first".to_owned()),
         ("secrets/{name}", "secrets/KETTLE".to_owned()),
     ]);
     things
@@ -144,7 +145,7 @@ async fn every_route_is_closed_to_a_stranger_a_viewer_and_another_workspace(data
         // GitHub shows them the installation, and the last member form is about their own workspace.
         let is_theirs = pattern.contains("/installations/") || pattern.contains("/members/");
         assert!(
-            !pattern.contains('{') || is_theirs || answer.status == 404,
+            !pattern.contains('{') || is_theirs || matches!(answer.status, 403 | 404),
             "another workspace: {method} {path}: {answer:?}"
         );
         for word in

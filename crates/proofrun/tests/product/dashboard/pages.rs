@@ -261,3 +261,21 @@ async fn a_comment_that_got_no_answer_is_found_with_the_reason() {
     );
     conversation.end().await;
 }
+
+#[tokio::test]
+async fn filters_take_what_people_type_and_mark_what_cannot_be_read() {
+    let mut conversation = Conversation::start().await;
+    let owner = administrator(&conversation).await;
+    conversation.ask("@proofrun help").await;
+    assert_says!(
+        owner.read("/requests?pullRequest=%231&askedBy=%40ADA&status=").await,
+        ">help</a>"
+    );
+    assert_says!(owner.read("/requests?pullRequest=2").await, "Nothing matches");
+    let page = owner.get("/requests?pullRequest=one&from=mail").await.expect(422);
+    assert_says!(page, "“Pull request” takes a number", "value=\"one\"", ">help</a>");
+    assert!(!owner.read("/deliveries").await.contains("[bot]"));
+    assert_says!(owner.read("/deliveries?botComments=true").await, "[bot]");
+    assert_says!(owner.get("/credits/budget").await.expect(405), "has no page");
+    conversation.end().await;
+}

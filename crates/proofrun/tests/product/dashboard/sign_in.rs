@@ -94,22 +94,44 @@ async fn someone_in_two_workspaces_is_led_to_the_right_one_and_a_form_stays_with
         .await
         .expect(303);
     let (page, in_first) = (owner.read("/runs").await, owner.token().await);
-    owner
-        .post("/workspace", &[("workspace", between(&page, "name=\"workspace\" value=\"", "\""))])
-        .await
-        .expect(303);
+    let second = between(&page, "name=\"workspace\" value=\"", "\"");
+    owner.post("/workspace", &[("workspace", second)]).await.expect(303);
     assert_says!(owner.read("/runs").await, "Administrator of Second", "No runs yet");
+    assert_says!(owner.read("/settings/integrations").await, "In another workspace", "Move here");
+
+    let evidence = owner.read(&format!("/runs/{}/", between(&comment, "/runs/", "/"))).await;
+    let request = format!("/requests/{}", between(&evidence, "/requests/", "\""));
+    owner.get(&request).await.expect(303);
+    assert_says!(owner.read(&request).await, "Administrator of Default", ">Signup</a>");
+
+    owner.post("/workspace", &[("workspace", second)]).await.expect(303);
     owner
         .send(
             owner.request("POST", "/credits/budget"),
             &[("monthlyBudget", "5"), ("token", &in_first)],
         )
         .await
-        .expect(403);
+        .expect(303);
+    assert_eq!(conversation.admin("GET /credits", Value::Null).await["monthlyBudget"], 5.0);
 
-    let evidence = owner.read(&format!("/runs/{}/", between(&comment, "/runs/", "/"))).await;
-    let request = format!("/requests/{}", between(&evidence, "/requests/", "\""));
-    owner.get(&request).await.expect(303);
-    assert_says!(owner.read(&request).await, "Administrator of Default", ">Signup</a>");
+    owner
+        .post("/settings/workspaces", &[("name", "second"), ("administrator", "typo")])
+        .await
+        .expect(409);
+    owner
+        .post("/settings/workspaces", &[("name", "Third"), ("administrator", "typo")])
+        .await
+        .expect(303);
+    owner.post(&format!("/settings/workspaces/{second}/delete"), &[]).await.expect(409);
+    let third =
+        between(&owner.read("/settings").await, "action=\"settings/workspaces/", "\"").to_owned();
+    owner.post(&format!("/settings/workspaces/{third}"), &[]).await.expect(303);
+    assert_eq!(
+        conversation.admin("GET /workspaces", Value::Null).await["workspaces"]
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
     conversation.end().await;
 }
