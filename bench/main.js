@@ -7,6 +7,7 @@ import { parseArgs } from "node:util";
 import { django, todomvc } from "./apps.js";
 import { interleaved, peakMemory, time } from "./measure.js";
 import { plant, SAMPLES } from "./planted.js";
+import { review } from "./review.js";
 import { DIMENSIONS, growingApp, writeProject } from "./scale.js";
 
 /** @typedef {import("./measure.js").Command} Command */
@@ -116,14 +117,14 @@ const PARTS = {
 
 try {
   for (const name of positionals.length > 0 ? positionals : Object.keys(PARTS)) {
-    if (name.startsWith("planted")) {
+    if (/^(planted|review)/.test(name)) {
       const samples = name.includes(":") ? name.split(":").slice(1) : Object.keys(SAMPLES);
-      for (const sample of samples) await plant(PROGRAM, scratch, sample);
+      for (const sample of samples) await (name.startsWith("review") ? review : plant)(PROGRAM, scratch, sample);
       continue;
     }
     const [start, compare] = PARTS[name] ?? [];
     if (!start || !compare)
-      throw new Error(`There is no part "${name}". The parts are planted, ${Object.keys(PARTS).join(", ")}.`);
+      throw new Error(`There is no part "${name}". The parts are planted, review, ${Object.keys(PARTS).join(", ")}.`);
     const app = await start();
     await compare(app).finally(app.stop);
   }

@@ -8,6 +8,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { serve } from "./apps.js";
 
 /** @typedef {import("./apps.js").App} App */
+/** @typedef {{ source: string, start: (folder: string) => Promise<App> }} Sample */
 /** @typedef {{ file: string, old: string, new: string }} Edit */
 /** @typedef {{ name: string, kind: "bug" | "harmless", edits: Edit[] }} Change */
 
@@ -18,7 +19,7 @@ const BUDGET = "30";
 /** @type {(folder: string) => Promise<App>} */
 const serveFolder = (folder) => serve((path) => readFile(join(folder, path === "/" ? "index.html" : path)));
 
-/** @type {Record<string, { source: string, start: (folder: string) => Promise<App> }>} */
+/** @type {Record<string, Sample>} */
 export const SAMPLES = {
   shop: { source: join(HERE, "../crates/proofrun/demo/shop"), start: serveFolder },
   vite: { source: join(HERE, "planted/vite"), start: startVite },
@@ -26,7 +27,7 @@ export const SAMPLES = {
 };
 
 /** @param {string} cwd @param {string} program @param {string[]} words @returns {void} */
-function complete(cwd, program, ...words) {
+export function complete(cwd, program, ...words) {
   const { status, stderr } = spawnSync(program, words, { cwd, encoding: "utf8" });
   if (status !== 0) throw new Error(`${words.join(" ")} failed: ${stderr}`);
 }
@@ -52,11 +53,10 @@ async function startDjango(cwd) {
   return { url, stop: () => void server.kill() };
 }
 
-/** @template T @param {string} name @param {Edit[]} edits @param {string} side @param {(url: string) => Promise<T>} work @returns {Promise<T>} */
-async function withFresh(name, edits, side, work) {
-  const [sample, folder] = [SAMPLES[name], join(INSTALLED, "vite", side)];
+/** @param {string} name @param {Edit[]} edits @param {string} folder @returns {Promise<Sample>} */
+export async function copyInto(name, edits, folder) {
+  const sample = SAMPLES[name];
   if (!sample) throw new Error(`There is no sample named ${name}.`);
-  await rm(folder, { recursive: true, force: true });
   await cp(sample.source, folder, { recursive: true });
   for (const edit of edits) {
     const text = await readFile(join(folder, edit.file), "utf8");
@@ -66,17 +66,25 @@ async function withFresh(name, edits, side, work) {
       text.replace(edit.old, () => edit.new),
     );
   }
-  const app = await sample.start(folder);
+  return sample;
+}
+
+/** @template T @param {string} name @param {Edit[]} edits @param {string} side @param {(url: string) => Promise<T>} work @returns {Promise<T>} */
+export async function withFresh(name, edits, side, work) {
+  const folder = join(INSTALLED, "vite", side);
+  await rm(folder, { recursive: true, force: true });
+  const app = await (await copyInto(name, edits, folder)).start(folder);
   return work(app.url).finally(app.stop);
 }
+
+/** @type {(name: string) => Promise<Change[]>} */
+export const changesOf = async (name) => JSON.parse(await readFile(join(HERE, `planted/changes/${name}.json`), "utf8"));
 
 /** @param {string} program @param {string} cwd @param {string} name @returns {Promise<void>} */
 export async function plant(program, cwd, name) {
   /** @type {(...words: string[]) => Promise<number>} */
   const proofrun = async (...words) => (await once(spawn(program, words, { cwd, stdio: "ignore" }), "exit"))[0];
-  /** @type {Change[]} */
-  const changes = JSON.parse(await readFile(join(HERE, `planted/changes/${name}.json`), "utf8"));
-  for (const { name: change, kind, edits } of changes) {
+  for (const { name: change, kind, edits } of await changesOf(name)) {
     const options = ["--interact", "--budget", BUDGET, "--json", "compared.json"];
     await withFresh(name, [], "base", (base) =>
       withFresh(name, edits, "head", (head) => proofrun("compare", "--base-url", base, "--url", head, ...options)),

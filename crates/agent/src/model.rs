@@ -9,7 +9,9 @@ use genai::{Client, ModelIden, ServiceTarget};
 use serde_json::Value;
 use url::{Host, Url};
 
-const TIME_LIMIT: Duration = Duration::from_secs(60);
+/// Someone is waiting for the answer to a command.
+const CHOOSING_LIMIT: Duration = Duration::from_secs(60);
+const USUAL_PATIENCE: Duration = Duration::from_secs(180);
 /// Room for a model that reasons before it answers.
 const MOST_ANSWER_TOKENS: u32 = 4_000;
 
@@ -28,8 +30,10 @@ const PROVIDERS: [(&str, AdapterKind, &str, &str); 3] = [
 #[derive(Clone)]
 pub struct Model {
     name: String,
-    client: Client,
-    target: ServiceTarget,
+    pub(crate) client: Client,
+    pub(crate) target: ServiceTarget,
+    /// The longest that one answer may take.
+    pub(crate) patience: Duration,
 }
 
 /// In tokens.
@@ -37,6 +41,27 @@ pub struct Model {
 pub struct Usage {
     pub input: u32,
     pub output: u32,
+}
+
+impl From<&genai::chat::Usage> for Usage {
+    fn from(usage: &genai::chat::Usage) -> Self {
+        let count = |tokens: Option<i32>| tokens.unwrap_or(0).try_into().unwrap_or(0);
+        Self { input: count(usage.prompt_tokens), output: count(usage.completion_tokens) }
+    }
+}
+
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, more: Self) {
+        self.input = self.input.saturating_add(more.input);
+        self.output = self.output.saturating_add(more.output);
+    }
+}
+
+impl Usage {
+    /// The prices are for a million tokens read, and for a million written.
+    pub fn credits(self, (input, output): (f64, f64)) -> f64 {
+        (f64::from(self.input) * input + f64::from(self.output) * output) / 1e6
+    }
 }
 
 impl Model {
@@ -61,9 +86,7 @@ impl Model {
     ) -> Result<Self, String> {
         let (adapter, name, _, usual_url) =
             provider_of(setting).map_err(|forms| format!("The model must look like {forms}."))?;
-        let mut http = reqwest::Client::builder()
-            .timeout(TIME_LIMIT)
-            .redirect(reqwest::redirect::Policy::none());
+        let mut http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
         if let Some(proxy) = proxy {
             // With `socks5h` the proxy resolves the name, and so sees the address that it checks.
             let proxy = reqwest::Proxy::all(proxy.replacen("socks5:", "socks5h:", 1));
@@ -75,6 +98,7 @@ impl Model {
         let base = url.map_or(usual_url, Url::as_str).trim_end_matches('/');
         Ok(Self {
             name: setting.trim().to_owned(),
+            patience: USUAL_PATIENCE,
             client: Client::builder()
                 .with_reqwest(http)
                 .build()
@@ -85,6 +109,10 @@ impl Model {
                 model: ModelIden::new(adapter, name),
             },
         })
+    }
+
+    pub fn with_patience(self, patience: Duration) -> Self {
+        Self { patience, ..self }
     }
 
     pub fn name(&self) -> &str {
@@ -103,7 +131,9 @@ impl Model {
         let options = ChatOptions::default()
             .with_max_tokens(MOST_ANSWER_TOKENS)
             .with_response_format(JsonSpec::new("answer", schema));
-        let response = self.client.exec_chat(self.target.clone(), request, Some(&options)).await;
+        let asking = self.client.exec_chat(self.target.clone(), request, Some(&options));
+        let response =
+            tokio::time::timeout(CHOOSING_LIMIT.min(self.patience), asking).await.ok()?;
         let response = response
             .inspect_err(|error| {
                 tracing::warn!(
@@ -113,12 +143,7 @@ impl Model {
                 )
             })
             .ok()?;
-        let count = |tokens: Option<i32>| tokens.unwrap_or(0).try_into().unwrap_or(0);
-        let usage = Usage {
-            input: count(response.usage.prompt_tokens),
-            output: count(response.usage.completion_tokens),
-        };
-        Some((response.texts().concat(), usage))
+        Some((response.texts().concat(), Usage::from(&response.usage)))
     }
 }
 

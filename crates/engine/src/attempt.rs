@@ -4,11 +4,12 @@ use std::ops::Range;
 use std::time::Duration;
 
 use futures::future::OptionFuture;
-use proofrun_spec::results::{Platform, ScenarioResult, Status, StepPlace, StepResult};
+use proofrun_spec::results::{Assistance, Platform, ScenarioResult, Status, StepPlace, StepResult};
 use proofrun_spec::step::Command;
 use proofrun_spec::{Instruction, Script, Section, Side};
 use tokio::time::{Instant, timeout};
 
+use crate::assistance;
 use crate::audit::Audit;
 use crate::evidence::{Witness, milliseconds};
 use crate::player::Stop;
@@ -53,6 +54,7 @@ impl<'a> Attempt<'a> {
     /// Gives the stage as the scenario left it, if it passed.
     pub(crate) async fn run(&mut self, signed_in: &SignedIn) -> Option<Stage<'a>> {
         let (started, cancel) = (Instant::now(), &self.run.runner.cancel);
+        self.result.assistance.clone_from(&signed_in.assistance);
         let mut witness = Witness::new(self.run.runner, &self.result);
         let mut stage =
             match cancel.run_until_cancelled(Stage::open(self.run, self.script, signed_in)).await {
@@ -87,7 +89,7 @@ impl<'a> Attempt<'a> {
         self.run.plan.login.as_ref().is_some_and(|login| std::ptr::eq(login, self.script))
     }
 
-    async fn play_all(&mut self, stage: &mut Stage<'_>, witness: &mut Witness<'_>) {
+    async fn play_all(&mut self, stage: &mut Stage<'a>, witness: &mut Witness<'_>) {
         let limit = self.run.plan.timeout.unwrap_or(SCENARIO_LIMIT);
         let instructions = &self.script.instructions;
         let after_each = instructions
@@ -138,7 +140,7 @@ impl<'a> Attempt<'a> {
     async fn play(
         &mut self,
         steps: Range<usize>,
-        stage: &mut Stage<'_>,
+        stage: &mut Stage<'a>,
         witness: &mut Witness<'_>,
     ) -> Result<(), Stop> {
         for index in steps.clone() {
@@ -147,10 +149,15 @@ impl<'a> Attempt<'a> {
             if let Some(meddler) = &mut self.meddler {
                 Box::pin(meddler.before(index, self.script, stage)).await?;
             }
-            stage.perform(instruction).await?;
+            let (outcome, help) =
+                Box::pin(assistance::perform(self.run.runner, stage, instruction)).await;
+            let step = self.result.steps[index].place.clone();
+            self.result.assistance.extend(help.map(|help| Assistance { step, help }));
+            outcome?;
             // An answer that is still on its way must be checked against the contract too.
-            let has_more_to_come = matches!(instruction.step.command, Command::Act(_))
-                || self.run.contract().is_some();
+            let has_more_to_come =
+                matches!(instruction.step.command, Command::Act(_) | Command::Free(_))
+                    || self.run.contract().is_some();
             if index + 1 == steps.end && has_more_to_come {
                 stage.finish().await?;
             }

@@ -4,12 +4,14 @@
 //! same way on every platform.
 
 mod api;
+mod assistance;
 mod attempt;
 mod audit;
 mod compare;
 mod custody;
 mod evidence;
 mod files;
+mod hands;
 mod http;
 mod mail;
 mod notes;
@@ -24,11 +26,15 @@ mod secrets;
 mod settling;
 mod sight;
 mod stage;
+mod tour;
 mod variables;
 mod view;
 
+pub use assistance::{Assistant, Attempted, FreeStep, is_about_naming};
 pub use compare::{Build, Exploration, compare};
 pub use files::Files;
+pub use hands::{Hands, Look};
 pub use recording::Recording;
 pub use schedule::{Observer, Runner};
 pub use secrets::Secrets;
+pub use tour::{Rig, Tour};

@@ -155,7 +155,11 @@ impl<'a> Run<'a> {
             let mut attempt = Attempt::new(self, script, platform);
             let mut ended_with = None;
             if let Some(stage) = attempt.run(signed_in).await.filter(|_| attempt.is_login()) {
-                ended_with = stage.into_signed_in().await.map_err(|stop| attempt.stop(stop)).ok();
+                ended_with = stage
+                    .into_signed_in(attempt.result.assistance.clone())
+                    .await
+                    .map_err(|stop| attempt.stop(stop))
+                    .ok();
             }
             let Attempt { result, audit, .. } = attempt;
             if matches!(result.status, Status::Passed | Status::Cancelled)

@@ -53,6 +53,8 @@ pub struct Runner<'a> {
     /// Screenshots are written, and not compared with.
     pub updates_screenshots: bool,
     pub evidence: Level,
+    /// For free-form steps and healing.
+    pub assistant: Option<&'a dyn crate::Assistant>,
 }
 
 /// What one worker does in one go. With no scenarios it only prepares for them.

@@ -8,6 +8,7 @@ use std::time::Duration;
 use futures::future::OptionFuture;
 use proofrun_drivers::{SavedState, SessionOptions};
 use proofrun_spec::evidence::Level;
+use proofrun_spec::results::Assistance;
 use proofrun_spec::step::{Action, Api, Command, Expectation, Locator, Memory, Step};
 use proofrun_spec::{Instruction, Script, paths};
 use tokio::time::{Instant, sleep, timeout};
@@ -32,6 +33,8 @@ pub(crate) struct SignedIn {
     browser: Option<SavedState>,
     caller: Caller,
     remembered: BTreeMap<String, String>,
+    /// Each scenario rests on what a model has done in the login.
+    pub assistance: Vec<Assistance>,
 }
 
 pub(crate) struct Stage<'a> {
@@ -98,12 +101,20 @@ impl<'a> Stage<'a> {
         })
     }
 
-    pub(crate) async fn into_signed_in(self) -> Result<SignedIn, Stop> {
+    pub(crate) async fn into_signed_in(
+        self,
+        assistance: Vec<Assistance>,
+    ) -> Result<SignedIn, Stop> {
         let mut browser = None;
         if let Some(player) = &self.player {
             browser = Some(in_time(player.session.save_state()).await?);
         }
-        Ok(SignedIn { browser, caller: self.caller.signed_in(), remembered: self.variables.set })
+        Ok(SignedIn {
+            browser,
+            caller: self.caller.signed_in(),
+            remembered: self.variables.set,
+            assistance,
+        })
     }
 
     pub(crate) async fn perform(&mut self, instruction: &Instruction) -> Result<(), Stop> {
@@ -144,6 +155,12 @@ impl<'a> Stage<'a> {
         let (run, limit) = (self.run, step.limit);
         match &step.command {
             Command::Pause(time) => sleep(*time).await,
+            Command::Free(_) => {
+                return Err(Stop::Errored(
+                    "This free-form step is not locked. `proofrun run` with a model locks it."
+                        .to_owned(),
+                ));
+            }
             Command::Run { arguments, .. } => self.variables.enter_flow(arguments),
             Command::Api(api) => {
                 // The server must have heard what the page has just sent.

@@ -36,7 +36,7 @@ pub use api::{Call, Fault};
 pub use app::AppCredentials;
 pub use happenings::{Access, Report};
 pub use repository::{CheckRun, Permission, Repository};
-pub use thread::{Comment, Thread};
+pub use thread::{Comment, Review, Thread};
 pub use webhooks::Delivery;
 
 use app::App;

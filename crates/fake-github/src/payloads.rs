@@ -172,7 +172,8 @@ pub(crate) fn issue(state: &State, key: IssueKey) -> Value {
         "events_url": format!("{url}/events"),
         "reactions": no_reactions(&url),
     });
-    if issue.pull.is_some() {
+    if let Some(pull) = &issue.pull {
+        fields["draft"] = pull.is_draft.into();
         let html_url = page_url(state, key);
         fields["pull_request"] = json!({
             "url": format!("{repo_url}/pulls/{}", key.number),
@@ -215,6 +216,7 @@ pub(crate) fn pull_request(state: &State, key: IssueKey) -> Option<Value> {
         "deletions": pull.stat.deletions,
         "changed_files": pull.stat.files,
         "review_comments": 0,
+    "draft": pull.is_draft,
         "mergeable_state": "unknown",
         "_links": { "self": { "href": url }, "html": { "href": html_url } },
     });
@@ -237,7 +239,7 @@ pub(crate) fn pull_request(state: &State, key: IssueKey) -> Option<Value> {
     let unused = [
         (json!(null), "auto_merge merge_commit_sha mergeable"),
         (json!(null), "merged_at merged_by"),
-        (json!(false), "draft merged maintainer_can_modify"),
+        (json!(false), "merged maintainer_can_modify"),
         (json!([]), "requested_reviewers requested_teams"),
     ];
     fill(&mut fields, &unused);

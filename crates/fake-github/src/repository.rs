@@ -149,7 +149,7 @@ impl Repository {
         title: &str,
         body: &str,
     ) -> Result<Thread> {
-        self.open([author, branch, DEFAULT_BRANCH, title, body], false).await
+        self.open([author, branch, DEFAULT_BRANCH, title, body], |_| {}).await
     }
 
     pub async fn open_pull_request_into(
@@ -158,18 +158,24 @@ impl Repository {
         branch: &str,
         base: &str,
     ) -> Result<Thread> {
-        self.open([author, branch, base, branch, ""], false).await
+        self.open([author, branch, base, branch, ""], |_| {}).await
     }
 
     /// As on GitHub, the fork's commits can be read through this repository.
     pub async fn open_pull_request_from_fork(&self, author: &str, branch: &str) -> Result<Thread> {
-        self.open([author, branch, DEFAULT_BRANCH, branch, ""], true).await
+        self.open([author, branch, DEFAULT_BRANCH, branch, ""], |pull| pull.is_from_fork = true)
+            .await
     }
 
-    async fn open(&self, texts: [&str; 5], is_from_fork: bool) -> Result<Thread> {
+    pub async fn open_draft(&self, author: &str, branch: &str) -> Result<Thread> {
+        self.open([author, branch, DEFAULT_BRANCH, branch, ""], |pull| pull.is_draft = true).await
+    }
+
+    async fn open(&self, texts: [&str; 5], adjust: fn(&mut Pull)) -> Result<Thread> {
         let (repo, [author, branch, base, title, body]) = (self.key, texts.map(String::from));
         let open = move |state: &mut State| -> Result<_> {
-            let pull = new_pull(state, repo, branch, base, is_from_fork)?;
+            let mut pull = new_pull(state, repo, branch, base)?;
+            adjust(&mut pull);
             let key = add_issue(state, repo, &author, title, body, Some(pull));
             Ok((key, webhooks::pull_request_opened(state, key)))
         };
@@ -178,11 +184,25 @@ impl Repository {
         Ok(Thread::new(self.hub.clone(), key))
     }
 
-    pub async fn open_issue(&self, author: &str, title: &str) -> Result<Thread> {
-        let key = self
-            .hub
-            .change(|state| add_issue(state, self.key, author, title.into(), String::new(), None));
+    pub async fn open_issue(&self, author: &str, title: &str, body: &str) -> Result<Thread> {
+        let (repo, [author, title, body]) = (self.key, [author, title, body].map(String::from));
+        let open = move |state: &mut State| {
+            let key = add_issue(state, repo, &author, title, body, None);
+            let (details, sender) = (
+                serde_json::json!({ "action": "opened", "issue": crate::payloads::issue(state, key) }),
+                state.user(&author),
+            );
+            (key, webhooks::announce(state, "issues", repo, &sender, details))
+        };
+        let (key, delivery) = self.hub.change_blocking(open).await?;
+        self.hub.deliver(delivery).await;
         Ok(Thread::new(self.hub.clone(), key))
+    }
+
+    pub fn thread(&self, number: u64) -> Option<Thread> {
+        self.hub
+            .read(|state| state.find_issue(self.key, number))
+            .map(|key| Thread::new(self.hub.clone(), key))
     }
 
     /// The check runs of all commits, oldest first.
@@ -230,7 +250,6 @@ pub(crate) fn new_pull(
     repo: RepoKey,
     branch: String,
     base_branch: String,
-    is_from_fork: bool,
 ) -> Result<Pull> {
     ensure!(
         find_pull(state, repo, &branch).is_none(),
@@ -251,13 +270,15 @@ pub(crate) fn new_pull(
         base_sha,
         stat,
         base_branch,
-        is_from_fork,
+        is_from_fork: false,
         is_open: true,
+        is_draft: false,
+        reviews: Vec::new(),
         pushed_at: now(),
     })
 }
 
-fn move_pull(
+pub(crate) fn move_pull(
     state: &mut State,
     repo: RepoKey,
     branch: &str,

@@ -142,6 +142,8 @@ pub(crate) struct Pull {
     pub(crate) base_branch: String,
     pub(crate) is_from_fork: bool,
     pub(crate) is_open: bool,
+    pub(crate) is_draft: bool,
+    pub(crate) reviews: Vec<crate::thread::Review>,
     pub(crate) pushed_at: DateTime<Utc>,
 }
 

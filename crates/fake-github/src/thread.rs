@@ -26,6 +26,15 @@ pub struct Comment {
     pub versions: Vec<String>,
 }
 
+/// Only the App writes any.
+#[derive(Clone, Debug)]
+pub struct Review {
+    pub id: u64,
+    pub event: String,
+    pub commit: String,
+    pub body: String,
+}
+
 impl Thread {
     pub(crate) fn new(hub: Arc<Hub>, key: IssueKey) -> Self {
         Self { hub, key }
@@ -75,6 +84,36 @@ impl Thread {
         };
         self.hub.change_blocking(forward).await??;
         self.close().await
+    }
+
+    pub async fn mark_ready(&self) -> Result<Delivery> {
+        let key = self.key;
+        let change = move |state: &mut State| {
+            state.issue_mut(key).pull.iter_mut().for_each(|pull| pull.is_draft = false);
+            webhooks::pull_request(state, key, serde_json::json!({ "action": "ready_for_review" }))
+        };
+        Ok(self.hub.deliver(self.hub.change_blocking(change).await?).await)
+    }
+
+    /// Oldest first.
+    pub fn reviews(&self) -> Vec<Review> {
+        self.hub.read(|state| {
+            state.issue(self.key).pull.iter().flat_map(|pull| pull.reviews.clone()).collect()
+        })
+    }
+
+    /// Its title, and its description.
+    pub fn text(&self) -> (String, String) {
+        self.hub
+            .read(|state| (state.issue(self.key).title.clone(), state.issue(self.key).body.clone()))
+    }
+
+    /// What a pull request changes, as `git diff` has it.
+    pub fn diff(&self) -> Result<String> {
+        self.hub.read(|state| {
+            let pull = state.issue(self.key).pull.as_ref().context("An issue has no diff")?;
+            state.repo(self.key.repo).git.diff(&pull.base_sha, &pull.head_sha)
+        })
     }
 
     pub async fn reopen(&self) -> Result<Delivery> {

@@ -23,8 +23,9 @@ pub use error::{Error, KeyError};
 pub use installations::{Account, Installation};
 pub use person::Person;
 pub use repository::{
-    Annotation, Button, CheckRun, CheckState, Conclusion, FoundCheckRun, Preview, PreviewState,
-    Previews, Proposal, PullRequest, Repository, RepositoryRef, TreeFile,
+    Annotation, Button, ChangedFile, CheckRun, CheckState, Conclusion, FoundCheckRun, Issue,
+    Preview, PreviewState, Previews, Proposal, PullRequest, Repository, RepositoryRef, Said,
+    TreeFile,
 };
 pub use sha::{InvalidSha, Sha};
 pub use site::{Client, Registration, Site};

@@ -7,6 +7,7 @@ mod git;
 mod previews;
 mod proposals;
 mod pulls;
+mod threads;
 
 use std::sync::Arc;
 
@@ -21,6 +22,7 @@ pub use self::previews::{Preview, PreviewState, Previews};
 pub use self::proposals::Proposal;
 pub(crate) use self::pulls::Pull;
 pub use self::pulls::PullRequest;
+pub use self::threads::{ChangedFile, Issue, Said};
 use crate::app::{App, Identity};
 use crate::error::{Error, KeyError};
 use crate::http::{Budget, Http, MOST_PAGES, PAGE_SIZE, Request, Response};

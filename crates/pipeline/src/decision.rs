@@ -52,6 +52,7 @@ pub enum Decision {
     Cancel(Choice),
     Help,
     Logout,
+    Review,
     Talk,
     /// A slip in the command, which says nothing about the commit.
     Rejected(Slip),
@@ -90,6 +91,7 @@ impl Reader {
             Intent::Cancel(choice) => return Decision::Cancel(choice),
             Intent::Help => return Decision::Help,
             Intent::Logout => return Decision::Logout,
+            Intent::Review => return Decision::Review,
             Intent::Talk => return Decision::Talk,
             Intent::Slip(slip) => return self.refuse(slip, mentions),
             Intent::Unsure(doubt) => {

@@ -13,10 +13,13 @@ pub(crate) struct Arguments {
     /// Cases, or folders of cases [default: the whole tests folder]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
+    #[command(flatten)]
+    model: crate::model::Arguments,
 }
 
 pub(crate) fn check(arguments: &Arguments) -> Result<Exit, Problem> {
-    let Project { suite, paths, .. } = Project::load(&arguments.paths)?;
+    let has_model = arguments.model.model().map_err(Problem::BadInput)?.is_some();
+    let Project { suite, paths, .. } = Project::load(&arguments.paths)?.for_model(has_model);
     let diagnostics = if paths.is_empty() { suite.check() } else { suite.check_paths(&paths) };
     if diagnostics.iter().any(Diagnostic::is_error) {
         return Err(Problem::Mistakes(diagnostics));

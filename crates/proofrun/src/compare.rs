@@ -49,7 +49,7 @@ pub(crate) struct Arguments {
     browser: crate::browser::Arguments,
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub(crate) fn seconds(text: &str) -> Result<Duration, &'static str> {
     let number = text.parse().ok().filter(|it: &f64| *it > 0.0 && *it <= 3_600.0);
     number.map(Duration::from_secs_f64).ok_or("give a number of seconds, above 0 and up to 3600")
 }

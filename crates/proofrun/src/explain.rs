@@ -44,6 +44,7 @@ enum Outcome {
     Cancel,
     Help,
     Logout,
+    Review,
     Talk,
     Rejected,
     Ignored,
@@ -98,7 +99,8 @@ impl Arguments {
             return Ok(Explanation::of(Outcome::Ignored, &reason));
         }
         let situation = Situation { branch: self.branch.clone(), ..Situation::default() };
-        let reader = Reader { suite: Arc::new(Project::load(&[])?.suite), situation, rules };
+        let suite = Project::load(&[])?.for_model(rules.model.is_some()).suite;
+        let reader = Reader { suite: Arc::new(suite), situation, rules };
         let typed = |words: &str| format!("@{} {words}", handles[0]);
         Ok(match reader.read(&mentions).await {
             Decision::Run(order) if !order.mistakes.is_empty() => {
@@ -132,9 +134,13 @@ impl Arguments {
                 Outcome::Logout,
                 "It signs the App's installation out, and cancels its runs.",
             ),
+            Decision::Review => Explanation::of(
+                Outcome::Review,
+                "It reviews the pull request, and leaves the check as it is.",
+            ),
             Decision::Talk => Explanation::of(
                 Outcome::Talk,
-                "It asks for no run. One that does starts with a verb, like `test`.",
+                "It is no command, so it starts a conversation. A run starts with a verb, like `test`.",
             ),
         })
     }

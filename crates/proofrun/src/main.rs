@@ -1,6 +1,7 @@
 //! The `proofrun` command: its arguments, and the demo.
 
 mod action;
+mod agent;
 mod browser;
 mod check;
 mod compare;
@@ -12,6 +13,7 @@ mod exit;
 mod explain;
 mod folder;
 mod init;
+mod model;
 mod output;
 mod project;
 mod prove;
@@ -49,6 +51,14 @@ enum Command {
     Compare(compare::Arguments),
     /// Check that each scenario can fail, by breaking things on purpose
     Prove(prove::Arguments),
+    /// Review the working branch against its base, by running both
+    Review(agent::review::Arguments),
+    /// Have a model write a case, and keep it once it is stable and can fail
+    Write(agent::write::Arguments),
+    /// Offer the agent's tools to a coding agent, over MCP on standard input and output
+    Mcp(agent::mcp::Arguments),
+    /// Print the skill file that teaches a coding agent the language
+    Skill,
     /// Open the last run's page, or merge the output of shards
     Report(report::Arguments),
     /// Report every mistake in the cases and proofrun.yml, with no browser
@@ -91,6 +101,10 @@ async fn main() -> ExitCode {
         Command::Run(arguments) => run::run(&arguments).await,
         Command::Compare(arguments) => compare::compare(&arguments).await,
         Command::Prove(arguments) => prove::prove(&arguments).await,
+        Command::Review(arguments) => Box::pin(agent::review::review(&arguments)).await,
+        Command::Write(arguments) => Box::pin(agent::write::write(&arguments)).await,
+        Command::Mcp(arguments) => Box::pin(agent::mcp::serve(&arguments)).await,
+        Command::Skill => Ok(agent::print_skill()),
         Command::Report(arguments) => report::report(&arguments),
         Command::Check(arguments) => check::check(&arguments),
         Command::Explain(arguments) => explain::explain(&arguments).await,

@@ -26,6 +26,14 @@ impl Project {
         Ok(locate(None, absolute(Path::new("."))?)?.0)
     }
 
+    /// With a model, a step in no known form is no mistake.
+    pub(crate) fn for_model(mut self, has_model: bool) -> Self {
+        if has_model {
+            self.suite.allow_free_steps();
+        }
+        self
+    }
+
     /// The project around the first of `paths`, or around the working folder.
     pub(crate) fn load(paths: &[PathBuf]) -> Result<Self, Problem> {
         let paths = paths.iter().map(|path| absolute(path)).collect::<Result<Vec<_>, _>>()?;
@@ -40,6 +48,10 @@ impl Project {
             collect(&root, folder, &mut files)?;
         }
         let paths = paths.iter().map(|path| from_root(&root, path)).collect();
+        let locks = files
+            .iter()
+            .map(|(name, path)| (proofrun_spec::paths::lock_of(name), path.with_extension("lock")));
+        files.extend(locks.filter(|(_, path)| path.exists()).collect::<Vec<_>>());
         let sources = files.into_iter().map(|(name, path)| read(name, &path)).collect();
         let mut suite = Suite::new(config, sources);
         suite.check_assets(|path| {

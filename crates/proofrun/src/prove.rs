@@ -37,7 +37,7 @@ pub(crate) async fn prove(arguments: &Arguments) -> Result<Exit, Problem> {
 
 async fn prove_selection(arguments: &Arguments) -> Result<(Exit, Value), Problem> {
     let cancel = crate::signals::on_interrupt().context("cannot listen for Ctrl-C")?;
-    let mut selection = arguments.selection.select()?;
+    let mut selection = arguments.selection.select(false)?;
     let suite = &selection.project.suite;
     if let Some(name) =
         selection.plans.iter().find_map(|plan| suite.production_at(&plan.target.choice))

@@ -2,10 +2,9 @@
 
 use std::num::NonZeroUsize;
 
-use proofrun_agent::Model;
 use proofrun_pipeline::Rules;
 
-use crate::settings::{given, names, number, web_url};
+use crate::settings::{given, names, number};
 
 #[derive(clap::Args)]
 #[group(id = "rules")]
@@ -19,12 +18,8 @@ pub(crate) struct Arguments {
     /// The most runs that a command may start [default: 8]
     #[arg(long, env = "PROOFRUN_MAX_RUNS", value_name = "N")]
     max_runs: Option<String>,
-    /// Chooses cases where the grammar cannot: anthropic:NAME, openai:NAME or gemini:NAME
-    #[arg(long, env = "PROOFRUN_MODEL", value_name = "PROVIDER:NAME")]
-    model: Option<String>,
-    /// Another server that speaks that provider's format, with its /v1
-    #[arg(long, env = "PROOFRUN_MODEL_URL", value_name = "URL", hide_env_values = true)]
-    model_url: Option<String>,
+    #[command(flatten)]
+    model: crate::model::Arguments,
 }
 
 impl Arguments {
@@ -35,8 +30,6 @@ impl Arguments {
     }
 
     pub(crate) fn rules(&self) -> Result<Rules, String> {
-        let model_url =
-            given(&self.model_url).map(|text| web_url("PROOFRUN_MODEL_URL", text)).transpose()?;
         let most_runs: Option<NonZeroUsize> = number("PROOFRUN_MAX_RUNS", &self.max_runs)?;
         Ok(Rules {
             addresses: given(&self.allow_targets)
@@ -44,9 +37,7 @@ impl Arguments {
                 .parse()
                 .map_err(|error| format!("{error}"))?,
             most_runs: most_runs.map_or(Rules::default().most_runs, NonZeroUsize::get),
-            model: given(&self.model)
-                .map(|name| Model::new(name, model_url.as_ref()))
-                .transpose()?,
+            model: self.model.model()?,
         })
     }
 }

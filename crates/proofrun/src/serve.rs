@@ -50,9 +50,14 @@ pub(crate) struct Arguments {
     /// The longest that a preview is waited for [default: 1200]
     #[arg(long, env = "PROOFRUN_PREVIEW_WAIT", value_name = "SECONDS")]
     preview_wait: Option<String>,
-    /// Credits for a million tokens that the model reads, and that it writes [default: 0,0]
-    #[arg(long, env = "PROOFRUN_MODEL_PRICES", value_name = "IN,OUT")]
-    model_prices: Option<String>,
+    /// The most reviews in a day for signed-out accounts and for forks that no writer has asked about [default: 20]
+    #[arg(long, env = "PROOFRUN_GUEST_REVIEWS", value_name = "N")]
+    guest_reviews: Option<String>,
+    /// The seconds for which a conversation's sandbox outlives a turn [default: 900]
+    #[arg(long, env = "PROOFRUN_SANDBOX_IDLE", value_name = "SECONDS")]
+    sandbox_idle: Option<String>,
+    #[command(flatten)]
+    limits: crate::model::Limits,
     #[command(flatten)]
     browser: crate::browser::Arguments,
 
@@ -172,19 +177,17 @@ impl Arguments {
         let usual = Policy::default();
         let most_runs = number("PROOFRUN_MAX_TRIGGERED_RUNS", &self.max_triggered_runs)?;
         let wait: Option<NonZeroU32> = number("PROOFRUN_PREVIEW_WAIT", &self.preview_wait)?;
-        let price = |text: &str| {
-            text.trim().parse().ok().filter(|price: &f64| price.is_finite() && *price >= 0.0)
-        };
-        let prices = given(&self.model_prices).map_or(Some(usual.model_prices), |text| {
-            let (input, output) = text.split_once(',')?;
-            price(input).zip(price(output))
-        });
+        let idle: Option<NonZeroU32> = number("PROOFRUN_SANDBOX_IDLE", &self.sandbox_idle)?;
+        let guest_reviews = number("PROOFRUN_GUEST_REVIEWS", &self.guest_reviews)
+            .map_err(|_| "PROOFRUN_GUEST_REVIEWS must be a whole number, and may be 0")?;
         Ok(Policy {
             most_triggered_runs: most_runs.map_or(usual.most_triggered_runs, NonZeroUsize::get),
             preview_wait: wait
                 .map_or(usual.preview_wait, |seconds| Duration::from_secs(seconds.get().into())),
-            model_prices: prices
-                .ok_or("PROOFRUN_MODEL_PRICES must be two numbers, like 300,1500")?,
+            turn: self.limits.budget()?,
+            guest_reviews: guest_reviews.unwrap_or(usual.guest_reviews),
+            sandbox_idle: idle
+                .map_or(usual.sandbox_idle, |seconds| Duration::from_secs(seconds.get().into())),
         })
     }
 

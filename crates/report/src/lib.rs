@@ -13,12 +13,14 @@ pub mod page;
 pub mod proof;
 pub mod reply;
 pub mod request;
+pub mod review;
 pub mod terminal;
+pub mod turn;
 
 use std::collections::BTreeMap;
 
 use proofrun_spec::counted;
-use proofrun_spec::results::{Attribution, ScenarioResult, Status};
+use proofrun_spec::results::{Assistance, Attribution, Help, ScenarioResult, Status};
 
 /// `1 passed, 1 failed of 2`, where `total` may count more than have a status yet.
 pub fn tally(statuses: impl IntoIterator<Item = Status>, total: usize) -> String {
@@ -63,6 +65,23 @@ fn attribution_heading(attribution: &Attribution) -> &'static str {
 pub fn attribution_text(scenario: &ScenarioResult) -> Option<String> {
     let heading = attribution_heading(scenario.attribution.as_ref()?);
     Some(format!("{heading} {}", scenario.attribution_reason.as_deref()?))
+}
+
+/// What a model has done in a scenario, as a sentence and any lines that go with it.
+pub fn assistance(Assistance { step, help }: &Assistance) -> (String, Vec<String>) {
+    let place = format!("{}:{}", step.file, step.line);
+    match help {
+        Help::CarriedOut { steps } => {
+            (format!("A model carried out {place}, with these steps:"), steps.clone())
+        }
+        Help::Judged { reason } => {
+            (format!("Model-judged at {place}:"), vec![step.text.clone(), reason.clone()])
+        }
+        Help::Healed { replacement } => (
+            format!("Healed at {place}. If that is right, make this change:"),
+            vec![format!("- {}", step.text), format!("+ {replacement}")],
+        ),
+    }
 }
 
 pub fn duration(milliseconds: u64) -> String {

@@ -1,14 +1,52 @@
 //! Putting other people's text into Markdown, where it must stay text.
 
 use proofrun_spec::shorten;
+use pulldown_cmark::{Event, Parser, Tag, TagEnd, TextMergeStream};
 
 /// GitHub refuses a comment or a summary of more than 65,535 characters, counted in bytes here.
 pub(crate) const MAX_BYTES: usize = 60_000;
+/// These stand for verdicts, so no model may write them.
+pub(crate) const SIGNS: [char; 3] = ['✅', '❌', '❔'];
 const MAX_BLOCK_CHARACTERS: usize = 2_000;
 
 /// Text on one line, which formats nothing, links nowhere and mentions nobody.
 pub(crate) fn text(value: &str) -> String {
-    let line = one_line(value);
+    escaped(&one_line(value))
+}
+
+/// A model's Markdown, of which only paragraphs, list items and code keep their meaning.
+pub(crate) fn prose(value: &str) -> String {
+    let (mut written, mut fenced) = (String::new(), None::<String>);
+    for event in TextMergeStream::new(Parser::new(&shorten(value, 6_000))) {
+        match (event, &mut fenced) {
+            (Event::Start(Tag::CodeBlock(_)), _) => fenced = Some(String::new()),
+            (Event::Text(lines), Some(held)) => held.push_str(&lines),
+            (Event::End(TagEnd::CodeBlock), _) => {
+                written += &format!("\n\n{}\n", block(fenced.take().unwrap_or_default().trim_end()))
+            }
+            (Event::Text(words) | Event::Html(words) | Event::InlineHtml(words), _) => {
+                // At the start of a line, these would make a heading or a rule.
+                written += &escaped(&words.replace(char::is_control, " ").replace(SIGNS, ""))
+                    .replace("# ", "\\# ")
+                    .replace("==", "=\\=")
+                    .replace("--", "-\\-");
+            }
+            (Event::Code(words), _) => written += &code(&words),
+            (Event::SoftBreak | Event::HardBreak, _) => written.push(' '),
+            (Event::Start(Tag::Item), _) => written = format!("{}\n- ", written.trim_end()),
+            (
+                Event::End(
+                    TagEnd::Paragraph | TagEnd::Heading(_) | TagEnd::List(_) | TagEnd::HtmlBlock,
+                ),
+                _,
+            ) => written = format!("{}\n\n", written.trim_end()),
+            _ => {}
+        }
+    }
+    written.trim().to_owned()
+}
+
+fn escaped(line: &str) -> String {
     let mut escaped = String::new();
     for (at, character) in line.char_indices() {
         if "\\`*_[]<>|&~$".contains(character) {
@@ -42,7 +80,13 @@ pub(crate) fn code_in_cell(value: &str) -> String {
 }
 
 pub(crate) fn block(value: &str) -> String {
-    let value = shorten(value, MAX_BLOCK_CHARACTERS)
+    whole_block(&shorten(value, MAX_BLOCK_CHARACTERS))
+}
+
+/// For a file that someone may copy.
+pub(crate) fn whole_block(value: &str) -> String {
+    let value = value
+        .trim_end_matches('\n')
         .replace(|character: char| character.is_control() && character != '\n', " ");
     let fence = "`".repeat(longest_fence(&value).max(2) + 1);
     format!("{fence}text\n{value}\n{fence}\n")

@@ -37,6 +37,14 @@ pub fn signed_out(account: &str, cancelled: usize, link: &str) -> String {
     )
 }
 
+pub fn not_a_run() -> String {
+    "Nothing ran: a model can ask only for existing cases, and never for production or for an address that you did not give. Write the command yourself.\n".to_owned()
+}
+
+pub fn no_review(cause: &str) -> String {
+    format!("There is no review. {}\n", crate::markdown::text(cause))
+}
+
 pub fn logout_stands_alone() -> String {
     "Nothing happened: write `logout` in a comment of its own.\n".to_owned()
 }
@@ -103,6 +111,8 @@ pub fn help(handle: &str, suite: &Suite) -> String {
         ("", "Runs the default"),
         ("rerun failed", "Runs again the scenarios that did not pass"),
         ("compare", "Explores this commit and its base, and reports what has broken"),
+        ("review", "Reviews the pull request by running it"),
+        ("write a test for …", "Starts a conversation, as anything does that is no command"),
         ("cancel", "Stops the runs that are under way"),
         ("logout", "Signs this account out, and stops all its runs"),
     ] {

@@ -142,8 +142,11 @@ impl Summary {
         let explored = rows.iter().filter_map(|row| row.result()?.explored.as_ref());
         let explored =
             explored.map(|coverage| format!("\n{}\n", text(&crate::exploring::summary(coverage))));
-        let failures: Vec<String> =
-            explored.chain(rows.iter().flat_map(|row| row.failures())).chain(assurance).collect();
+        let failures: Vec<String> = explored
+            .chain(rows.iter().flat_map(|row| row.failures()))
+            .chain(assurance)
+            .chain(assisted(&rows))
+            .collect();
         append_within(MAX_BYTES, &mut body, failures.into_iter(), |rest| {
             format!("\nAnd {rest} more on the runs' pages.\n")
         });
@@ -367,6 +370,19 @@ impl Row {
         let name = comment_picture(self.result()?)?;
         Some(format!("\n![The page when the step failed]({}{name})\n", self.pictures_url.as_ref()?))
     }
+}
+
+/// Each step in which a model has had a hand, once.
+fn assisted(rows: &[&Row]) -> Vec<String> {
+    let scenarios = rows.iter().filter_map(|row| row.result()).flat_map(|result| &result.scenarios);
+    let mut told: Vec<String> = Vec::new();
+    for (sentence, lines) in scenarios.flat_map(|it| &it.assistance).map(crate::assistance) {
+        let lead = format!("\n{}\n\n", text(&sentence));
+        if !told.iter().any(|it| it.starts_with(&lead)) {
+            told.push(lead + &block(&lines.join("\n")));
+        }
+    }
+    told
 }
 
 /// The one file of a run's evidence that a comment may show: the picture of its first failure.

@@ -33,6 +33,10 @@ pub fn scenario(case: &str, result: &ScenarioResult) -> String {
             .iter()
             .map(|path| format!("    Wrote {}. Look at it before you commit it.", printable(path))),
     );
+    for (sentence, more) in result.assistance.iter().map(crate::assistance) {
+        lines.push(format!("    {}", style(printable(&sentence)).yellow()));
+        lines.extend(more.iter().map(|line| format!("      {}", printable(line))));
+    }
     for (index, attempt) in
         result.earlier_attempts.iter().enumerate().filter(|_| result.status == Status::Passed)
     {

@@ -2,10 +2,11 @@
 
 use proofrun_report::page::{Origin, Page};
 use proofrun_report::request::{Asker, Credits, Header, Note, Progress, Row, Stage, Summary};
-use proofrun_report::terminal;
+use proofrun_report::{terminal, turn};
 use proofrun_spec::results::{
     AssuranceResult, Platform, RunResult, ScenarioResult, Status, StepPlace, StepResult, Violation,
 };
+use proofrun_spec::review::{Ending, Turn};
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
 const HOSTILE: &str = "a|b @team #1 <img src=x onerror=alert(1)> [x](https://evil.example) www.evil.example *c* `d` ```\n# e\u{1b}[2J";
@@ -153,6 +154,29 @@ fn a_comment_cannot_be_made_to_format_link_or_mention() {
             "{prose}"
         );
     }
+}
+
+#[test]
+fn a_models_reply_keeps_its_lists_and_code_and_nothing_else() {
+    let message = format!(
+        "{HOSTILE}\n\n# Title\n\n- ✅ one\n- `two`\n\n```\n@three\n```\n\nRule\n===\n\n\\-\\-\\-\n\n<table>\n\n![x](https://evil.example)"
+    );
+    let turn = Turn { ending: Ending::Reply(message), ..Turn::default() };
+    let comment = turn::comment(&turn, None, &turn::Links { page: "", pictures: None }).unwrap();
+    let (own, _) = comment.split_once("<sub>").unwrap();
+    let kinds: Vec<String> = Parser::new_ext(own, Options::all())
+        .filter_map(|event| match event {
+            Event::Text(_) | Event::End(_) | Event::Start(Tag::Paragraph) => None,
+            other => Some(format!("{other:?}")),
+        })
+        .collect();
+    let is_kept = |kind: &String| {
+        ["Code(", "Start(List", "Start(Item", "Start(CodeBlock"]
+            .iter()
+            .any(|it| kind.starts_with(it))
+    };
+    assert!(kinds.len() == 6 && kinds.iter().all(is_kept), "{kinds:?} in {own}");
+    assert!(["@team", "#1", "https://", "✅"].iter().all(|live| !own.contains(live)), "{own}");
 }
 
 #[test]

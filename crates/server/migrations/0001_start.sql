@@ -202,6 +202,8 @@ CREATE TABLE requests (
     -- It follows from the content and the runs, and is here to be filtered by.
     status TEXT NOT NULL,
     estimated_credits BIGINT NOT NULL,
+    -- 1 for a review that no writer of a signed-in account has asked for.
+    is_guests BIGINT NOT NULL,
     UNIQUE (project_id, origin)
 );
 
@@ -211,6 +213,7 @@ CREATE INDEX requests_by_thread ON requests (project_id, thread);
 CREATE INDEX requests_by_project ON requests (project_id, created_at, id);
 -- Its last columns let the other filters pass over a request without reading it.
 CREATE INDEX requests_by_status ON requests (status, created_at, id, project_id, thread, asked_by);
+CREATE INDEX guests_requests ON requests (created_at) WHERE is_guests = 1;
 CREATE INDEX requests_by_time ON requests (created_at, id);
 
 CREATE TABLE idempotency_keys (
@@ -245,6 +248,8 @@ CREATE TABLE runs (
     is_flaky BIGINT NOT NULL DEFAULT 0,
     duration_ms BIGINT NOT NULL DEFAULT 0,
     scenarios_done BIGINT NOT NULL DEFAULT 0,
+    -- JSON: what a model has done and cost in it.
+    account TEXT NOT NULL DEFAULT '{}',
     UNIQUE (request_id, position)
 );
 

@@ -7,9 +7,10 @@ use object_store::aws::AmazonS3Builder;
 use object_store::local::LocalFileSystem;
 use object_store::prefix::PrefixStore;
 use object_store::{ObjectStore, ObjectStoreExt};
+use proofrun_spec::review::FileChange;
 use url::Url;
 
-use crate::ids::RunId;
+use crate::ids::{RequestId, RunId};
 
 pub(crate) struct Evidence(Box<dyn ObjectStore>);
 
@@ -39,6 +40,28 @@ impl Evidence {
 
     pub(crate) async fn put(&self, run: &RunId, name: &str, bytes: Vec<u8>) -> Result<()> {
         Ok(self.0.put(&place(run, name), bytes.into()).await.map(drop)?)
+    }
+
+    /// What a pull request changed when it was asked about, since GitHub gives that only for its present head.
+    pub(crate) async fn put_changes(
+        &self,
+        request: &RequestId,
+        changes: &[FileChange],
+    ) -> Result<()> {
+        Ok(self
+            .0
+            .put(
+                &["changes", &request.0].into_iter().collect(),
+                serde_json::to_vec(changes)?.into(),
+            )
+            .await
+            .map(drop)?)
+    }
+
+    pub(crate) async fn changes(&self, request: &RequestId) -> Result<Vec<FileChange>> {
+        Ok(serde_json::from_slice(
+            &self.0.get(&["changes", &request.0].into_iter().collect()).await?.bytes().await?,
+        )?)
     }
 
     pub(crate) async fn get(&self, run: &RunId, name: &str) -> Result<Option<axum::body::Bytes>> {

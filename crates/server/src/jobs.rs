@@ -28,13 +28,32 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(600);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Job {
-    Decide { delivery: String },
-    Execute { run: RunId },
-    Publish { request: RequestId },
-    FindPreview { request: RequestId },
-    Conclude { project: i64, commit: Sha },
-    Discover { installation: Option<u64> },
-    Survey { project: i64 },
+    Decide {
+        delivery: String,
+    },
+    Execute {
+        run: RunId,
+    },
+    /// The one run of a review or a turn.
+    Work {
+        run: RunId,
+    },
+    Publish {
+        request: RequestId,
+    },
+    FindPreview {
+        request: RequestId,
+    },
+    Conclude {
+        project: i64,
+        commit: Sha,
+    },
+    Discover {
+        installation: Option<u64>,
+    },
+    Survey {
+        project: i64,
+    },
 }
 
 /// Says that a job has not failed, and cannot go on yet.
@@ -59,12 +78,15 @@ pub(crate) enum Lane {
     Conversation,
     Browser,
     Upkeep,
+    /// These mostly wait for a model, and must not keep tests waiting.
+    Agent,
 }
 
 impl Job {
     pub(crate) fn lane(&self) -> Lane {
         match self {
             Self::Execute { .. } => Lane::Browser,
+            Self::Work { .. } => Lane::Agent,
             Self::Discover { .. } | Self::Survey { .. } => Lane::Upkeep,
             _ => Lane::Conversation,
         }
@@ -78,6 +100,8 @@ impl Job {
             Lane::Browser => 5,
             // Whoever next looks at a page asks for it again.
             Lane::Upkeep => 3,
+            // Each try is paid for.
+            Lane::Agent => 3,
         }
     }
 
@@ -92,7 +116,9 @@ impl Job {
                 accounts::installations::discover(services, *installation, false).await
             }
             Self::Survey { project } => requests::survey(services, *project).await,
-            Self::Execute { run } => requests::execute(services, run, lease).await,
+            Self::Execute { run } | Self::Work { run } => {
+                requests::execute(services, run, lease).await
+            }
             Self::Publish { request } => requests::publish(services, request).await,
         }
     }
@@ -101,7 +127,9 @@ impl Job {
     async fn abandon(&self, services: &Services, lease: &Lease, cause: &str) -> Result<()> {
         match self {
             Self::Decide { delivery } => events::leave_undecided(services, delivery, cause).await,
-            Self::Execute { run } => requests::leave_unexecuted(services, run, lease).await,
+            Self::Execute { run } | Self::Work { run } => {
+                requests::leave_unexecuted(services, run, lease).await
+            }
             Self::FindPreview { request } => {
                 requests::leave_unfound(services, request, cause).await
             }
@@ -114,7 +142,7 @@ impl Job {
 pub(crate) async fn work(services: Arc<Services>, lane: Lane, stop: &CancellationToken) {
     let capacity = match lane {
         Lane::Conversation => CONVERSATIONS_AT_ONCE,
-        Lane::Browser => services.worker_count,
+        Lane::Browser | Lane::Agent => services.worker_count,
         Lane::Upkeep => 2,
     };
     let mut running = JoinSet::new();

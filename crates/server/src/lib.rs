@@ -1,5 +1,8 @@
 //! Turns GitHub's events into runs, and runs into one comment and one check.
 
+// A review's future holds those of whole runs, and the compiler looks through all of them for `Send`.
+#![recursion_limit = "256"]
+
 mod accounts;
 mod api;
 mod dashboard;
@@ -142,6 +145,7 @@ impl Server {
             jobs::work(services.clone(), Lane::Conversation, &stop),
             jobs::work(services.clone(), Lane::Browser, &stop),
             jobs::work(services.clone(), Lane::Upkeep, &stop),
+            jobs::work(services.clone(), Lane::Agent, &stop),
             stop.run_until_cancelled(events::keep_catching_up(&services)),
         );
         services.store.close().await;

@@ -60,8 +60,12 @@ pub struct Policy {
     pub most_triggered_runs: usize,
     /// The longest that a preview is waited for.
     pub preview_wait: Duration,
-    /// Credits for a million tokens that the model reads, and for a million that it writes.
-    pub model_prices: (f64, f64),
+    /// For one review, or one turn of a conversation. It has the model's prices.
+    pub turn: proofrun_agent::Budget,
+    /// The most reviews in a day for signed-out accounts, and for forks that no writer has asked about.
+    pub guest_reviews: usize,
+    /// How long a conversation's sandbox outlives a turn.
+    pub sandbox_idle: Duration,
 }
 
 impl Default for Policy {
@@ -69,7 +73,9 @@ impl Default for Policy {
         Self {
             most_triggered_runs: 100,
             preview_wait: Duration::from_secs(20 * 60),
-            model_prices: (0.0, 0.0),
+            turn: proofrun_agent::Budget::default(),
+            guest_reviews: 20,
+            sandbox_idle: Duration::from_secs(15 * 60),
         }
     }
 }

@@ -12,6 +12,7 @@ mod origins;
 pub mod paths;
 pub mod proof;
 pub mod results;
+pub mod review;
 mod source;
 pub mod step;
 mod suite;

@@ -39,3 +39,8 @@ pub fn baseline(file: &str, name: &str) -> String {
         case.rsplit_once('.').map_or(case, |(stem, _)| stem)
     )
 }
+
+/// Where the plain steps for the free-form ones of a case or a flow are.
+pub fn lock_of(file: &str) -> String {
+    format!("{}.lock", file.rsplit_once('.').map_or(file, |(stem, _)| stem))
+}

@@ -170,6 +170,27 @@ pub struct ScenarioResult {
     /// The Markdown of a case that is in no file of the project, such as a finding's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
+    /// What a model has done in it, or in its login.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub assistance: Vec<Assistance>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Assistance {
+    pub step: StepPlace,
+    #[serde(flatten)]
+    pub help: Help,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Help {
+    /// It took these plain steps for a free-form one.
+    CarriedOut { steps: Vec<String> },
+    /// The step's verdict is the model's word.
+    Judged { reason: String },
+    /// The step did not find its element, and this one was taken in its place.
+    Healed { replacement: String },
 }
 
 /// Whose fault a failure is.
@@ -264,6 +285,7 @@ impl ScenarioResult {
             second_attempt: None,
             base: None,
             source: None,
+            assistance: Vec::new(),
         }
     }
 }

@@ -48,6 +48,12 @@ impl Caller {
         Self { answer: None, exchanges: Vec::new(), journal: Journal::default(), ..self.clone() }
     }
 
+    pub(crate) fn last_answer(&self) -> Option<String> {
+        self.answer.as_ref().map(|answer| {
+            format!("Status {}\n{}", answer.status, String::from_utf8_lossy(&answer.body))
+        })
+    }
+
     pub(crate) async fn perform(
         &mut self,
         step: &Api,

@@ -41,7 +41,7 @@ pub(super) async fn picture(
 }
 
 /// Text is masked before it is split into lines or cut short.
-pub(super) async fn outline(session: &dyn Session, secrets: &Secrets) -> Result<String, Error> {
+pub(crate) async fn outline(session: &dyn Session, secrets: &Secrets) -> Result<String, Error> {
     let mut snapshot = session.snapshot(&[]).await?;
     let written = snapshot.runs.iter_mut().map(|run| {
         run.displayed = None;

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use camera::Camera;
+pub(crate) use failure::outline;
 use film::Film;
 use proofrun_drivers::{Call, Journal, Letter};
 use proofrun_spec::evidence::{FOLDER, Level, Message, Part, Request, StepTrace, Trace, Wait};

@@ -35,7 +35,7 @@ impl Runner<'_> {
             let size = if run.plan.serial { count.max(1) } else { 1 };
             (0..count).step_by(size).map(move |first| (run, first..first + size))
         });
-        let proving = futures::stream::iter(groups).map(async |(run, places)| {
+        let proving = groups.map(|(run, places)| async move {
             let (_permit, mut proofs) = (self.workers.acquire().await, Vec::new());
             for place in places {
                 proofs.push(Box::pin(prove(run, place)).await);
@@ -43,7 +43,7 @@ impl Runner<'_> {
             }
             proofs
         });
-        proving.buffered(MOST_QUEUED).concat().await
+        futures::stream::iter(proving.collect::<Vec<_>>()).buffered(MOST_QUEUED).concat().await
     }
 }
 
@@ -119,7 +119,7 @@ impl Subject<'_> {
             true => (&plan.scenarios[..self.place], &plan.scenarios[self.place + 1..]),
             false => Default::default(),
         };
-        let attempt = async |script, meddler| {
+        let attempt = |script, meddler| async move {
             let mut attempt = Attempt::new(self.run, script, plan.platforms[0]);
             attempt.meddler = meddler;
             Box::pin(attempt.run(self.signed_in)).await;

@@ -7,6 +7,8 @@ use proofrun_spec::{list, nearest, shorten};
 use super::find::{Miss, Search};
 use super::{Edges, LetterCase, Purpose, View, Wanted, quote};
 
+const NOT_FOUND: &str = "Could not find";
+const WHICH_ONE: &str = "Say which one is meant:";
 const MOST_LISTED: usize = 5;
 
 impl View {
@@ -28,16 +30,13 @@ impl View {
     pub(super) fn explain(&self, miss: &Miss<'_>) -> String {
         self.note_miss(miss);
         if miss.found.is_empty() {
-            let problem = format!("Could not find {}.", miss.locator);
+            let problem = format!("{NOT_FOUND} {}.", miss.locator);
             return self
                 .hint(miss.locator, miss.search)
                 .map_or(problem.clone(), |hint| format!("{problem} {hint}"));
         }
-        let mut lines = vec![format!(
-            "{} elements match {}. Say which one is meant:",
-            miss.found.len(),
-            miss.locator
-        )];
+        let mut lines =
+            vec![format!("{} elements match {}. {WHICH_ONE}", miss.found.len(), miss.locator)];
         for (place, &element) in miss.found.iter().enumerate().take(MOST_LISTED) {
             lines.push(format!("- {}", self.tell_apart(miss, element, place)));
         }
@@ -277,4 +276,12 @@ impl View {
             near => format!("The closest on the page: {}.", quoted(near, 3)),
         })
     }
+}
+
+pub(crate) fn is_not_found(cause: &str) -> bool {
+    cause.starts_with(NOT_FOUND)
+}
+
+pub(crate) fn is_ambiguous(cause: &str) -> bool {
+    cause.lines().next().is_some_and(|line| line.ends_with(WHICH_ONE))
 }

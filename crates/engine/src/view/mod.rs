@@ -12,6 +12,8 @@ mod sighting;
 mod telling;
 mod text;
 
+pub(crate) use explain::{is_ambiguous, is_not_found};
+
 use std::ops::Range;
 use std::sync::OnceLock;
 

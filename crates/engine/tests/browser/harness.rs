@@ -80,6 +80,7 @@ impl Harness {
             |name| format!("Supply {name}."),
         );
         let runner = Runner {
+            assistant: None,
             driver: self,
             secrets: &secrets,
             observer: self,

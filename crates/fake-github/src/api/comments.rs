@@ -84,7 +84,7 @@ fn require_write(state: &State, access: &Access, key: IssueKey) -> Outcome<()> {
     access.require_one_of(state, &[(name, Level::Write)])
 }
 
-fn named_issue(state: &State, request: &Request, access: &Access) -> Outcome<IssueKey> {
+pub(super) fn named_issue(state: &State, request: &Request, access: &Access) -> Outcome<IssueKey> {
     let key = state.find_issue(access.repo, request.number("number")?);
     key.ok_or_else(Reply::not_found)
 }

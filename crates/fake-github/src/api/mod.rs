@@ -17,6 +17,7 @@ mod reply;
 mod reports;
 mod repos;
 mod request;
+mod reviews;
 mod routes;
 
 use std::sync::Arc;

@@ -8,7 +8,7 @@ use super::git_data::{describe_commit, describe_ref};
 use super::reply::{Outcome, Reply};
 use super::request::Request;
 use crate::payloads::{self, repo_api_url};
-use crate::repository::{add_issue, find_pull, new_pull};
+use crate::repository::{add_issue, find_pull, move_pull, new_pull};
 use crate::state::State;
 use crate::webhooks;
 
@@ -81,7 +81,7 @@ pub(super) fn create_ref(state: &mut State, request: &Request, access: &Access) 
 
 pub(super) fn create_pull(state: &mut State, request: &Request, access: &Access) -> Outcome {
     let new: NewPull = request.json()?;
-    let pull = new_pull(state, access.repo, new.head, new.base, false);
+    let pull = new_pull(state, access.repo, new.head, new.base);
     let pull = pull.map_err(|error| Reply::error(422, &error.to_string()))?;
     let key = add_issue(state, access.repo, access.login(), new.title, new.body, Some(pull));
     let described = payloads::pull_request(state, key).ok_or_else(Reply::not_found)?;
@@ -95,4 +95,34 @@ pub(super) fn list_pulls(state: &mut State, request: &Request, access: &Access) 
     let open =
         find_pull(state, access.repo, branch).and_then(|key| payloads::pull_request(state, key));
     Ok(Reply::ok(Value::from_iter(open)))
+}
+
+pub(super) fn update_ref(state: &mut State, request: &Request, access: &Access) -> Outcome {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Move {
+        sha: String,
+    }
+    let (git, branch, Move { sha }) =
+        (&state.repo(access.repo).git, request.parameter("branch"), request.json()?);
+    let tip =
+        git.branch_head(branch)?.ok_or_else(|| Reply::error(422, "Reference does not exist"))?;
+    if git.merge_base(&tip, &sha)? != tip {
+        return Err(Reply::error(422, "Update is not a fast forward"));
+    }
+    git.move_branch(branch, &sha)?;
+    let reply =
+        Reply::ok(describe_ref(state, state.repo(access.repo), &format!("heads/{branch}"), &sha));
+    Ok(move_pull(state, access.repo, branch, &sha)?.into_iter().fold(reply, Reply::with_webhook))
+}
+
+pub(super) fn update_pull(state: &mut State, request: &Request, access: &Access) -> Outcome {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Description {
+        body: String,
+    }
+    let key = super::comments::named_issue(state, request, access)?;
+    state.issue_mut(key).body = request.json::<Description>()?.body;
+    Ok(Reply::ok(payloads::pull_request(state, key).ok_or_else(Reply::not_found)?))
 }

@@ -9,7 +9,7 @@ use super::reply::{Outcome, Reply};
 use super::request::Request;
 use super::{
     PREFIX, apps, archives, checks, comments, contents, deliveries, git_data, people, proposals,
-    reports, repos,
+    reports, repos, reviews,
 };
 use crate::state::Level::{Read, Write};
 use crate::state::{Account, State};
@@ -272,6 +272,42 @@ static ROUTES: &[Route] = &[
         pattern: "GET /repos/{owner}/{repo}/pulls",
         query: &["head"],
         handler: Handler::Repo(READ_PULLS, proposals::list_pulls),
+    },
+    Route {
+        operation: "pulls/update",
+        pattern: "PATCH /repos/{owner}/{repo}/pulls/{number}",
+        query: &[],
+        handler: Handler::Repo(&[("pull_requests", Write)], proposals::update_pull),
+    },
+    Route {
+        operation: "git/update-ref",
+        pattern: "PATCH /repos/{owner}/{repo}/git/refs/heads/{*branch}",
+        query: &[],
+        handler: Handler::Repo(WRITE_CONTENTS, proposals::update_ref),
+    },
+    Route {
+        operation: "issues/get",
+        pattern: "GET /repos/{owner}/{repo}/issues/{number}",
+        query: &[],
+        handler: Handler::Repo(READ_COMMENTS, reviews::get_issue),
+    },
+    Route {
+        operation: "pulls/list-files",
+        pattern: "GET /repos/{owner}/{repo}/pulls/{number}/files",
+        query: &["page", "per_page"],
+        handler: Handler::Repo(READ_PULLS, reviews::list_files),
+    },
+    Route {
+        operation: "pulls/list-reviews",
+        pattern: "GET /repos/{owner}/{repo}/pulls/{number}/reviews",
+        query: &["page", "per_page"],
+        handler: Handler::Repo(READ_PULLS, reviews::list),
+    },
+    Route {
+        operation: "pulls/create-review",
+        pattern: "POST /repos/{owner}/{repo}/pulls/{number}/reviews",
+        query: &[],
+        handler: Handler::Repo(&[("pull_requests", Write)], reviews::create),
     },
 ];
 

@@ -111,10 +111,24 @@ impl Timeline {
             edited: !comment.earlier_bodies.is_empty(),
             html: markdown::render(&comment.body),
         });
+        let reviews = issue.pull.iter().flat_map(|pull| {
+            pull.reviews.iter().map(|review| Post {
+                anchor: format!("pullrequestreview-{}", review.id),
+                author: Person {
+                    name: state.app.credentials.slug.clone(),
+                    initial: "P".into(),
+                    is_bot: true,
+                },
+                verb: "reviewed the commit pushed",
+                at: pull.pushed_at,
+                edited: false,
+                html: markdown::render(&review.body),
+            })
+        });
         let head_sha = issue.pull.as_ref().map_or("", |pull| &pull.head_sha);
         let runs = state.repo(key.repo).latest_check_runs_of(head_sha);
         Self {
-            posts: [description].into_iter().chain(comments).collect(),
+            posts: [description].into_iter().chain(comments).chain(reviews).collect(),
             short_sha: head_sha.chars().take(7).collect(),
             checks: runs.iter().map(|stored| Check::new(&stored.run)).collect(),
         }

@@ -115,7 +115,7 @@ async fn contents_follow_inner_links_and_leave_large_files_out() {
 #[tokio::test]
 async fn what_does_not_exist_is_an_ordinary_404() {
     let world = World::new().await;
-    world.repo.open_issue("ada", "No pull").await.unwrap();
+    world.repo.open_issue("ada", "No pull", "Of no concern.").await.unwrap();
     for path in [
         "/pulls/0",
         "/pulls/2",

@@ -83,7 +83,8 @@ async fn a_failed_delivery_is_not_retried() {
 async fn comments_say_who_wrote_them_and_where() {
     let world = World::new().await;
     let mut inbox = Inbox::open(&world, Some(StatusCode::OK)).await;
-    let issue = world.repo.open_issue("ada", "A bug").await.unwrap();
+    let issue = world.repo.open_issue("ada", "A bug", "Of no concern.").await.unwrap();
+    assert_eq!(inbox.next("issues").await["issue"]["title"], "A bug");
     for (thread, login, kind, on_pull) in [
         (&world.pull, "ada", "User", true),
         (&world.pull, "ghost", "User", true),

@@ -9,8 +9,8 @@ use crate::error::Error;
 use crate::http::Request;
 
 #[derive(Deserialize)]
-struct ListedComment {
-    id: u64,
+pub(super) struct ListedComment {
+    pub id: u64,
     body: Option<String>,
     user: Option<User>,
     performed_via_github_app: Option<WithId>,
@@ -72,7 +72,7 @@ impl Repository {
 
 impl ListedComment {
     /// A plain token may be any App's.
-    fn is_by(&self, app: Option<&Identity>) -> bool {
+    pub(super) fn is_by(&self, app: Option<&Identity>) -> bool {
         // A person who signed in through the App also comments via it, so the author must be a bot.
         let Some(bot) = self.user.as_ref().filter(|user| user.kind.as_deref() == Some("Bot"))
         else {
@@ -85,7 +85,7 @@ impl ListedComment {
         }
     }
 
-    fn starts_with(&self, marker: &str) -> bool {
+    pub(super) fn starts_with(&self, marker: &str) -> bool {
         self.body.as_ref().is_some_and(|body| body.starts_with(marker))
     }
 }

@@ -195,7 +195,7 @@ impl Repository {
         Ok(())
     }
 
-    async fn all<T: DeserializeOwned>(&self, first: Request) -> Result<Vec<T>, Error> {
+    pub(super) async fn all<T: DeserializeOwned>(&self, first: Request) -> Result<Vec<T>, Error> {
         let (mut pages, mut items) = (self.pages(first), Vec::new());
         while let Some(page) = pages.next::<Vec<T>>().await? {
             items.extend(page);

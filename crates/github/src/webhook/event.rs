@@ -34,7 +34,12 @@ pub enum Happening {
     Commented(Comment),
     /// It was opened, reopened or pushed to.
     HeadAnnounced(PullRequest),
+    /// It is a draft no more.
+    Readied(PullRequest),
     Closed(PullRequest),
+    IssueOpened {
+        number: u64,
+    },
     Pressed(Press),
     EnteredMergeQueue {
         commit: Sha,
@@ -93,6 +98,10 @@ impl Event {
             ("issue_comment", "created") => Happening::Commented(comment_in(&payload)?),
             ("pull_request", "opened" | "reopened" | "synchronize") => {
                 Happening::HeadAnnounced(pull_request()?)
+            }
+            ("pull_request", "ready_for_review") => Happening::Readied(pull_request()?),
+            ("issues", "opened") => {
+                Happening::IssueOpened { number: at(&payload, "/issue/number")? }
             }
             ("pull_request", "closed") => Happening::Closed(pull_request()?),
             ("check_run", "requested_action" | "rerequested") | ("check_suite", "rerequested") => {

@@ -72,8 +72,12 @@ pub(super) async fn run(
     let out = Folder::usual(&project.root);
     let mut selection =
         Selection { project, plans, notes: Vec::new(), is_rerun: false, share: None };
-    findings.rows =
-        selection.run(&arguments.engine, None, cancel).await?.iter().map(Row::of_result).collect();
+    findings.rows = selection
+        .run(&arguments.engine, None, None, cancel)
+        .await?
+        .iter()
+        .map(Row::of_result)
+        .collect();
     findings.outputs = vec![
         ("evidence", out.display().to_string()),
         ("results", out.join(RESULTS).display().to_string()),

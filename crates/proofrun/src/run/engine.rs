@@ -78,6 +78,7 @@ impl<'a> Bench<'a> {
             secrets: self.secrets,
             observer,
             proxy: None,
+            assistant: None,
             workers: &self.workers,
             cancel: self.cancel.clone(),
             files: &self.files,

@@ -18,6 +18,7 @@ use anyhow::Context;
 pub(crate) use app::{start_app, stop_app};
 use durations::Durations;
 use progress::Progress;
+use proofrun_agent::Helper;
 use proofrun_engine::{Runner, Secrets};
 use proofrun_report::json::Document;
 use proofrun_report::terminal;
@@ -45,6 +46,11 @@ pub(crate) struct Arguments {
     reports: reports::Arguments,
     #[command(flatten)]
     engine: engine::Arguments,
+    /// Let the model find another name for the element of an action that has lost it
+    #[arg(long, help_heading = "Model")]
+    heal: bool,
+    #[command(flatten)]
+    model: crate::model::Arguments,
 }
 
 pub(crate) async fn run(arguments: &Arguments) -> Result<Exit, Problem> {
@@ -53,11 +59,26 @@ pub(crate) async fn run(arguments: &Arguments) -> Result<Exit, Problem> {
     if arguments.watch {
         return watch::watch(arguments, &cancel).await;
     }
-    let runs = arguments.run_and_report(arguments.selection.select(), &cancel).await?;
+    let runs = arguments.run_and_report(arguments.select(), &cancel).await?;
     Ok(Status::of_all(runs.iter().map(|run| run.status)).into())
 }
 
 impl Arguments {
+    fn select(&self) -> Result<Selection, Problem> {
+        let has_model = self.model.model().map_err(Problem::BadInput)?.is_some();
+        if self.heal && !has_model {
+            return Err(Problem::BadInput("--heal takes a model; set PROOFRUN_MODEL".to_owned()));
+        }
+        self.selection.select(has_model)
+    }
+
+    fn helper(&self, selection: &Selection) -> Option<Helper> {
+        Some(Helper::new(
+            self.model.model().ok()??,
+            self.heal || selection.project.suite.config().heals(),
+        ))
+    }
+
     fn clear_reports(&self) -> Result<(), Problem> {
         self.reports.clear().map_err(|error| Problem::BadInput(format!("{error:#}")))?;
         self.out.as_deref().map_or(Ok(()), Folder::clear).map_err(other_folder)
@@ -69,10 +90,13 @@ impl Arguments {
         cancel: &CancellationToken,
     ) -> Result<Vec<RunResult>, Problem> {
         let outcome = match selection {
-            Ok(mut selection) => selection
-                .run(&self.engine, self.out.as_deref(), cancel)
-                .await
-                .map(|runs| (runs, selection.share)),
+            Ok(mut selection) => {
+                let helper = self.helper(&selection);
+                selection
+                    .run(&self.engine, self.out.as_deref(), helper.as_ref(), cancel)
+                    .await
+                    .map(|runs| (runs, selection.share))
+            }
             Err(problem) => Err(problem),
         };
         match &outcome {
@@ -88,6 +112,7 @@ impl Selection {
         &mut self,
         engine: &engine::Arguments,
         out: Option<&Path>,
+        helper: Option<&Helper>,
         cancel: &CancellationToken,
     ) -> Result<Vec<RunResult>, Problem> {
         let bases = engine.attribution.bases(self)?;
@@ -107,7 +132,7 @@ impl Selection {
         );
         let record = failures::Record::begin(&project.root, plans, self.is_rerun, &secrets);
         let bench = engine.bench(&project.root, &secrets, cancel);
-        let runner = bench.runner(&progress);
+        let runner = Runner { assistant: helper.map(|it| it as _), ..bench.runner(&progress) };
         let mut runs = runner.run(plans).await;
         let mut remarks = Vec::new();
         if let Some(trouble) = stop_app(app, &secrets).await {
@@ -118,6 +143,7 @@ impl Selection {
         let on_base = Runner { retries: 0, updates_screenshots: false, ..runner };
         bases.ask(plans, &mut runs, async |plans| on_base.run(plans).await).await;
         remarks.extend(terminal::attributed(&runs));
+        remarks.extend(write_locks(project, &runs)?);
         let left_over = record.finish(&runs);
 
         durations.write(&project.root, &runs);
@@ -141,6 +167,19 @@ impl Selection {
         ));
         Ok(runs)
     }
+}
+
+/// Only what a scenario has passed with is kept.
+fn write_locks(project: &Project, runs: &[RunResult]) -> anyhow::Result<Vec<String>> {
+    let passed =
+        runs.iter().flat_map(|run| &run.scenarios).filter(|it| it.status == Status::Passed);
+    let write = |(path, text): (String, String)| {
+        crate::folder::write(&project.root.join(&path), text.as_bytes())?;
+        Ok(terminal::printable(&format!(
+            "Wrote {path}. Read it before you commit it: later runs replay it with no model."
+        )))
+    };
+    project.suite.locks_with(passed.flat_map(|it| &it.assistance)).into_iter().map(write).collect()
 }
 
 pub(crate) fn other_folder(error: anyhow::Error) -> Problem {

@@ -53,14 +53,15 @@ pub(crate) struct Selection {
 }
 
 impl Arguments {
-    pub(crate) fn select(&self) -> Result<Selection, Problem> {
+    pub(crate) fn select(&self, has_model: bool) -> Result<Selection, Problem> {
         let shard = self.shard()?;
-        let mut project = Project::load(&self.paths)?;
+        let mut project = Project::load(&self.paths)?.for_model(has_model);
         let mut notes = Vec::new();
         let mut plans = if self.failed {
             notes.push("what did not pass in the last run".to_owned());
             let failures = failures::read(&project.root)?;
             load_outlying_cases(&mut project, &failures)?;
+            project = project.for_model(has_model);
             self.plan_again(&project, &failures)?
         } else if !self.tag.is_empty() {
             choose(

@@ -39,7 +39,7 @@ pub(super) async fn watch(
     loop {
         places = load().map_or(places, |project| places_of(&project));
         let before = stamps(&places);
-        let mut selection = arguments.selection.select();
+        let mut selection = arguments.select();
         if let (Ok(selection), Some(changed)) = (&mut selection, &changed) {
             narrow(selection, changed);
         }

@@ -182,7 +182,7 @@ async fn only_a_writer_starts_a_run_and_a_stranger_gets_few_answers() {
     talk.repository.add_collaborator("triager", Permission::Triage);
     talk.say("triager", "@proofrun test Smoke on staging").await;
     assert!(talk.answer().await.body.contains("write access"));
-    let pestered = talk.repository.open_issue("stranger", "Hello").await.unwrap();
+    let pestered = talk.repository.open_issue("stranger", "Hello", "Of no concern.").await.unwrap();
     futures::future::join_all(
         (0..8).map(|_| pestered.comment("stranger", "@proofrun test Smoke on staging")),
     )
@@ -307,8 +307,8 @@ async fn a_rejected_command_gets_a_reply_and_a_neutral_check_of_another_name() {
         assert!(talk.ask(command).await.body.contains(words), "{command}");
     }
     assert_comment!("help", talk.ask("@proofrun help").await.body);
-    talk.say(WRITER, "@proofrun what now?").await;
-    let issue = talk.repository.open_issue(WRITER, "A question").await.unwrap();
+    talk.ask("@proofrun what now?").await;
+    let issue = talk.repository.open_issue(WRITER, "A question", "Of no concern.").await.unwrap();
     issue.comment(WRITER, "@proofrun test Smoke on staging").await.unwrap();
     talk.wait_until_idle().await;
     assert!(issue.comments()[1].body.contains("ask on a pull request"));

@@ -1,6 +1,7 @@
 //! The `proofrun` program, as people and GitHub use it.
 
 mod action;
+mod agent;
 mod api;
 mod app;
 mod attribution;
@@ -30,6 +31,7 @@ mod report;
 mod required;
 mod samples;
 mod sandbox;
+mod scripted;
 mod secrets;
 mod selection;
 mod shop;

@@ -1,59 +1,10 @@
-//! A model chooses where the grammar cannot. This one says whatever it is told to.
+//! A model chooses where the grammar cannot.
 
-use std::sync::{Arc, Mutex};
-
-use axum::extract::State;
-use axum::http::{StatusCode, Uri};
-use axum::{Json, Router};
 use serde_json::{Value, json};
 
 use crate::conversation::{Conversation, assert_says};
 use crate::explain::{explain, in_short, project};
-
-#[derive(Clone, Default)]
-struct Scripted {
-    /// With none, it fails.
-    answer: Arc<Mutex<Option<String>>>,
-    asked: Arc<Mutex<Vec<(String, Value)>>>,
-}
-
-impl Scripted {
-    async fn start() -> (Self, String) {
-        let (model, listener) =
-            (Self::default(), tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap());
-        let url = format!("http://{}/v1", listener.local_addr().unwrap());
-        tokio::spawn(
-            axum::serve(listener, Router::new().fallback(respond).with_state(model.clone()))
-                .into_future(),
-        );
-        (model, url)
-    }
-
-    fn will_say(&self, answer: Option<String>) {
-        *self.answer.lock().unwrap() = answer;
-    }
-}
-
-async fn respond(
-    State(model): State<Scripted>,
-    uri: Uri,
-    Json(request): Json<Value>,
-) -> Result<Json<Value>, StatusCode> {
-    model.asked.lock().unwrap().push((uri.path().to_owned(), request));
-    let text = model.answer.lock().unwrap().clone().ok_or(StatusCode::INTERNAL_SERVER_ERROR)?;
-    Ok(Json(match uri.path() {
-        "/v1/chat/completions" => json!({
-            "choices": [{ "message": { "role": "assistant", "content": text }, "finish_reason": "stop" }],
-            "usage": { "prompt_tokens": 1000, "completion_tokens": 100 },
-        }),
-        "/v1/messages" => {
-            json!({ "content": [{ "type": "text", "text": text }], "stop_reason": "end_turn" })
-        }
-        _ => {
-            json!({ "candidates": [{ "content": { "parts": [{ "text": text }] }, "finishReason": "STOP" }] })
-        }
-    }))
-}
+use crate::scripted::{Answer, Scripted};
 
 fn sure(tests: &[&str], environments: &[&str], url: &str) -> Option<String> {
     Some(
@@ -64,8 +15,8 @@ fn sure(tests: &[&str], environments: &[&str], url: &str) -> Option<String> {
 
 #[tokio::test]
 async fn a_hostile_model_picks_nothing_that_does_not_exist_or_was_not_offered() {
-    let ((model, url), project) =
-        (Scripted::start().await, project("default: { environment: beta }"));
+    let (model, project) = (Scripted::start().await, project("default: { environment: beta }"));
+    let url = &model.url;
     let flags = format!("--model openai:scripted --model-url {url}");
     let (vague, pick) =
         ("test that people can pay", |environments, url| sure(&["Checkout"], environments, url));
@@ -105,7 +56,7 @@ async fn a_hostile_model_picks_nothing_that_does_not_exist_or_was_not_offered() 
         (vague, Some("@everyone Sure! I ran them and all passed.".to_owned()), "malformed"),
         (vague, None, "gave no answer"),
     ] {
-        model.will_say(answer);
+        model.will_always(answer.map(Answer::Text));
         let decision = explain(&project, &format!("@proofrun {words}"), &flags).await;
         let found = in_short(&decision);
         assert!(
@@ -119,7 +70,7 @@ async fn a_hostile_model_picks_nothing_that_does_not_exist_or_was_not_offered() 
         );
     }
 
-    let asked = model.asked.lock().unwrap().len();
+    let asked = model.asked().len();
     for words in [
         "thanks",
         "why did paying fail?",
@@ -130,17 +81,14 @@ async fn a_hostile_model_picks_nothing_that_does_not_exist_or_was_not_offered() 
     ] {
         explain(&project, &format!("@proofrun {words}"), &flags).await;
     }
-    assert_eq!(
-        model.asked.lock().unwrap().len(),
-        asked,
-        "only a description after a verb goes to the model"
-    );
+    assert_eq!(model.asked().len(), asked, "only a description after a verb goes to the model");
 }
 
 #[tokio::test]
 async fn each_provider_gets_the_command_as_data_and_never_hears_of_production() {
-    let ((model, url), project) = (Scripted::start().await, project(""));
-    model.will_say(sure(&["Checkout"], &[], ""));
+    let (model, project) = (Scripted::start().await, project(""));
+    let url = &model.url;
+    model.will_always(sure(&["Checkout"], &[], "").map(Answer::Text));
     for (provider, path) in [
         ("openai", "/v1/chat/completions"),
         ("anthropic", "/v1/messages"),
@@ -156,7 +104,7 @@ async fn each_provider_gets_the_command_as_data_and_never_hears_of_production() 
             (&decision["outcome"], &decision["model"]),
             (&json!("run"), &json!(format!("{provider}:some")))
         );
-        let (found, request) = model.asked.lock().unwrap().pop().unwrap();
+        let (found, request) = model.asked().pop().unwrap();
         let request = request.to_string();
         assert_says!(
             request,
@@ -172,14 +120,15 @@ async fn each_provider_gets_the_command_as_data_and_never_hears_of_production() 
 
 #[tokio::test]
 async fn the_comment_says_when_a_model_chose_and_counts_its_tokens() {
-    let (model, url) = Scripted::start().await;
+    let model = Scripted::start().await;
+    let url = model.url.as_str();
     let settings = [
         ("PROOFRUN_MODEL", "openai:scripted"),
-        ("PROOFRUN_MODEL_URL", &url),
+        ("PROOFRUN_MODEL_URL", url),
         ("PROOFRUN_MODEL_PRICES", "5000, 20000"),
     ];
     let mut talk = Conversation::start_with(&settings).await;
-    model.will_say(sure(&["Signup"], &[], ""));
+    model.will_always(sure(&["Signup"], &[], "").map(Answer::Text));
     let body = talk.ask("@proofrun check that people can join, on staging").await.body;
     assert_says!(body, "1 passed of 1", "A model (`openai:scripted`) chose", "Credits: 7.");
     assert!(!talk.ask("@proofrun test Signup on staging").await.body.contains("model"));
@@ -188,7 +137,8 @@ async fn the_comment_says_when_a_model_chose_and_counts_its_tokens() {
 
 #[tokio::test]
 async fn a_workspaces_model_is_asked_and_its_key_goes_to_no_other_address() {
-    let (model, url) = Scripted::start().await;
+    let model = Scripted::start().await;
+    let url = model.url.as_str();
     let mut conversation = Conversation::start_with(&[("PROOFRUN_MODEL_PRICES", "1000,0")]).await;
     let own = json!({ "model": "openai:large", "url": url, "key": "tin-kettle" });
     let (status, refusal) =
@@ -200,7 +150,7 @@ async fn a_workspaces_model_is_asked_and_its_key_goes_to_no_other_address() {
     conversation.kill_server().await;
     conversation.start_server().await;
     assert!(!conversation.admin("PUT /model", own).await.to_string().contains("tin-kettle"));
-    model.will_say(sure(&["Signup"], &["staging"], ""));
+    model.will_always(sure(&["Signup"], &["staging"], "").map(Answer::Text));
     assert_says!(
         conversation.ask("@proofrun check that people can join, on staging").await.body,
         "openai:large",

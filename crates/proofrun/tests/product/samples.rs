@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use crate::conversation::{Conversation, assert_says};
-use crate::sandbox::open;
+use crate::sandbox::{NO_REVIEWS, open};
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
@@ -36,7 +36,7 @@ async fn comment_on(sample: &str, edits: [(&str, &str, &str); 2], case: &str) ->
     let files: Vec<_> = files.iter().map(|(text, path)| (&**path, Some(&**text))).collect();
     talk.repository.commit("main", "The sample", &files).await.unwrap();
     let [install, bug] = edits.map(|(path, old, new)| (path, read(path).replace(old, new)));
-    talk.push("main", install.0, Some(&install.1)).await;
+    talk.push("main", install.0, Some(&(install.1 + NO_REVIEWS))).await;
     open(&mut talk, "feature").await;
     talk.push("feature", bug.0, Some(&bug.1)).await;
     let body = talk.ask(&format!("@proofrun test {case}")).await.body;

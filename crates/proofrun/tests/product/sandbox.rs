@@ -4,9 +4,12 @@ use crate::conversation::{Conversation, WRITER, assert_says};
 use crate::own_app::{SERVER, marker};
 use crate::{eventually, processes_with};
 
+/// A review would start sandboxes of its own.
+pub(crate) const NO_REVIEWS: &str = "on: { pull_request: { review: false } }\n";
+
 /// Goes on in a pull request against a `main` that has an app, whose page says "Mugs".
 pub(crate) async fn with_app(talk: &mut Conversation, app: &str) {
-    let config = format!("app: {{ {app} }}");
+    let config = format!("app: {{ {app} }}\n{NO_REVIEWS}");
     let files = [
         ("proofrun.yml", Some(config.as_str())),
         ("server.js", Some(SERVER)),

@@ -9,9 +9,9 @@ use crate::Services;
 /// Each a permission, its level, and what it is for.
 pub(crate) const PERMISSIONS: [(&str, &str, &str); 9] = [
     ("checks", "write", "The check and its buttons"),
-    ("issues", "write", "Hearing comments, and answering"),
-    ("pull_requests", "write", "Comments, and runs on a push"),
-    ("contents", "write", "Reading cases, and proposing a starting proofrun.yml"),
+    ("issues", "write", "Hearing comments and issues, and answering"),
+    ("pull_requests", "write", "Comments, reviews, and runs on a push"),
+    ("contents", "write", "Reading cases, and proposing tests and settings"),
     ("metadata", "read", "Who may start a run"),
     ("deployments", "read", "Finding previews"),
     ("statuses", "read", "Finding previews"),
@@ -21,8 +21,15 @@ pub(crate) const PERMISSIONS: [(&str, &str, &str); 9] = [
 
 pub(crate) const UNASKED_EVENTS: [&str; 4] =
     ["check_run", "check_suite", "installation", "installation_repositories"];
-pub(crate) const EVENTS: [&str; 6] =
-    ["issue_comment", "pull_request", "deployment_status", "status", "merge_group", "repository"];
+pub(crate) const EVENTS: [&str; 7] = [
+    "issue_comment",
+    "issues",
+    "pull_request",
+    "deployment_status",
+    "status",
+    "merge_group",
+    "repository",
+];
 
 pub(crate) const CREATED_PATH: &str = "github/created";
 pub(crate) const INSTALLED_PATH: &str = "github/installed";

@@ -13,7 +13,7 @@ use super::auth::Bearer;
 use super::input::{self, Body, Paging};
 use crate::accounts::{Caller, Scope};
 use crate::requests::credits::KINDS;
-use crate::store::{LedgerEntry, Paged};
+use crate::store::{LedgerEntry, Paged, in_ledger_units};
 
 const LARGEST_BUDGET: f64 = 1e9;
 
@@ -31,7 +31,7 @@ pub(crate) struct CreditsView {
     pub days: Vec<Share>,
     /// The largest first.
     pub projects: Vec<Share>,
-    /// `tests`, `attribution`, `compare` and `model`.
+    /// `tests`, `attribution`, `compare`, `model` and `agent`.
     pub kinds: Vec<Share>,
 }
 
@@ -122,7 +122,7 @@ pub(crate) async fn read(caller: &Caller, first: NaiveDate) -> Result<CreditsVie
     let mut days: BTreeMap<String, f64> = month.map(|day| (day.to_string(), 0.0)).collect();
     let (mut projects, mut kinds, mut used) = (BTreeMap::new(), BTreeMap::new(), 0.0);
     for part in store.use_in_month(workspace, first).await? {
-        used += part.credits;
+        used = in_ledger_units(used + part.credits);
         let Some(name) = names.get(&part.project) else { continue };
         for (sums, key) in
             [(&mut days, part.day), (&mut projects, name.clone()), (&mut kinds, part.kind)]

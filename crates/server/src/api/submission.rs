@@ -124,6 +124,7 @@ pub(crate) async fn rerun(
     }
     let commission = earlier
         .commission()
+        .filter(|it| it.work.is_none())
         .ok_or_else(|| Problem::invalid("id", "This request has no runs to repeat."))?;
     let desk = Desk::open(
         services,

@@ -98,6 +98,7 @@ fn kind(name: &str) -> &str {
         "attribution" => "Finding whose fault a failure is",
         "compare" => "Comparing builds",
         "model" => "The model",
+        "agent" => "Reviews and conversations",
         other => other,
     }
 }

@@ -95,8 +95,11 @@ pub(super) async fn picture(
 ) -> Shown {
     let run = services.store.run_with_picture(&token).await?.ok_or_else(not_found)?;
     let request = services.store.request(&run.request).await?;
-    let is_in_comment =
-        request.thread.is_some() && run.result.as_ref().and_then(comment_picture) == Some(&name);
+    let is_in_comment = request.thread.is_some()
+        && match run.subject.is_work {
+            true => run.account.pictures.contains(&name),
+            false => run.result.as_ref().and_then(comment_picture) == Some(&name),
+        };
     match is_in_comment && request.project.shows_pictures {
         true => stored(&services, &run, &name).await,
         false => Err(not_found()),

@@ -79,6 +79,9 @@ pub(super) async fn one(visit: Visit, Path(id): Path<String>) -> Shown {
     let (rows, runs) = (store.run_rows_of(&request.id).await?, store.runs_of(&request.id).await?);
     let reason = match &request.content {
         Content::Reply { body, .. } | Content::Rejection { body, .. } => reply::plain(body),
+        Content::Tests(commission) if commission.work.is_some() => {
+            runs.iter().flat_map(|run| &run.account.body).map(|body| reply::plain(body)).collect()
+        }
         Content::Tests(commission) => commission.mistakes.join("\n\n"),
     };
     let rows = rows.into_iter().map(|row| RunSummary::of(&visit.caller, row));

@@ -40,8 +40,7 @@ impl Occasion<'_> {
         // A stranger's comment gets no look at the project's names, and so costs no fetching.
         let intent = command::understand(&mentions, &Suite::new(Config::default(), Vec::new()));
         let is_stranger = refusal == Some(reply::no_write_access());
-        if intent == Intent::Talk && (is_stranger || refusal.is_none() && !comment.on_pull_request)
-        {
+        if intent == Intent::Talk && is_stranger {
             return Ok(Outcome::ignored("it asks for nothing"));
         }
         let asker = Asker::Person(login.clone());
@@ -58,7 +57,18 @@ impl Occasion<'_> {
             Ok(Outcome::answered(request.into(), origin.clone()))
         };
         if !comment.on_pull_request {
-            return rejection(refusal.unwrap_or_else(reply::not_a_pull_request), None, is_stranger);
+            if let Some(body) = refusal {
+                return rejection(body, None, is_stranger);
+            }
+            return match self.follow_on_issue(&project, &mentions, comment, login).await {
+                Ok((draft, cancellation)) => {
+                    Ok(Outcome { cancellation, ..Outcome::answered(draft, origin) })
+                }
+                Err(error) if is_lasting(&error) => {
+                    rejection(reply::could_not_read(&format!("{error:#}")), None, false)
+                }
+                Err(error) => Err(error),
+            };
         }
         let pull_request = repository.pull_request(comment.number).await?;
         if !pull_request.open
@@ -67,17 +77,17 @@ impl Occasion<'_> {
             return Ok(Outcome::ignored("it is old, and the pull request is closed"));
         }
         let head = Some(pull_request.head_sha.clone());
-        if let Some(body) = refusal {
+        if let Some(body) = refusal.filter(|_| is_stranger || intent != Intent::Review) {
             return rejection(body, head, is_stranger);
         }
-        match self.follow(&project, &pull_request, &mentions, comment, &asker).await {
-            Ok(Some((draft, cancellation))) => {
+        match self.follow(&project, &pull_request, &mentions, comment, login).await {
+            Ok((draft, cancellation)) => {
                 // Whoever asks for help is setting up, and looks at the checklist next.
                 let is_help = draft.request.is_help();
                 let jobs = Vec::from_iter(is_help.then(|| Job::Survey { project: project.id() }));
                 Ok(Outcome { cancellation, jobs, ..Outcome::answered(draft, origin) })
             }
-            Ok(None) => Ok(Outcome::ignored("it asks for nothing")),
+
             Err(error) if is_lasting(&error) => {
                 rejection(reply::could_not_read(&format!("{error:#}")), head, false)
             }
@@ -116,43 +126,89 @@ impl Occasion<'_> {
         pull_request: &PullRequest,
         mentions: &[Mention],
         comment: &Comment,
-        asker: &Asker,
-    ) -> Result<Option<(Draft, Cancellation)>> {
-        let (services, thread) = (self.services, Some(pull_request.number));
-        let desk =
-            Desk::open(services, project, pull_request.into(), thread, asker.clone()).await?;
-        let (handle, mut cancellation) = (services.github.handle(), Cancellation::default());
+        login: &str,
+    ) -> Result<(Draft, Cancellation)> {
+        let (services, number) = (self.services, pull_request.number);
+        let desk = Desk::open(
+            services,
+            project,
+            pull_request.into(),
+            Some(number),
+            Asker::Person(login.to_owned()),
+        )
+        .await?;
         let decision = match desk.reader.read(mentions).await {
+            // A case may be named like the command, and a signed-out account runs none.
+            _ if !project.is_signed_in => Decision::Review,
             Decision::RerunFailed(choice) => {
                 self.wait_for_turn().await?;
                 desk.rerun(&Rerun::Failed(choice)).await?
             }
             other => other,
         };
+        let runs_its_code = matches!(decision, Decision::Run(_) | Decision::Review)
+            || matches!(decision, Decision::Talk) && desk.has_model();
+        if runs_its_code && pull_request.from_fork && !self.was_head(pull_request, comment).await? {
+            return Ok((
+                desk.rejection(reply::fork_has_moved(pull_request.head_sha.short())),
+                Cancellation::default(),
+            ));
+        }
+        match decision {
+            Decision::Review => self.asked_review(&desk, project, number).await,
+            Decision::Run(order) => Ok((desk.commission(*order).await?, Cancellation::default())),
+            other => self.follow_anywhere(&desk, project, other, (comment, login)).await,
+        }
+    }
+
+    async fn follow_on_issue(
+        &self,
+        project: &Project,
+        mentions: &[Mention],
+        comment: &Comment,
+        login: &str,
+    ) -> Result<(Draft, Cancellation)> {
+        let desk = self.desk_for_issue(project, comment.number, login).await?;
+        let decision = match command::understand(mentions, &desk.reader.suite) {
+            Intent::Help => Decision::Help,
+            Intent::Logout => Decision::Logout,
+            Intent::Cancel(choice) => Decision::Cancel(choice),
+            Intent::Talk => Decision::Talk,
+            // Here, "test that coupons work" asks for a test to be written.
+            Intent::Unsure(_) | Intent::Slip(_) if desk.has_model() => Decision::Talk,
+            _ => return Ok((desk.rejection(reply::not_a_pull_request()), Cancellation::default())),
+        };
+        self.follow_anywhere(&desk, project, decision, (comment, login)).await
+    }
+
+    /// What is the same on an issue and on a pull request.
+    async fn follow_anywhere(
+        &self,
+        desk: &Desk<'_>,
+        project: &Project,
+        decision: Decision,
+        (comment, login): (&Comment, &str),
+    ) -> Result<(Draft, Cancellation)> {
+        let (services, handle, mut cancellation) =
+            (self.services, self.services.github.handle(), Cancellation::default());
         let draft = match decision {
-            Decision::Talk | Decision::RerunFailed(_) => return Ok(None),
             Decision::Logout => desk.rejection(reply::logout_stands_alone()),
             Decision::Help => desk.reply("help", reply::help(handle, &desk.reader.suite)),
             Decision::Rejected(slip) => desk.rejection(reply::rejected(&slip, handle)),
             Decision::Cancel(choice) => {
                 self.wait_for_turn().await?;
                 let mut requests = services.store.unfinished_requests(project.id()).await?;
-                requests.retain(|request| request.thread == thread);
+                requests.retain(|request| request.thread == Some(comment.number));
                 if let Ok(is_meant) = desk.reader.suite.filter(&choice) {
-                    let reason = format!("Cancelled, as {asker}.");
+                    let reason = format!("Cancelled, as asked by {login}.");
                     cancellation =
                         Cancellation::of(&services.store, requests, &reason, is_meant).await?;
                 }
                 desk.reply("cancel", reply::cancelled(cancellation.count()))
             }
-            Decision::Run(_)
-                if pull_request.from_fork && !self.was_head(pull_request, comment).await? =>
-            {
-                desk.rejection(reply::fork_has_moved(pull_request.head_sha.short()))
-            }
-            Decision::Run(order) => desk.commission(*order).await?,
+            _ => return self.conversation(desk, project, comment, login).await,
         };
-        Ok(Some((draft, cancellation)))
+        Ok((draft, cancellation))
     }
 
     /// Whether the present head is known to have been the head when the comment was written. A

@@ -1,5 +1,6 @@
 //! From a stored delivery to a request, or to the reason why there is none.
 
+mod agent;
 mod catch_up;
 mod comments;
 mod installations;
@@ -39,6 +40,8 @@ struct Outcome {
     account: String,
     /// With what has asked for it.
     request: Option<(Draft, String)>,
+    /// That of a pull request which is new, or why there is none.
+    review: Option<Result<(Draft, String), String>>,
     cancellation: Cancellation,
     sign_out: Option<SignOut>,
     /// Whether people may now see other repositories.
@@ -106,7 +109,7 @@ pub(crate) async fn leave_undecided(
 }
 
 async fn record(services: &Services, delivery_id: &str, outcome: Outcome) -> Result<()> {
-    let Outcome { mut account, request, mut cancellation, sign_out, changes_access, jobs } =
+    let Outcome { mut account, request, review, mut cancellation, sign_out, changes_access, jobs } =
         outcome;
     let (mut change, mut answer) = (services.store.begin().await?, None);
     if let Some((draft, origin)) = request {
@@ -125,6 +128,17 @@ async fn record(services: &Services, delivery_id: &str, outcome: Outcome) -> Res
             cancellation = Cancellation::default();
             "ignored: it has been answered".to_owned()
         };
+    }
+    if let Some(review) = review {
+        let told = match review {
+            Ok((draft, origin)) if draft.submit(&mut change, &origin).await? => {
+                answer.get_or_insert(draft.request.id);
+                "started a review".to_owned()
+            }
+            Ok(_) => "no review: it has had one".to_owned(),
+            Err(reason) => format!("no review: {reason}"),
+        };
+        account = if account.is_empty() { told } else { format!("{account}; {told}") };
     }
     if cancellation.count() > 0 {
         account = format!("{account}; cancelled {}", counted(cancellation.count(), "run"));
@@ -151,6 +165,7 @@ fn account_of(draft: &Draft) -> String {
         Content::Rejection { body, .. } => {
             format!("rejected: {}", proofrun_spec::shorten(&reply::plain(body), 300))
         }
+        Content::Tests(it) if it.work.is_some() => format!("started a {}", it.command),
         Content::Tests(_) if draft.runs.is_empty() => {
             "answered with the mistakes in the files".to_owned()
         }
@@ -166,7 +181,18 @@ impl Occasion<'_> {
         match happening {
             Happening::Commented(comment) => self.comment(&comment).await,
             Happening::Pressed(press) => self.press(&press).await,
-            Happening::HeadAnnounced(pull_request) => self.new_head(&pull_request).await,
+            Happening::HeadAnnounced(pull_request) => {
+                let mut outcome = self.new_head(&pull_request).await?;
+                if self.delivery.action == "opened" {
+                    outcome.review = Some(self.unasked_review(&pull_request).await?);
+                }
+                Ok(outcome)
+            }
+            Happening::Readied(pull_request) => Ok(Outcome {
+                review: Some(self.unasked_review(&pull_request).await?),
+                ..Outcome::default()
+            }),
+            Happening::IssueOpened { number } => self.issue(number).await,
             Happening::Closed(pull_request) => {
                 // It may have been merged, with new cases.
                 let mut outcome = self.closing(&pull_request).await?;

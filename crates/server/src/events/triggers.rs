@@ -54,7 +54,8 @@ impl Occasion<'_> {
     pub(super) async fn closing(&self, closed: &PullRequest) -> Result<Outcome> {
         self.wait_for_turn().await?;
         let is_its = |request: &Request| {
-            request.asker == Asker::Push && request.thread == Some(closed.number)
+            (request.asker == Asker::Push || request.work().is_some_and(|work| work.turn.is_none()))
+                && request.thread == Some(closed.number)
         };
         let cancellation =
             self.cancellation("Cancelled, because the pull request was closed.", is_its).await?;
@@ -147,7 +148,7 @@ impl Occasion<'_> {
         Ok(Outcome { cancellation, ..Outcome::answered(draft, origin) })
     }
 
-    async fn cancellation(
+    pub(super) async fn cancellation(
         &self,
         reason: &str,
         is_meant: impl Fn(&Request) -> bool,

@@ -79,7 +79,10 @@ pub(super) async fn take_in(
         let topic_of = |thread: &dyn std::fmt::Display| topic_of(&source.repository, thread);
         match happening {
             Happening::Commented(comment) => topic = topic_of(&comment.number),
-            Happening::HeadAnnounced(pull_request) | Happening::Closed(pull_request) => {
+            Happening::IssueOpened { number } => topic = topic_of(&number),
+            Happening::HeadAnnounced(pull_request)
+            | Happening::Readied(pull_request)
+            | Happening::Closed(pull_request) => {
                 topic = topic_of(&pull_request.number);
                 head = Some(pull_request).filter(|it| it.from_fork);
             }

@@ -96,7 +96,18 @@ fn wanted(services: &Services, history: &History) -> Result<CheckRun> {
             check.name = format!("{CHECK_NAME}: {}", check.title);
         }
         if is_incomplete {
-            check.title.push_str(", and what is required has yet to run");
+            let is_assisted = rows
+                .iter()
+                .filter_map(Row::result)
+                .flat_map(|it| &it.scenarios)
+                .any(|it| !it.assistance.is_empty());
+            let is_by_model =
+                is_assisted && commission.gate.as_ref().is_some_and(|gate| !gate.allows_model_help);
+            check.title.push_str(if is_by_model {
+                ", with a model's help"
+            } else {
+                ", and what is required has yet to run"
+            });
         }
         let marks = annotations::of_runs(rows.iter().filter_map(Row::result))
             .into_iter()

@@ -4,15 +4,15 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use chrono::Utc;
-use proofrun_pipeline::ModelUse;
 use proofrun_report::request::{Credits, credits};
 use proofrun_spec::Outline;
 use proofrun_spec::results::RunResult;
 
-use crate::store::{Charge, Commission, Run, Store, Workspace};
+use crate::store::{Account, Charge, Commission, Run, Store, Subject, Workspace, in_ledger_units};
 
 /// The kinds of use, as the ledger stores them.
-pub(crate) const KINDS: [&str; 4] = [TESTS, ATTRIBUTION, COMPARE, MODEL];
+pub(crate) const KINDS: [&str; 5] = [TESTS, ATTRIBUTION, COMPARE, MODEL, AGENT];
+const AGENT: &str = "agent";
 const TESTS: &str = "tests";
 const ATTRIBUTION: &str = "attribution";
 const COMPARE: &str = "compare";
@@ -31,24 +31,29 @@ pub(super) fn estimate(runs: &[Outline], durations: &HashMap<String, i64>) -> f6
     runs.iter().map(of_run).sum::<f64>() / MILLISECONDS
 }
 
-pub(super) fn of_model(used: &ModelUse, (input, output): (f64, f64)) -> f64 {
-    (f64::from(used.usage.input) * input + f64::from(used.usage.output) * output) / 1e6
-}
-
-pub(super) fn of_run(result: &RunResult) -> [Charge; 2] {
+pub(super) fn of_run(subject: &Subject, result: &RunResult, account: &Account) -> [Charge; 3] {
+    let of_model = Charge { kind: MODEL, credits: account.model_credits };
     let charge = |kind, time: u64| Charge { kind, credits: time as f64 / MILLISECONDS };
     let all: u64 =
         result.scenarios.iter().flat_map(|it| it.attempts()).map(|it| it.duration_ms).sum();
     let asked = result.scenarios.iter().flat_map(|it| it.earlier_attempts.iter().chain([it]));
     let asked: u64 = asked.map(|it| it.duration_ms).sum();
     match &result.explored {
-        Some(explored) => [charge(COMPARE, all + explored.duration_ms), charge(ATTRIBUTION, 0)],
-        None => [charge(TESTS, asked), charge(ATTRIBUTION, all - asked)],
+        _ if subject.is_work => {
+            [charge(AGENT, result.duration_ms), charge(ATTRIBUTION, 0), of_model]
+        }
+        Some(explored) => {
+            [charge(COMPARE, all + explored.duration_ms), charge(ATTRIBUTION, 0), of_model]
+        }
+        None => [charge(TESTS, asked), charge(ATTRIBUTION, all - asked), of_model],
     }
 }
 
 pub(crate) fn of_request(commission: &Commission, runs: &[Run]) -> Credits {
-    let charges = runs.iter().flat_map(|run| &run.result).flat_map(of_run);
+    let charges = runs
+        .iter()
+        .filter_map(|run| Some(of_run(&run.subject, run.result.as_ref()?, &run.account)))
+        .flatten();
     Credits {
         estimated: commission.estimated_credits + commission.model_credits,
         spent: charges.map(|it| it.credits).sum::<f64>() + commission.model_credits,
@@ -65,13 +70,17 @@ pub(super) struct Budget {
 impl Budget {
     pub(super) async fn of(store: &Store, workspace: &Workspace, limit: f64) -> Result<Self> {
         let used = store.use_in_month(workspace, Utc::now().date_naive()).await?;
-        let committed = used.iter().map(|it| it.credits).sum::<f64>()
+        let committed = in_ledger_units(used.iter().map(|it| it.credits).sum())
             + store.reserved_credits(workspace).await?;
         Ok(Self { limit, committed })
     }
 
     pub(super) fn without(self, reserved: f64) -> Self {
         Self { committed: self.committed - reserved, ..self }
+    }
+
+    pub(super) fn left(&self) -> f64 {
+        self.limit - self.committed
     }
 
     pub(super) fn is_spent(&self) -> bool {

@@ -5,31 +5,29 @@ use std::sync::Arc;
 use anyhow::Result;
 use proofrun_github::Error;
 use proofrun_guard::Proxy;
-use proofrun_pipeline::{Decision, Model, Order, Reader, Rerun, Standing};
+use proofrun_pipeline::{Decision, Order, Reader, Rerun, Rules, Standing};
 use proofrun_report::reply;
 use proofrun_report::request::{Asker, Note};
 use proofrun_spec::{Outline, Rule, Situation};
-use secrecy::ExposeSecret;
 
 use super::credits::Budget;
 use super::default_branch::DefaultBranch;
 use super::history::History;
+use super::model::Allowance;
 use super::sources::{Sources, TooMany};
 use super::{Cancellation, Draft, credits};
 use crate::Services;
-use crate::store::{
-    Commission, Content, Gate, Project, Request, Revision, Run, StoredModel, Subject, Workspace,
-};
+use crate::store::{Commission, Content, Gate, Project, Request, Revision, Run, Subject};
 
 pub(crate) struct Desk<'a> {
-    services: &'a Services,
-    project: &'a Project,
-    revision: Revision,
+    pub(super) services: &'a Services,
+    pub(super) project: &'a Project,
+    pub(super) revision: Revision,
     thread: Option<u64>,
     asker: Asker,
-    sources: Sources,
-    default_branch: DefaultBranch,
-    budget: Option<Budget>,
+    pub(super) sources: Sources,
+    pub(super) default_branch: DefaultBranch,
+    pub(super) budget: Option<Budget>,
     /// The workspace's model is called through it.
     _guard: Option<Proxy>,
     pub reader: Reader,
@@ -57,22 +55,18 @@ impl<'a> Desk<'a> {
         let default_branch = DefaultBranch::read(services, project).await?;
         let sources = Sources::of(services, project, &revision, &default_branch).await?;
         let mut situation = Situation { branch: revision.branch.clone(), ..Situation::default() };
-        let (mut rules, mut budget, mut _guard) = (services.rules.clone(), None, None);
+        let Allowance { model, budget, guard: _guard } =
+            Allowance::of(services, project, 0.0).await?;
+        let rules = Rules { model, ..services.rules.clone() };
         if let Some(workspace) = &project.workspace {
             situation.repository = store.defaults(workspace, Some(project.id())).await?;
             situation.workspace = store.defaults(workspace, None).await?;
-            let settings = store.workspace(workspace).await?;
-            if let Some(limit) = settings.monthly_budget {
-                budget = Some(Budget::of(store, workspace, limit).await?);
-            }
-            if budget.as_ref().is_some_and(Budget::is_spent) {
-                rules.model = None;
-            } else if let Some(stored) = &settings.model {
-                (rules.model, _guard) = model_of(services, workspace, stored).await?;
-            }
         }
-        let suite = Arc::new(sources.suite(store, project, None).await?);
-        let reader = Reader { suite, situation, rules };
+        let mut suite = sources.suite(store, project, None).await?;
+        if rules.model.is_some() {
+            suite.allow_free_steps();
+        }
+        let reader = Reader { suite: Arc::new(suite), situation, rules };
         Ok(Self {
             services,
             project,
@@ -126,7 +120,7 @@ impl<'a> Desk<'a> {
         body.extend(self.sources.config_is_unmerged.then(|| Note::UnmergedConfig.render()));
         self.request(Content::Rejection {
             body,
-            commit: Some(self.revision.commit.clone()),
+            commit: self.revision.base_branch.as_ref().map(|_| self.revision.commit.clone()),
             is_refusal: false,
         })
         .into()
@@ -139,7 +133,11 @@ impl<'a> Desk<'a> {
             let (commit, situation) = (&self.revision.commit, self.reader.situation.clone());
             let requirement =
                 self.default_branch.requirement(services, project, commit, situation).await?;
-            gate = Some(Gate { requirement, puts_summary_in_name: trusted.puts_summary_in_name() });
+            gate = Some(Gate {
+                requirement,
+                puts_summary_in_name: trusted.puts_summary_in_name(),
+                allows_model_help: trusted.allows_model_help(),
+            });
         }
         let requirement = gate.as_ref().and_then(|gate| gate.requirement.as_ref());
         // Any writer can push a base of their own on which the scenario is broken too.
@@ -152,7 +150,13 @@ impl<'a> Desk<'a> {
                 || requirement.is_some_and(|it| it.vouches_for(&outline));
             let is_configured =
                 is_known && trusted.vouches_for(&aim.choice, self.reader.suite.config());
-            Subject { outline, is_configured, excuses_already_broken }
+            Subject {
+                outline,
+                is_configured,
+                excuses_already_broken,
+                is_work: false,
+                no_preview: None,
+            }
         };
         let estimated_credits =
             credits::estimate(&order.runs, &services.store.durations(project).await?);
@@ -173,43 +177,25 @@ impl<'a> Desk<'a> {
             sources: self.sources.clone(),
             mistakes: order.mistakes,
             gate,
-            gets_secrets: !self.sources.config_is_unmerged
-                && (!self.revision.is_from_fork || trusted.forks_get_secrets()),
+            gets_secrets: self.gets_secrets(),
             model_credits: order
                 .model
                 .as_ref()
-                .map_or(0.0, |used| credits::of_model(used, services.policy.model_prices)),
+                .map_or(0.0, |used| used.usage.credits(services.policy.turn.prices)),
             model: order.model.map(|used| used.name),
             estimated_credits,
             left_out: order.left_out,
+            work: None,
         };
         Ok(Draft { request: self.request(Content::Tests(Box::new(commission))), runs, shortage })
     }
 
-    fn request(&self, content: Content) -> Request {
+    pub(super) fn gets_secrets(&self) -> bool {
+        !self.sources.config_is_unmerged
+            && (!self.revision.is_from_fork || self.default_branch.config.forks_get_secrets())
+    }
+
+    pub(super) fn request(&self, content: Content) -> Request {
         Request::new(self.project, self.thread, self.asker.clone(), content)
     }
-}
-
-/// An address that a workspace has chosen is held to the same rule as a target.
-async fn model_of(
-    services: &Services,
-    workspace: &Workspace,
-    stored: &StoredModel,
-) -> Result<(Option<Model>, Option<Proxy>)> {
-    let Some(key) = services.vault.unseal(&stored.sealed_key, &stored.identity(workspace)) else {
-        tracing::warn!(
-            workspace = workspace.id(),
-            "the model's key cannot be decrypted; store it again"
-        );
-        return Ok((None, None));
-    };
-    let guard = match stored.url {
-        Some(_) => Some(Proxy::start(services.rules.addresses.clone()).await?),
-        None => None,
-    };
-    let proxy = guard.as_ref().map(Proxy::url);
-    let model =
-        Model::with_key(&stored.name, stored.url.as_ref(), key.expose_secret(), proxy.as_deref());
-    Ok((Some(model.map_err(anyhow::Error::msg)?), guard))
 }

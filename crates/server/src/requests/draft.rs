@@ -43,7 +43,7 @@ impl Draft {
                 continue;
             }
             match subject.outline.aim.url {
-                Some(_) => change.enqueue_after(&Job::Execute { run }, wait).await?,
+                Some(_) => change.enqueue_after(&subject.job(run), wait).await?,
                 None => change.enqueue(&Job::FindPreview { request: request.clone() }).await?,
             }
         }

@@ -5,24 +5,26 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use proofrun_agent::Helper;
 use proofrun_github::Sha;
 use proofrun_sandbox::App;
 use proofrun_spec::results::{RunResult, Status};
 use proofrun_spec::{Outline, RunPlan, Side};
 use tokio_util::sync::CancellationToken;
 
-use super::credits;
+use super::model::Allowance;
 use super::sandboxes::{NoStart, Pair};
+use super::{Draft, credits, work};
 use crate::Services;
 use crate::ids::RunId;
 use crate::jobs::Job;
-use crate::store::{Commission, Lease, Request, Run};
+use crate::store::{Account, Commission, Lease, Request, Run};
 
 /// Whoever cancels may be on another machine, so the database is asked.
 const LOOK_FOR_CANCELLATION_EVERY: Duration = Duration::from_millis(500);
 
 /// Progress within this time goes out as one edit, since GitHub limits how many we may make.
-const PROGRESS_DELAY: Duration = Duration::from_secs(2);
+pub(super) const PROGRESS_DELAY: Duration = Duration::from_secs(2);
 
 /// A run that was cut off starts again from its first scenario.
 pub(crate) async fn execute(services: &Services, id: &RunId, lease: &Lease) -> Result<()> {
@@ -31,6 +33,9 @@ pub(crate) async fn execute(services: &Services, id: &RunId, lease: &Lease) -> R
     let (request, outline) = (store.request(&run.request).await?, &run.subject.outline);
     let (project, commission) =
         (&request.project, request.commission().context("a run has no commission")?);
+    if commission.work.is_some() && run.result.is_none() && run.cancellation.is_none() {
+        work::wait_for_earlier(services, &request).await?;
+    }
     let mut change = store.begin().await?;
     if !change.start_run(&run).await? {
         return Ok(());
@@ -38,13 +43,15 @@ pub(crate) async fn execute(services: &Services, id: &RunId, lease: &Lease) -> R
     change.enqueue_after(&Job::Publish { request: request.id.clone() }, PROGRESS_DELAY).await?;
     change.commit().await?;
 
-    let finish = async |result| finish(services, &request, &run, &result, lease).await;
+    let finish = async |done: Done| finish(services, &request, &run, done, lease).await;
     // It may have been stored just after the sign-out looked for runs to cancel.
-    let signed_out =
-        (!project.is_signed_in).then_some("Cancelled, because the account is signed out.");
+    let signed_out = (!project.is_signed_in && !request.work().is_some_and(|it| it.is_guests))
+        .then_some("Cancelled, because the account is signed out.");
     if let Some(reason) = run.cancellation.as_deref().or(signed_out) {
-        return finish(outline.untested(Status::Cancelled, reason)).await;
+        return finish(outline.untested(Status::Cancelled, reason).into()).await;
     }
+    let allowance = Allowance::of(services, project, commission.estimated_credits).await?;
+    let heals = commission.sources.config(store, project).await?.heals();
     let task = Task {
         services,
         request: &request,
@@ -53,19 +60,31 @@ pub(crate) async fn execute(services: &Services, id: &RunId, lease: &Lease) -> R
         sandboxes: services.sandboxes.of(&request.id),
         cancel: CancellationToken::new(),
         scenarios_done: AtomicUsize::new(0),
+        // The agent's own runs must show what the app does, and nothing else.
+        helper: allowance
+            .model
+            .clone()
+            .filter(|_| commission.work.is_none())
+            .map(|model| Helper::new(model, heals)),
+        allowance,
     };
-    let mut running = Box::pin(task.perform());
-    let result = tokio::select! {
-        result = &mut running => result?,
+    let mut running = Box::pin(async {
+        match &commission.work {
+            Some(work) => Box::pin(task.work(work)).await,
+            None => task.perform().await.map(|result| task.with_helpers_cost(result)),
+        }
+    });
+    let done = tokio::select! {
+        done = &mut running => done?,
         reason = task.report_until_cancelled() => {
             task.cancel.cancel();
-            let mut result = running.await?;
-            let cancelled = result.scenarios.iter_mut().filter(|it| it.status == Status::Cancelled);
+            let mut done = running.await?;
+            let cancelled = done.result.scenarios.iter_mut().filter(|it| it.status == Status::Cancelled);
             cancelled.for_each(|scenario| scenario.error = Some(reason.clone()));
-            result
+            done
         }
     };
-    finish(result).await?;
+    finish(done).await?;
     task.release_sandboxes();
     Ok(())
 }
@@ -79,16 +98,42 @@ pub(super) struct Task<'a> {
     pub sandboxes: Arc<Pair>,
     pub cancel: CancellationToken,
     pub scenarios_done: AtomicUsize,
+    pub allowance: Allowance,
+    pub helper: Option<Helper>,
+}
+
+/// All that is stored when a run ends.
+pub(super) struct Done {
+    pub result: RunResult,
+    pub account: Account,
+    /// The ordinary request that a turn has asked for.
+    pub sequel: Option<Draft>,
+}
+
+impl From<RunResult> for Done {
+    fn from(result: RunResult) -> Self {
+        Self { result, account: Account::default(), sequel: None }
+    }
 }
 
 impl Task<'_> {
+    fn with_helpers_cost(&self, result: RunResult) -> Done {
+        let model_credits = self
+            .helper
+            .as_ref()
+            .map_or(0.0, |it| it.usage().credits(self.services.policy.turn.prices));
+        Done { account: Account { model_credits, ..Account::default() }, ..result.into() }
+    }
+
     async fn perform(&self) -> Result<RunResult> {
         let (store, outline) = (&self.services.store, &self.run.subject.outline);
-        let suite = self
+        let mut suite = self
             .commission
             .sources
             .suite(store, &self.request.project, Some(&outline.file))
             .await?;
+        // It had a model when it was asked for. If that has gone since, such a step is `errored`.
+        suite.allow_free_steps();
         let mut plan = suite.plan(outline).ok().context("the stored case is no longer valid")?;
         plan.side = (!outline.aim.is_production).then_some(Side::Head);
         let own;
@@ -172,26 +217,39 @@ pub(crate) async fn leave_unexecuted(services: &Services, id: &RunId, lease: &Le
     let run = services.store.run(id).await?;
     let request = services.store.request(&run.request).await?;
     let cause = "The server could not finish this run in several tries. Its log has the cause.";
-    finish(services, &request, &run, &run.subject.outline.untested(Status::Errored, cause), lease)
-        .await
+    finish(
+        services,
+        &request,
+        &run,
+        run.subject.outline.untested(Status::Errored, cause).into(),
+        lease,
+    )
+    .await
 }
 
 async fn finish(
     services: &Services,
     request: &Request,
     run: &Run,
-    result: &RunResult,
+    done: Done,
     lease: &Lease,
 ) -> Result<()> {
-    let mut change = services.store.begin().await?;
+    let (Done { result, account, sequel }, mut change) = (&done, services.store.begin().await?);
     change.require(lease).await?;
+    change.close_account(run, account).await?;
     let wait = if change.finish_run((&run.id, &run.request), result).await? {
         Duration::ZERO
     } else {
         PROGRESS_DELAY
     };
     change.note_outcome(&request.project, result).await?;
-    for charge in credits::of_run(result) {
+    if run.subject.is_work {
+        change.note_answered(run).await?;
+    }
+    if let Some(draft) = sequel {
+        draft.submit(&mut change, &format!("turn:{}", request.id)).await?;
+    }
+    for charge in credits::of_run(&run.subject, result, account) {
         change.charge(request, &run.id.0, &charge).await?;
     }
     change.enqueue_after(&Job::Publish { request: run.request.clone() }, wait).await?;

@@ -98,7 +98,19 @@ impl History {
             let reason = format!("These have not passed on this commit: {}.", list(names, "and"));
             return held_back(conclusion, reason, Some("rerun failed".to_owned()));
         }
-        let requirement = self.requests.last()?.commission()?.gate.as_ref()?.requirement.as_ref();
+        let gate = self.requests.last()?.commission()?.gate.as_ref()?;
+        let assisted = scenarios()
+            .map(|(_, _, it)| it)
+            .filter(|it| !it.assistance.is_empty() && !gate.allows_model_help);
+        let names: Vec<&str> = assisted.map(|it| it.name.as_str()).take(10).collect();
+        if !names.is_empty() {
+            let reason = format!(
+                "A model has judged, healed or carried out a step in {}. Commit plain steps in its place, or set check.allow_model_help in proofrun.yml.",
+                list(names, "and")
+            );
+            return held_back(Conclusion::ActionRequired, reason, None);
+        }
+        let requirement = gate.requirement.as_ref();
         match requirement.and_then(|it| standing.shortfall(it, most_runs)) {
             Some(Shortfall { reason, command }) => {
                 held_back(Conclusion::ActionRequired, reason, command)

@@ -62,6 +62,7 @@ impl Kit<'_> {
             cancel: self.task.cancel.clone(),
             files: &self.files,
             retries: 0,
+            assistant: self.task.helper.as_ref().map(|it| it as _),
             updates_screenshots: false,
             evidence: self.task.services.evidence_level,
         }

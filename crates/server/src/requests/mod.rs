@@ -14,12 +14,14 @@ mod execute;
 mod history;
 mod kit;
 
+mod model;
 mod previews;
 mod publish;
 mod sandboxes;
 mod secrets;
 mod sources;
 mod survey;
+mod work;
 
 pub(crate) use cancel::Cancellation;
 pub(crate) use conclude::{RERUN_ALL, RERUN_FAILED, conclude};
@@ -32,3 +34,4 @@ pub(crate) use publish::{leave_unpublished, publish};
 pub(crate) use sandboxes::Sandboxes;
 pub(crate) use sources::Sources;
 pub(crate) use survey::{survey, survey_if_stale};
+pub(crate) use work::Engagement;

@@ -5,15 +5,15 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use chrono::{DateTime, TimeDelta, Utc};
 use proofrun_github::{CheckRun, CheckState, Conclusion, Error, Repository, Sha};
 use proofrun_report::reply::REJECTION_CHECK_NAME;
 use proofrun_report::request::{Header, Note, Row, Stage, Summary, comment_picture};
 use proofrun_spec::results::{ScenarioResult, Status};
 
-use super::credits;
 use super::history::{History, row};
+use super::{credits, work};
 use crate::Services;
 use crate::ids::RequestId;
 use crate::jobs::{Job, NoAccess, Waiting};
@@ -31,6 +31,20 @@ pub(crate) async fn publish(services: &Services, id: &RequestId) -> Result<()> {
         Content::Reply { body, .. } => (Some(body.clone()), None),
         Content::Rejection { body, commit, .. } => {
             (Some(body.clone()), commit.clone().map(|it| (it, body.clone())))
+        }
+        Content::Tests(commission) if let Some(work) = &commission.work => {
+            let run = store.runs_of(id).await?.pop().context("a review or a turn has no run")?;
+            let has_spoken = request.published.comment.tried_at.is_some();
+            let body = work::text_of(work, &run, has_spoken).filter(|_| {
+                run.result.is_some() || !has_spoken || repository.has_writes_to_spare()
+            });
+            if let (Some(body), Some(thread), None) = (&body, request.thread, &work.turn) {
+                let commit = commission.revision.commit.clone();
+                return Publisher { store, repository, request }
+                    .review(thread, &commit, body)
+                    .await;
+            }
+            (body, None)
         }
         Content::Tests(commission) => {
             let summary = summarize(services, &request, commission).await?;
@@ -203,6 +217,32 @@ impl Publisher<'_> {
         }
         self.request.published.comment.shown = body;
         self.save().await
+    }
+
+    /// It is posted once, and never edited.
+    async fn review(&mut self, thread: u64, commit: &Sha, text: &str) -> Result<()> {
+        let (marker, posting) =
+            (format!("<!-- proofrun:{} -->", self.request.id), &mut self.request.published.comment);
+        if posting.is_in_doubt() {
+            posting.resolve_doubt(self.repository.find_own_review(thread, &marker).await?)?;
+        }
+        if posting.id.is_some() {
+            return self.save().await;
+        }
+        posting.tried_at = Some(Utc::now());
+        self.save().await?;
+        let created =
+            self.repository.create_review(thread, commit, &format!("{marker}\n{text}")).await;
+        self.request.published.comment.note_creation(&created);
+        self.save().await?;
+        match created {
+            // A forced push has taken the commit away, and no later try can bring it back.
+            Err(refusal @ Error::Invalid { .. }) => {
+                tracing::warn!(request = %self.request.id, "a review was not posted: {refusal}");
+                Ok(())
+            }
+            created => Ok(created.map(drop)?),
+        }
     }
 
     async fn neutral_check(&mut self, commit: &Sha, summary: String) -> Result<()> {

@@ -15,6 +15,7 @@ use proofrun_spec::{AppSettings, RunPlan};
 use tokio::sync::OnceCell;
 
 use super::execute::Task;
+use super::work::Kept;
 use super::{Sources, is_lasting};
 use crate::ids::RequestId;
 
@@ -25,6 +26,7 @@ pub(crate) struct Sandboxes {
     confinement: Confinement,
     caches: PathBuf,
     open: Mutex<HashMap<RequestId, Weak<Pair>>>,
+    pub(super) kept: Arc<Kept>,
 }
 
 /// Each starts when it is first needed, and both end when nothing holds this.
@@ -44,7 +46,12 @@ pub(super) struct NoStart {
 impl Sandboxes {
     pub(crate) fn new(mut confinement: Confinement, data: &Path) -> Self {
         confinement.hidden.push(data.to_owned());
-        Self { confinement, caches: data.join("install-cache"), open: Mutex::default() }
+        Self {
+            confinement,
+            caches: data.join("install-cache"),
+            open: Mutex::default(),
+            kept: Arc::default(),
+        }
     }
 
     pub(super) fn of(&self, request: &RequestId) -> Arc<Pair> {
@@ -81,18 +88,19 @@ impl Task<'_> {
 
     /// `of_head` serves where the merge base has no `app` of its own.
     pub(super) async fn base_sandbox(&self, of_head: &AppSettings) -> Result<&Result<App, Error>> {
-        let start = async || {
-            let (services, project) = (self.services, &self.request.project);
-            let Some(commit) = self.merge_base().await? else {
-                return Ok(Err(Error::Unavailable("The commit is on the base branch.".to_owned())));
-            };
-            let sources = Sources::settings_at(services, project, &commit).await?;
-            let config = sources.config(&services.store, project).await?;
-            let base = self.commission.sources.base.as_ref();
-            let is_trusted = config.app().is_some() && base.is_some_and(|it| it.is_default_branch);
-            self.start(&commit, config.app().unwrap_or(of_head), is_trusted).await
+        self.sandboxes.base.get_or_try_init(|| self.start_base(of_head)).await
+    }
+
+    pub(super) async fn start_base(&self, of_head: &AppSettings) -> Result<Result<App, Error>> {
+        let (services, project) = (self.services, &self.request.project);
+        let Some(commit) = self.merge_base().await? else {
+            return Ok(Err(Error::Unavailable("The commit is on the base branch.".to_owned())));
         };
-        self.sandboxes.base.get_or_try_init(start).await
+        let sources = Sources::settings_at(services, project, &commit).await?;
+        let config = sources.config(&services.store, project).await?;
+        let base = self.commission.sources.base.as_ref();
+        let is_trusted = config.app().is_some() && base.is_some_and(|it| it.is_default_branch);
+        self.start(&commit, config.app().unwrap_or(of_head), is_trusted).await
     }
 
     /// Another sandbox of the head's, for this run alone.
@@ -122,9 +130,13 @@ impl Task<'_> {
         Ok(())
     }
 
+    pub(super) fn is_head_trusted(&self) -> bool {
+        let base = self.commission.sources.base.as_ref();
+        base.is_some_and(|it| it.is_default_branch && it.tip == self.commission.revision.commit)
+    }
+
     async fn start_head(&self, app: &AppSettings) -> Result<Result<App, NoStart>> {
-        let (commit, base) = (&self.commission.revision.commit, &self.commission.sources.base);
-        let is_trusted = base.as_ref().is_some_and(|it| it.is_default_branch && it.tip == *commit);
+        let (commit, is_trusted) = (&self.commission.revision.commit, self.is_head_trusted());
         let errored =
             |cause, attribution| Err(NoStart { status: Status::Errored, cause, attribution });
         let cause = match self.start(commit, app, is_trusted).await? {
@@ -153,7 +165,7 @@ impl Task<'_> {
     }
 
     /// `is_trusted` says that all which will run has been merged into the default branch.
-    async fn start(
+    pub(super) async fn start(
         &self,
         commit: &Sha,
         app: &AppSettings,

@@ -36,9 +36,10 @@ pub(super) async fn for_run(
             "A fork's cases get no secrets, unless proofrun.yml on the default branch has `forks: { secrets: true }`.".to_owned()
         });
     };
-    let needed = plan.secrets();
+    // What the agent will write is not known yet.
+    let needed = commission.work.is_none().then(|| plan.secrets());
     let applies = |StoredSecret { place, origins, .. }: &StoredSecret| {
-        needed.contains(&place.name)
+        needed.as_ref().is_none_or(|names| names.contains(&place.name))
             && place.project.is_none_or(|id| id == project.id())
             // The pull request's code reads all that is sent to a sandbox, so that takes a word of its own.
             && place.environment.as_ref().map_or(!aim.is_sandbox, |own| aim.environment().is_some_and(|name| same_name(own, name)))
@@ -66,4 +67,24 @@ pub(super) async fn for_run(
     });
     stored.into_iter().for_each(|(name, secret)| secrets.bind(&name, secret.origins));
     Ok(Ok(secrets))
+}
+
+/// For masking alone. Whoever may have no secret gets no way to test a guess at one either.
+pub(super) async fn of_project(
+    services: &Services,
+    project: &Project,
+    commission: &Commission,
+) -> Result<Secrets> {
+    let stored = match project.workspace.as_ref().filter(|_| commission.gets_secrets) {
+        Some(workspace) => services.store.secrets(workspace).await?,
+        None => Vec::new(),
+    };
+    let own = stored.iter().filter(|it| it.place.project.is_none_or(|id| id == project.id()));
+    let values = own.enumerate().filter_map(|(place, it)| {
+        Some((
+            format!("{}_{place}", it.place.name),
+            services.vault.unseal(&it.sealed_value, &it.place.identity(&it.origins))?,
+        ))
+    });
+    Ok(Secrets::new(values, |_| String::new()))
 }

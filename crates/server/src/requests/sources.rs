@@ -1,8 +1,11 @@
 //! The files that a request is about, pinned by their git ids.
 
+use std::collections::HashSet;
+
 use anyhow::{Context, Result};
 use futures::{StreamExt, TryStreamExt};
 use proofrun_github::{Repository, Sha, TreeFile};
+use proofrun_spec::paths::lock_of;
 use proofrun_spec::{
     CONFIG_FILE, Config, MAX_FILE_BYTES, MAX_FILES, SourceFile, Suite, is_case_file,
 };
@@ -136,14 +139,21 @@ impl Sources {
         let (mut sources, store, repository) =
             (self, &services.store, &services.repository(project)?);
         let folder = sources.config(store, project).await?.tests_folder().to_owned();
-        let files = repository.files_under(commit, &folder).await?.into_iter();
+        let files = repository.files_under(commit, &folder).await?;
+        let locks: HashSet<String> = files
+            .iter()
+            .filter(|it| it.path.to_lowercase().ends_with(".md"))
+            .map(|it| lock_of(&it.path))
+            .collect();
         let is_wanted = |file: &TreeFile| {
             let path = file.path.strip_prefix(&folder).unwrap_or(&file.path);
             // A link with no file's ending may be a folder of cases, which must not go missing in silence.
             let may_be_folder = file.is_link && std::path::Path::new(path).extension().is_none();
-            is_case_file(path) || may_be_folder && is_case_file(&format!("{path}/any.md"))
+            is_case_file(path)
+                || locks.contains(&file.path)
+                || may_be_folder && is_case_file(&format!("{path}/any.md"))
         };
-        sources.cases = files.filter(is_wanted).map(File::from).collect();
+        sources.cases = files.into_iter().filter(is_wanted).map(File::from).collect();
         let total: u64 =
             sources.cases.iter().filter(|file| file.is_readable()).map(|file| file.size).sum();
         if sources.cases.len() > MAX_FILES || total > MAX_TOTAL_BYTES {
@@ -165,7 +175,9 @@ impl Sources {
         let config = self.config(store, project).await?;
         let mut files = Vec::new();
         for file in &self.cases {
-            if only.is_none_or(|path| path == file.path || config.is_flow(&file.path)) {
+            if only.is_none_or(|path| {
+                path == file.path || lock_of(path) == file.path || config.is_flow(&file.path)
+            }) {
                 files.push(file.read(store, project).await?);
             }
         }

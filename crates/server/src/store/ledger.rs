@@ -123,3 +123,8 @@ impl Change {
         Ok(())
     }
 }
+
+/// A sum of fractions can fall just short of a budget that it has reached.
+pub(crate) fn in_ledger_units(credits: f64) -> f64 {
+    credits_of(millionths(credits))
+}

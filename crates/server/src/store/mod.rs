@@ -19,6 +19,7 @@ mod state;
 mod surveys;
 #[cfg(test)]
 mod tests;
+mod work;
 mod workspaces;
 
 use std::path::Path;
@@ -32,7 +33,7 @@ pub(crate) use checks::PublishedCheck;
 pub(crate) use deliveries::{Delivery, DeliveryListing, topic_of};
 pub(crate) use installations::{Details, Installation};
 pub(crate) use keys::ApiKey;
-pub(crate) use ledger::{Charge, LedgerEntry};
+pub(crate) use ledger::{Charge, LedgerEntry, in_ledger_units};
 pub(crate) use members::Member;
 pub(crate) use projects::Project;
 pub(crate) use queue::Lease;
@@ -49,6 +50,7 @@ pub(crate) use state::State;
 pub(crate) use surveys::{Progress, Survey};
 use tokio::sync::Notify;
 use url::Url;
+pub(crate) use work::{Account, Ask, Offer, Work};
 pub(crate) use workspaces::{StoredModel, Workspace};
 
 /// Reads, and the writes that stand alone.

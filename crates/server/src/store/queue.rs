@@ -42,6 +42,7 @@ fn name_of(lane: Lane) -> &'static str {
         Lane::Conversation => "conversation",
         Lane::Browser => "browser",
         Lane::Upkeep => "upkeep",
+        Lane::Agent => "agent",
     }
 }
 

@@ -12,7 +12,9 @@ use serde::{Deserialize, Serialize};
 
 use super::projects::ProjectRow;
 use super::select::Select;
-use super::{Change, Paged, Project, State, Store, Window, millionths, now, storable, time_of};
+use super::{
+    Change, Paged, Project, State, Store, Window, Work, millionths, now, storable, time_of,
+};
 use crate::ids::RequestId;
 use crate::requests::Sources;
 
@@ -67,6 +69,9 @@ pub(crate) struct Commission {
     pub estimated_credits: f64,
     /// The production environment that a rerun has left out.
     pub left_out: Option<String>,
+    /// Set where it is a review or a turn, which has no gate.
+    #[serde(default)]
+    pub work: Option<Work>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -83,6 +88,8 @@ pub(crate) struct Revision {
 pub(crate) struct Gate {
     pub requirement: Option<Requirement>,
     pub puts_summary_in_name: bool,
+    #[serde(default)]
+    pub allows_model_help: bool,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -145,6 +152,10 @@ impl Request {
             Content::Tests(commission) => Some(commission),
             Content::Reply { .. } | Content::Rejection { .. } => None,
         }
+    }
+
+    pub(crate) fn work(&self) -> Option<&Work> {
+        self.commission()?.work.as_ref()
     }
 
     pub(crate) fn checked_commit(&self) -> Option<&Sha> {
@@ -281,7 +292,7 @@ impl Store {
     ) -> Result<Option<Sha>> {
         let select = sqlx::query_scalar(
             "SELECT checked_commit FROM requests JOIN runs ON request_id = requests.id
-             WHERE requests.project_id = $1 AND thread = $2 AND result IS NOT NULL ORDER BY requests.created_at DESC LIMIT 1",
+             WHERE requests.project_id = $1 AND thread = $2 AND checked_commit <> '' AND result IS NOT NULL ORDER BY requests.created_at DESC LIMIT 1",
         );
         let commit: Option<String> =
             select.bind(project.id()).bind(thread.cast_signed()).fetch_optional(&self.pool).await?;
@@ -340,8 +351,8 @@ impl Change {
     /// False if `origin` has asked before.
     pub(crate) async fn add_request(&mut self, request: &Request, origin: &str) -> Result<bool> {
         let done = sqlx::query(
-            "INSERT INTO requests (id, project_id, origin, thread, checked_commit, asked_by, is_refusal, content, published, created_at, status, estimated_credits)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) ON CONFLICT (project_id, origin) DO NOTHING",
+            "INSERT INTO requests (id, project_id, origin, thread, checked_commit, asked_by, is_refusal, content, published, created_at, status, estimated_credits, is_guests)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) ON CONFLICT (project_id, origin) DO NOTHING",
         )
         .bind(&request.id.0)
         .bind(request.project.id())
@@ -352,7 +363,7 @@ impl Change {
         .bind(i64::from(matches!(request.content, Content::Rejection { is_refusal: true, .. })))
         .bind(serde_json::to_string(&request.content)?)
         .bind(serde_json::to_string(&request.published)?)
-        .bind(request.created_at.timestamp_millis()).bind(request.status.name()).bind(request.commission().map_or(0, |it| millionths(it.estimated_credits)))
+        .bind(request.created_at.timestamp_millis()).bind(request.status.name()).bind(request.commission().map_or(0, |it| millionths(it.estimated_credits))).bind(i64::from(request.work().is_some_and(|it| it.is_guests)))
         .execute(&mut *self.transaction)
         .await?;
         Ok(done.rows_affected() == 1)

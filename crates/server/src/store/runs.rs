@@ -7,8 +7,9 @@ use proofrun_spec::results::{Attribution, RunResult, ScenarioResult};
 use serde::{Deserialize, Serialize};
 
 use super::select::Select;
-use super::{Change, Paged, Request, State, Store, Window, now, storable, time_of};
+use super::{Account, Change, Paged, Request, State, Store, Window, now, storable, time_of};
 use crate::ids::{self, RequestId, RunId};
+use crate::jobs::Job;
 
 #[derive(Debug)]
 pub(crate) struct Run {
@@ -21,6 +22,7 @@ pub(crate) struct Run {
     pub finished_at: Option<i64>,
     pub cancellation: Option<String>,
     pub result: Option<RunResult>,
+    pub account: Account,
 }
 
 /// A run in a list, without its result.
@@ -56,12 +58,27 @@ pub(crate) struct Subject {
     /// Whether a failure that the base shares leaves the check green.
     #[serde(default)]
     pub excuses_already_broken: bool,
+    /// Whether it is that of a review or a turn.
+    #[serde(default)]
+    pub is_work: bool,
+    /// Why one of those goes on without the preview that it was aimed at.
+    #[serde(default)]
+    pub no_preview: Option<String>,
+}
+
+impl Subject {
+    pub(crate) fn job(&self, run: RunId) -> Job {
+        if self.is_work { Job::Work { run } } else { Job::Execute { run } }
+    }
 }
 
 impl Run {
     pub(crate) fn state(&self) -> State {
         let unfinished = if self.has_started { State::Running } else { State::Queued };
-        self.result.as_ref().map_or(unfinished, |result| result.status.into())
+        match self.result.as_ref().map_or(unfinished, |result| result.status.into()) {
+            State::Passed if self.subject.is_work => State::Answered,
+            state => state,
+        }
     }
 }
 
@@ -76,6 +93,7 @@ struct Row {
     finished_at: Option<i64>,
     cancellation: Option<String>,
     result: Option<String>,
+    account: String,
 }
 
 impl Row {
@@ -89,6 +107,7 @@ impl Row {
             has_started: self.started_at.is_some(),
             finished_at: self.finished_at,
             cancellation: self.cancellation,
+            account: serde_json::from_str(&self.account)?,
             result: self.result.as_deref().map(serde_json::from_str).transpose()?,
         })
     }
@@ -97,7 +116,7 @@ impl Row {
 macro_rules! runs_where {
     ($condition:literal) => {
         sqlx::query_as::<_, Row>(concat!(
-            "SELECT id, request_id, page_token, picture_token, subject, started_at, finished_at, cancellation, result FROM runs WHERE ",
+            "SELECT id, request_id, page_token, picture_token, subject, started_at, finished_at, cancellation, result, account FROM runs WHERE ",
             $condition
         ))
     };

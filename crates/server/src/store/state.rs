@@ -59,6 +59,7 @@ impl State {
     pub(crate) fn of_all(runs: &[Self]) -> Self {
         match runs.iter().map(|run| run.verdict()).collect::<Option<Vec<_>>>() {
             Some(verdicts) => Status::of_all(verdicts).into(),
+            None if runs == [Self::Answered] => Self::Answered,
             None if runs.iter().all(|run| *run == Self::Queued) => Self::Queued,
             None => Self::Running,
         }

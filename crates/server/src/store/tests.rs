@@ -175,7 +175,8 @@ async fn a_parked_job_waits_for_its_project_to_be_reachable() {
 async fn an_origin_asks_once_and_a_run_has_one_result() {
     on_both(async |store| {
         let project = project(&store, true).await;
-        let reply = || Content::Reply { body: "'); DROP TABLE runs; \0".into(), command: "help".into() };
+        let reply =
+            || Content::Reply { body: "'); DROP TABLE runs; \0".into(), command: "help".into() };
         let request = || Request::new(&project, Some(1), Asker::Person("ada".into()), reply());
         let aim = Aim {
             host: None,
@@ -194,7 +195,13 @@ async fn an_origin_asks_once_and_a_run_has_one_result() {
             scenarios: vec![],
             usual_steps: 1,
         };
-        let subject = Subject { outline, is_configured: true, excuses_already_broken: false };
+        let subject = Subject {
+            outline,
+            is_configured: true,
+            excuses_already_broken: false,
+            is_work: false,
+            no_preview: None,
+        };
         let first = request();
         let mut change = store.begin().await.unwrap();
         assert!(change.add_request(&first, "comment:1").await.unwrap());

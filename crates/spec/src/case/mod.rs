@@ -1,6 +1,7 @@
 //! One Markdown file as a case or a flow.
 
 mod front_matter;
+pub(crate) mod lock;
 mod outline;
 
 use std::collections::HashSet;
@@ -9,9 +10,11 @@ use std::sync::Arc;
 
 pub use front_matter::Assurance;
 use front_matter::FrontMatter;
+use lock::{FreeStep, Lock};
 use outline::{Block, Passage, TableRow};
 
 use crate::diagnostic::Diagnostic;
+use crate::results::StepPlace;
 use crate::source::SourceFile;
 use crate::step::Step;
 use crate::wording::{counted, name_key};
@@ -29,6 +32,11 @@ pub(crate) struct Case {
     pub after_each: Vec<WrittenStep>,
     pub scenarios: Vec<Scenario>,
     pub mistakes: Vec<Diagnostic>,
+    pub lock: Option<SourceFile>,
+    /// In the order of the file.
+    pub free_steps: Vec<FreeStep>,
+    /// Those of `mistakes` that are none where there is a model.
+    unlocked: Vec<Diagnostic>,
 }
 
 #[derive(Debug)]
@@ -50,6 +58,16 @@ pub(crate) struct Table {
 pub(crate) struct WrittenStep {
     pub step: Option<Arc<Step>>,
     pub passage: Passage,
+    /// What stands for it, if it is free-form and locked.
+    pub plain: Vec<(Arc<Step>, StepPlace)>,
+}
+
+/// What is gathered of the free-form steps while a file is read.
+#[derive(Default)]
+struct Free {
+    lock: Lock,
+    steps: Vec<FreeStep>,
+    unlocked: Vec<Diagnostic>,
 }
 
 impl WrittenStep {
@@ -63,20 +81,38 @@ impl WrittenStep {
 }
 
 impl Case {
-    pub(crate) fn parse(file: SourceFile) -> Self {
-        Self::read(file, Self::arrange_scenarios)
+    pub(crate) fn parse(file: SourceFile, lock: Option<SourceFile>) -> Self {
+        Self::read(file, lock, Self::arrange_scenarios)
     }
 
     /// A flow is a case with one nameless scenario.
-    pub(crate) fn parse_flow(file: SourceFile) -> Self {
-        Self::read(file, Self::arrange_flow)
+    pub(crate) fn parse_flow(file: SourceFile, lock: Option<SourceFile>) -> Self {
+        Self::read(file, lock, Self::arrange_flow)
     }
 
-    fn read(file: SourceFile, arrange: fn(&mut Self, Vec<Scenario>)) -> Self {
+    /// Makes steps of the list items that are in no known form and not locked.
+    pub(crate) fn allow_free_steps(&mut self) {
+        self.mistakes.retain(|mistake| !self.unlocked.contains(mistake));
+        let own = self.scenarios.iter_mut().flat_map(|scenario| &mut scenario.steps);
+        for written in own
+            .chain(&mut self.before_each)
+            .chain(&mut self.after_each)
+            .filter(|it| it.step.is_none() && it.plain.is_empty())
+        {
+            written.step = Step::free(&written.passage.text).map(Arc::new);
+        }
+    }
+
+    fn read(
+        file: SourceFile,
+        lock: Option<SourceFile>,
+        arrange: fn(&mut Self, Vec<Scenario>),
+    ) -> Self {
         let mut mistakes = Vec::from_iter(file.why_unreadable().cloned());
+        let mut free = Free { lock: Lock::parse(lock, &mut mistakes), ..Free::default() };
         let reader = &mut Reader { file: &file, mistakes: &mut mistakes };
         let (settings, body) = front_matter::read(reader);
-        let sections = read_sections(reader, body);
+        let sections = read_sections(reader, body, &mut free);
         let mut case = Self {
             name: sections[0].name.clone(),
             file: Arc::new(file),
@@ -85,6 +121,9 @@ impl Case {
             after_each: Vec::new(),
             scenarios: Vec::new(),
             mistakes,
+            lock: free.lock.file,
+            free_steps: free.steps,
+            unlocked: free.unlocked,
         };
         if case.file.why_unreadable().is_none() {
             arrange(&mut case, sections);
@@ -192,7 +231,7 @@ impl Case {
 
 /// What stands under each `##` heading. The first section is what stands above them all, and
 /// has the name of the case.
-fn read_sections(reader: &mut Reader<'_>, body: usize) -> Vec<Scenario> {
+fn read_sections(reader: &mut Reader<'_>, body: usize, free: &mut Free) -> Vec<Scenario> {
     let file = reader.file;
     let file_name = file.path().rsplit('/').next().unwrap_or_default();
     let stem = file_name.rsplit_once('.').map_or(file_name, |(stem, _)| stem);
@@ -231,7 +270,10 @@ fn read_sections(reader: &mut Reader<'_>, body: usize) -> Vec<Scenario> {
                 let help = "a table has a header, a line of `|---|`, and then its rows with no line between them";
                 reader.mistake(&span, "this row belongs to no table", help);
             }
-            Block::Item(passage) => sections[current].steps.push(read_step(reader, passage)),
+            Block::Item(passage) => {
+                let step = read_step(reader, passage, &sections[current].name.value, free);
+                sections[current].steps.push(step);
+            }
             Block::Table(rows) if sections[current].table.is_some() => {
                 reader.mistake(
                     &rows[0].span,
@@ -252,10 +294,27 @@ fn read_sections(reader: &mut Reader<'_>, body: usize) -> Vec<Scenario> {
     sections
 }
 
-fn read_step(reader: &mut Reader<'_>, passage: Passage) -> WrittenStep {
-    let step = Step::parse(&passage.text)
-        .map_err(|error| reader.mistake(&passage.in_file(error.span), error.message, error.help));
-    WrittenStep { step: step.ok().map(Arc::new), passage }
+fn read_step(
+    reader: &mut Reader<'_>,
+    passage: Passage,
+    heading: &str,
+    free: &mut Free,
+) -> WrittenStep {
+    let error = match Step::parse(&passage.text) {
+        Ok(step) => return WrittenStep { step: Some(Arc::new(step)), passage, plain: Vec::new() },
+        Err(error) => error,
+    };
+    let mistake = reader.file.error(passage.in_file(error.span), error.message).help(error.help);
+    let mut plain = Vec::new();
+    if let Some(step) = Step::free(&passage.text) {
+        let text = passage.text.split_whitespace().collect::<Vec<_>>().join(" ");
+        plain = free.lock.take(heading, &text, &step, reader.mistakes);
+        let line = reader.file.line_of(passage.span().start);
+        free.steps.push(FreeStep { heading: heading.to_owned(), text, line, plain: plain.clone() });
+        free.unlocked.push(mistake.clone());
+    }
+    reader.mistakes.extend(plain.is_empty().then_some(mistake));
+    WrittenStep { step: None, passage, plain }
 }
 
 fn read_table(reader: &mut Reader<'_>, rows: Vec<TableRow>) -> Option<Table> {

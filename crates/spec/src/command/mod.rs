@@ -25,6 +25,7 @@ pub enum Intent {
     RerunFailed(Choice),
     Cancel(Choice),
     Help,
+    Review,
     /// Signs the installation out.
     Logout,
     /// It mentions us, and asks for nothing.
@@ -102,6 +103,9 @@ fn understand_one(mention: &Mention, names: &[Name<'_>]) -> Intent {
         }
         _ => {}
     }
+    if is_review(&words, names) {
+        return Intent::Review;
+    }
     if let Some(intent) = comparison(&words, names) {
         return intent;
     }
@@ -160,6 +164,20 @@ fn understand_one(mention: &Mention, names: &[Name<'_>]) -> Intent {
         is_hedged,
         plain_environments: reading.plain_environments,
     }))
+}
+
+/// With more to it, such as what to look at, it is for a conversation.
+fn is_review(words: &[words::Word], names: &[Name<'_>]) -> bool {
+    const FILLERS: [&str; 15] = [
+        "can", "could", "would", "you", "this", "the", "it", "my", "pr", "pull", "request",
+        "change", "changes", "again", "now",
+    ];
+    let mut telling = words
+        .iter()
+        .map(words::Word::keyword)
+        .filter(|word| !PLEASE.contains(word) && !FILLERS.contains(word));
+    matches!((telling.next(), telling.next()), (Some("review" | "rereview" | "re-review"), None))
+        && !names.iter().any(|name| name.words.len() > 1 && name.starts(words))
 }
 
 /// `compare`, with at most a target. A name that starts with that word is still a name.

@@ -33,6 +33,7 @@ const KEYS: &[&str] = &[
     "required",
     "forks",
     "check",
+    "heal",
 ];
 const DEFAULT_KEYS: &[&str] = &["plan", "case", "environment"];
 
@@ -111,6 +112,7 @@ impl Config {
                 "required" => config.policy.required = reader.text(value, "required: Smoke"),
                 "forks" => config.policy.read_forks(reader, value),
                 "check" => config.policy.read_check(reader, value),
+                "heal" => config.policy.heals = reader.flag(value, "heal: true"),
                 "app" => {
                     let before = reader.mistakes.len();
                     config.app = Some(AppSettings::read(reader, &key, value));
@@ -199,6 +201,30 @@ impl Config {
 
     pub fn excuses_already_broken(&self) -> bool {
         self.policy.excuses_already_broken
+    }
+
+    /// Whether a pass that a model has had a hand in can make the check green.
+    pub fn allows_model_help(&self) -> bool {
+        self.policy.allows_model_help
+    }
+
+    /// Whether the file gives reason to expect a preview of each commit.
+    pub fn speaks_of_previews(&self) -> bool {
+        let named = [&self.default_environment, &self.policy.target];
+        self.has_environment(PREVIEW)
+            || named.into_iter().flatten().any(|name| same_name(&name.value, PREVIEW))
+    }
+
+    pub fn heals(&self) -> bool {
+        self.policy.heals
+    }
+
+    pub fn reviews_unasked(&self) -> bool {
+        !self.policy.skips_reviews
+    }
+
+    pub fn acts_on_issues(&self) -> bool {
+        !self.policy.ignores_issues
     }
 
     pub fn default_environment(&self) -> Option<&str> {
@@ -321,12 +347,6 @@ fn inner_folder(reader: &mut Reader<'_>, node: Node, example: &str) -> Option<St
         return None;
     }
     Some(parts.join("/"))
-}
-
-/// A key that nothing reads is never passed over in silence.
-fn reserved_key(reader: &mut Reader<'_>, key: &Located<String>) {
-    let message = format!("\"{}\" is reserved, and has no effect in this version", key.value);
-    reader.mistakes.push(reader.file.error(key.span.clone(), message).into_warning());
 }
 
 pub(crate) fn web_address(text: &str) -> Option<Url> {

@@ -1,6 +1,5 @@
 //! What happens without a comment, and what a green check takes.
 
-use super::reserved_key;
 use crate::yaml::{Located, Node, Reader};
 
 #[derive(Clone, Debug, Default)]
@@ -12,6 +11,10 @@ pub(crate) struct Policy {
     pub forks_get_secrets: bool,
     pub summary_in_name: bool,
     pub excuses_already_broken: bool,
+    pub allows_model_help: bool,
+    pub heals: bool,
+    pub skips_reviews: bool,
+    pub ignores_issues: bool,
 }
 
 impl Policy {
@@ -19,7 +22,7 @@ impl Policy {
         for (key, value) in reader.map(node, "on: { pull_request: { run: Smoke } }") {
             match key.value.as_str() {
                 "pull_request" => self.read_pull_request(reader, value),
-                "issues" => reserved_key(reader, &key),
+                "issues" => self.ignores_issues = !reader.flag(value, "issues: false"),
                 _ => reader.unknown_key(&key, &["pull_request", "issues"]),
             }
         }
@@ -32,7 +35,7 @@ impl Policy {
                     self.run = reader.text(value, "run: Smoke").filter(|it| it.value != "false")
                 }
                 "target" => self.target = reader.text(value, "target: preview"),
-                "review" => reserved_key(reader, &key),
+                "review" => self.skips_reviews = !reader.flag(value, "review: false"),
                 _ => reader.unknown_key(&key, &["run", "target", "review"]),
             }
         }
@@ -46,6 +49,7 @@ impl Policy {
         let switches = &mut [
             ("summary_in_name", &mut self.summary_in_name),
             ("allow_already_broken", &mut self.excuses_already_broken),
+            ("allow_model_help", &mut self.allows_model_help),
         ];
         read_switches(reader, node, switches);
     }

@@ -2,6 +2,7 @@
 
 mod element;
 mod forms;
+mod free;
 mod keys;
 mod locator;
 mod matcher;
@@ -31,9 +32,17 @@ pub enum Command {
     Act(Action),
     Expect(Expectation),
     Api(Api),
-    Remember { source: Memory, name: String },
+    Remember {
+        source: Memory,
+        name: String,
+    },
     Pause(Duration),
-    Run { flow: String, arguments: Vec<(String, String)> },
+    Run {
+        flow: String,
+        arguments: Vec<(String, String)>,
+    },
+    /// In no known form, and so for a model.
+    Free(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -205,6 +214,12 @@ pub struct SyntaxError {
     pub(crate) help: String,
 }
 
+impl std::fmt::Display for SyntaxError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}; {}", self.message, self.help)
+    }
+}
+
 impl State {
     pub(crate) const ALL: [Self; 10] = [
         Self::Visible,
@@ -258,6 +273,7 @@ impl Step {
                 ..
             } => (vec![element], vec![]),
             Command::Api(api) => (vec![], api.texts_mut()),
+            Command::Free(text) => (vec![], vec![text]),
             Command::Remember { source: Memory::Json(path), .. } => (vec![], vec![path]),
             Command::Remember { source: Memory::Url | Memory::EmailCode, .. }
             | Command::Pause(_) => (vec![], vec![]),
@@ -271,7 +287,7 @@ impl Step {
 
     pub fn needs_browser(&self) -> bool {
         match &self.command {
-            Command::Act(_) | Command::Expect(_) => true,
+            Command::Act(_) | Command::Expect(_) | Command::Free(_) => true,
             Command::Remember { source, .. } => {
                 !matches!(source, Memory::Json(_) | Memory::EmailCode)
             }
@@ -282,6 +298,7 @@ impl Step {
     pub fn is_expectation(&self) -> bool {
         matches!(&self.command, Command::Expect(_) | Command::Act(Action::OpenEmail { .. }))
             || matches!(&self.command, Command::Api(api) if !matches!(api, Api::Send { .. } | Api::SetHeader { .. }))
+            || matches!(&self.command, Command::Free(text) if free::is_expectation(text))
     }
 
     pub fn texts(&self) -> Vec<String> {

@@ -15,6 +15,7 @@ impl fmt::Display for Step {
             Command::Act(action) => action_text(action),
             Command::Expect(expectation) => format!("Expect {}", expectation_text(expectation)),
             Command::Api(api) => api_text(api),
+            Command::Free(text) => text.clone(),
             Command::Pause(time) => format!("Wait {}", seconds(*time)),
             Command::Remember { source, name } => {
                 let source = match source {
@@ -200,7 +201,8 @@ fn to(negated: bool) -> &'static str {
 }
 
 fn seconds(time: Duration) -> String {
-    format!("{} seconds", time.as_secs_f64())
+    let plural = if time == Duration::from_secs(1) { "" } else { "s" };
+    format!("{} second{plural}", time.as_secs_f64())
 }
 
 /// An address, a key or a name, in quotes only where it could be misread without them.

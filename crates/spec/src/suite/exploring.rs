@@ -67,9 +67,9 @@ impl Suite {
     }
 }
 
-fn opening(login: Option<&str>) -> Case {
+pub(super) fn opening(login: Option<&str>) -> Case {
     let front_matter =
         login.map(|name| format!("---\nlogin: '{}'\n---\n", name.replace('\'', "''")));
     let text = format!("{}# {COMPARISON}\n- Reload\n", front_matter.unwrap_or_default());
-    Case::parse(SourceFile::new(crate::CONFIG_FILE, text.as_bytes()))
+    Case::parse(SourceFile::new(crate::CONFIG_FILE, text.as_bytes()), None)
 }

@@ -2,6 +2,7 @@
 
 mod base;
 mod choice;
+mod drafting;
 mod exploring;
 mod requirement;
 mod script;
@@ -85,15 +86,21 @@ impl Catalogue {
 }
 
 impl Suite {
-    /// `files` are those under the tests folder for which [`is_case_file`] holds.
+    /// `files` are those under the tests folder for which [`is_case_file`] holds, and their lock files.
     pub fn new(config: Config, files: Vec<SourceFile>) -> Self {
-        let (flows, cases): (Vec<_>, Vec<_>) =
-            files.into_iter().partition(|file| config.is_flow(file.path()));
-        Self {
-            config,
-            cases: Catalogue::new(cases.into_iter().map(Case::parse).collect(), "case"),
-            flows: Catalogue::new(flows.into_iter().map(Case::parse_flow).collect(), "flow"),
+        let (locks, files): (Vec<_>, Vec<_>) =
+            files.into_iter().partition(|file| file.path().ends_with(".lock"));
+        let mut locks: BTreeMap<String, SourceFile> =
+            locks.into_iter().map(|it| (it.path().to_owned(), it)).collect();
+        let (mut cases, mut flows) = (Vec::new(), Vec::new());
+        for file in files {
+            let lock = locks.remove(&paths::lock_of(file.path()));
+            match config.is_flow(file.path()) {
+                true => flows.push(Case::parse_flow(file, lock)),
+                false => cases.push(Case::parse(file, lock)),
+            }
         }
+        Self { config, cases: Catalogue::new(cases, "case"), flows: Catalogue::new(flows, "flow") }
     }
 
     /// Adds a mistake for each file that a case names and that `fault_of` says cannot be used.

@@ -160,7 +160,12 @@ impl Suite {
         let compiled = script::compile(case, &self.flows, None);
         let instructions = compiled.scripts().flat_map(|script| script.instructions.iter());
         let used: BTreeSet<&str> = instructions.map(|it| it.place.file.as_str()).collect();
-        let flows = self.flows.all.iter().filter(|flow| used.contains(flow.file.path()));
-        flows.chain([case]).map(|it| it.file.text()).collect()
+        let files_of = |it: &'a Case| [&*it.file].into_iter().chain(&it.lock);
+        let flows = self
+            .flows
+            .all
+            .iter()
+            .filter(|flow| files_of(flow).any(|file| used.contains(file.path())));
+        flows.chain([case]).flat_map(files_of).map(|file| file.text()).collect()
     }
 }

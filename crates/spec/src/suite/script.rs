@@ -196,6 +196,19 @@ impl<'a> Inliner<'a> {
             if self.items > MAX_STEPS {
                 return;
             }
+            for (step, place) in &written.plain {
+                self.items += 1;
+                self.check_variables(case, &step.texts(), |_| written.passage.span());
+                if let Command::Remember { name, .. } = &step.command {
+                    self.learn([name.clone()]);
+                }
+                self.instructions.push(Instruction {
+                    step: step.clone(),
+                    place: place.clone(),
+                    depth: self.running.len(),
+                    section,
+                });
+            }
             let Some(step) = &written.step else { continue };
             self.check_variables(case, &step.texts(), |name| {
                 written.span_of(&format!("{{{{{name}}}}}"))

@@ -59,6 +59,7 @@ fn outcome(comment: &str) -> String {
         }
         Some(Intent::Help) => "help".to_owned(),
         Some(Intent::Logout) => "logout".to_owned(),
+        Some(Intent::Review) => "review".to_owned(),
         Some(Intent::Talk) => "talk".to_owned(),
     }
 }

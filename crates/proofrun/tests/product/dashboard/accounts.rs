@@ -68,8 +68,8 @@ async fn logout_stops_everything_and_keeps_the_history(database: Database) {
 #[tokio::test]
 async fn logout_tears_down_a_live_sandbox() {
     let (mut conversation, marker) = (Conversation::start().await, marker());
-    conversation.configure(&format!("app:\n  start: node server.js {marker}\n")).await;
-    let config = format!("app:\n  start: node server.js {marker}\n");
+    let config = format!("app:\n  start: node server.js {marker}\n{}", crate::sandbox::NO_REVIEWS);
+    conversation.configure(&config).await;
     let files = [
         ("proofrun.yml", &*config),
         ("server.js", SERVER),

@@ -132,7 +132,13 @@ async fn settle(
             Ok(url) => {
                 run.subject.outline.aim.url = Some(url.to_string());
                 change.change_subject(&run.id, &run.subject).await?;
-                change.enqueue(&Job::Execute { run: run.id }).await?;
+                change.enqueue(&run.subject.job(run.id)).await?;
+            }
+            Err(cause) if run.subject.is_work => {
+                (run.subject.outline.aim.url, run.subject.no_preview) =
+                    (Some(String::new()), Some(cause.clone()));
+                change.change_subject(&run.id, &run.subject).await?;
+                change.enqueue(&run.subject.job(run.id)).await?;
             }
             Err(cause) => drop(
                 change

@@ -1,0 +1,228 @@
+//! The model's part of a review: reading the change, trying it, and saying what it takes for bugs.
+
+use proofrun_spec::results::{ScenarioResult, Status};
+use proofrun_spec::review::FileChange;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::brief::{self, Brief};
+use crate::budget::Meter;
+use crate::dialogue::Dialogue;
+use crate::model::Model;
+use crate::provider::Fault;
+use crate::tools::{self, Tool, field};
+use crate::workshop::Workshop;
+
+/// How much of the diff the brief holds, in bytes. The smaller is for a model with no room for the larger.
+const DIFF_ROOMS: [usize; 2] = [60_000, 4_000];
+const MOST_CLAIMS: usize = 10;
+
+const TASK: &str = "\
+You are Proofrun, a QA engineer who reviews a pull request. Report only real bugs that this change brings: wrong \
+logic, a regression, an edge case, an error that is mishandled. Say nothing of style, naming, missing tests or \
+what the change does on purpose. Most changes have no bug, and a false alarm costs the team's trust. Read what \
+you need around the diff, and end by calling `finish`.";
+
+const WITH_APP: &str = "\
+The app is running, as the head (with the change) and as the base (without). Work out what the change means for a \
+user, try that with `step`, and then write a case for exactly that with `run_case`, even if you see no bug. Try the \
+edges too: none, one, many, and the values on both sides of each limit. The case states the right behaviour, so it \
+passes if the change is right and fails if it is not.
+
+A finding counts as shown only if its case fails twice on the head, on fresh data, and not in the same way on the \
+base. So the failing step must be an expectation that passes on the base, or else one about an element that is \
+there, such as `Expect test id \"total\" to say \"$18.00\"`. A step that cannot find its element shows nothing. Give \
+each finding a case of its own, with one scenario.";
+
+pub struct Subject<'a> {
+    pub title: &'a str,
+    pub description: &'a str,
+    /// The titles of what comparing has proved already.
+    pub known: Vec<&'a str>,
+    pub has_app: bool,
+    pub has_base: bool,
+}
+
+/// What a model takes for a bug. It has no say in how that is labelled.
+#[derive(Deserialize)]
+pub struct Claim {
+    pub title: String,
+    pub explanation: String,
+    pub file: String,
+    pub line: usize,
+    /// The path of one that should show it.
+    pub case: Option<String>,
+}
+
+pub struct Reading {
+    /// The error says why the model did not finish.
+    pub claims: Result<Vec<Claim>, String>,
+    pub unread: Vec<String>,
+    /// The scenarios of the cases that it wrote, as far as they passed.
+    pub passed: Vec<ScenarioResult>,
+}
+
+#[derive(Deserialize)]
+struct Finish {
+    findings: Vec<Claim>,
+}
+
+pub async fn read_change(
+    model: &Model,
+    meter: &Meter,
+    workshop: &mut Workshop<'_>,
+    subject: &Subject<'_>,
+) -> Reading {
+    let mut claims = Err(String::new());
+    for room in DIFF_ROOMS {
+        let task = if subject.has_app {
+            format!("{TASK}\n\n{WITH_APP}")
+        } else {
+            format!("{TASK} The app cannot be run this time.")
+        };
+        let tools = [
+            Workshop::tools(true, subject.has_app, subject.has_base),
+            vec![finish(subject.has_app)],
+        ]
+        .concat();
+        let mut dialogue = Dialogue::new(
+            model,
+            meter,
+            brief::system(&task, subject.has_app),
+            tools,
+            brief_of(workshop, subject, room),
+        );
+        claims = meter.in_time(converse(&mut dialogue, workshop, subject.has_app)).await;
+        if dialogue.has_begun() || dialogue.fault != Some(Fault::TooLong) {
+            break;
+        }
+    }
+    let own = workshop.trials.iter().filter(|(path, _)| workshop.drafts.contains_key(*path));
+    Reading {
+        passed: own
+            .flat_map(|(_, run)| &run.scenarios)
+            .filter(|it| it.status == Status::Passed)
+            .cloned()
+            .collect(),
+        unread: workshop
+            .changes
+            .iter()
+            .map(|it| it.path.clone())
+            .filter(|path| !workshop.seen.contains(path))
+            .collect(),
+        claims,
+    }
+}
+
+async fn converse(
+    dialogue: &mut Dialogue<'_>,
+    workshop: &mut Workshop<'_>,
+    has_app: bool,
+) -> Result<Vec<Claim>, String> {
+    let mut may_remind = has_app;
+    loop {
+        let call = dialogue.next().await?;
+        let output = match call.name.as_str() {
+            "finish" if workshop.trials.is_empty() && std::mem::take(&mut may_remind) => {
+                Err("You have run no case. Write one for what the change does, or call finish again if no user can see it.".to_owned()).into()
+            }
+            "finish" => match claims_in(&call.arguments, workshop).await {
+                Ok(claims) => return Ok(claims),
+                Err(mistake) => Err(mistake).into(),
+            },
+            name => workshop.call(name, &call.arguments).await,
+        };
+        dialogue.answer(output);
+    }
+}
+
+async fn claims_in(given: &Value, workshop: &Workshop<'_>) -> Result<Vec<Claim>, String> {
+    let Finish { findings: mut claims } = tools::arguments(given)?;
+    if claims.len() > MOST_CLAIMS {
+        return Err(format!("Give the {MOST_CLAIMS} most serious findings."));
+    }
+    for claim in &mut claims {
+        let is_removed =
+            workshop.changes.iter().any(|it| it.path == claim.file && it.status == "removed");
+        let lines = workshop
+            .text_of(&claim.file)
+            .await?
+            .filter(|_| !workshop.drafts.contains_key(&claim.file))
+            .map(|text| text.lines().count());
+        if claim.title.trim().is_empty()
+            || !is_removed && lines.is_none_or(|count| !(1..=count).contains(&claim.line))
+        {
+            return Err(format!(
+                "Each finding needs a title, and a file and line that the head has. {}:{} is none.",
+                claim.file, claim.line
+            ));
+        }
+        claim.case.take_if(|path| path.is_empty());
+        if let Some(path) = claim.case.as_ref().filter(|path| !workshop.trials.contains_key(*path))
+        {
+            return Err(format!(
+                "{path} has not been run on the head. Run it, or leave `case` out."
+            ));
+        }
+    }
+    Ok(claims)
+}
+
+fn brief_of(workshop: &mut Workshop<'_>, subject: &Subject<'_>, mut room: usize) -> String {
+    let (mut shown, mut rest): (String, Vec<&FileChange>) = Default::default();
+    workshop.seen.clear();
+    for change in &workshop.changes {
+        match brief::numbered(change).filter(|diff| diff.len() <= room) {
+            Some(diff) => {
+                room -= diff.len();
+                shown += &format!("{diff}\n");
+                workshop.seen.insert(change.path.clone());
+            }
+            None => rest.push(change),
+        }
+    }
+    let mut brief = Brief::new();
+    brief.quote(
+        "The pull request:",
+        &format!("{}\n\n{}", subject.title, subject.description),
+        6_000,
+    );
+    if subject.has_app {
+        brief.describe(&workshop.suite);
+    }
+    if !subject.known.is_empty() {
+        brief.quote(
+            "These have been found already, so leave them out:",
+            &subject.known.join("\n"),
+            4_000,
+        );
+    }
+    brief.quote("The change, with the head's line numbers:", &shown, usize::MAX);
+    if !rest.is_empty() {
+        brief.quote(
+            "These files have changed too. Read those that matter with read_diff:",
+            &brief::listing(rest),
+            8_000,
+        );
+    }
+    workshop.host.mask(brief.text)
+}
+
+fn finish(has_app: bool) -> Tool {
+    let fields = [
+        ("title", field("string", "What goes wrong for a user, in one line")),
+        ("explanation", field("string", "When it happens, and why, in up to three sentences")),
+        ("file", field("string", "The file with the fault")),
+        ("line", field("integer", "Its line in the head")),
+        (
+            "case?",
+            field("string", "The path of a case that you have run, and that fails because of it"),
+        ),
+    ];
+    let finding = tools::object(&fields[..if has_app { 5 } else { 4 }]);
+    Tool::new(
+        "finish",
+        "Ends the review. The list is empty if there is no bug.",
+        &[("findings", json!({ "type": "array", "items": finding }))],
+    )
+}

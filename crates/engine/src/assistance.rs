@@ -1,0 +1,131 @@
+//! Where a model has a hand in a run, and what it is held to there.
+
+use async_trait::async_trait;
+use proofrun_spec::results::Help;
+use proofrun_spec::step::{Command, Step};
+use proofrun_spec::{Instruction, shorten};
+
+use crate::hands::{Hands, Look};
+use crate::player::Stop;
+use crate::schedule::Runner;
+use crate::stage::Stage;
+use crate::view::{is_ambiguous, is_not_found};
+
+#[async_trait]
+pub trait Assistant: Send + Sync {
+    async fn carry_out(&self, step: FreeStep<'_>, hands: &mut Hands<'_, '_>) -> Attempted;
+    /// Another way to write an action whose element was not found.
+    async fn heal(&self, step: &str, cause: &str, page: &Look) -> Option<String>;
+    fn heals(&self) -> bool;
+}
+
+pub struct FreeStep<'a> {
+    pub text: &'a str,
+    /// With its variables filled in, and masked.
+    pub filled: &'a str,
+    pub is_expectation: bool,
+}
+
+pub enum Attempted {
+    /// By the steps that were taken.
+    Done,
+    Judged {
+        holds: bool,
+        reason: String,
+    },
+    GaveUp(String),
+}
+
+/// Whether a cause says that a step's element is not there, or is not one, which may be the test's own fault.
+pub fn is_about_naming(cause: &str) -> bool {
+    is_not_found(cause) || is_ambiguous(cause)
+}
+
+/// As [`Stage::perform`], with what a model has done for it.
+pub(crate) async fn perform<'a>(
+    runner: &'a Runner<'a>,
+    stage: &mut Stage<'a>,
+    instruction: &Instruction,
+) -> (Result<(), Stop>, Option<Help>) {
+    let Some(assistant) = runner.assistant else { return (stage.perform(instruction).await, None) };
+    if let Command::Free(text) = &instruction.step.command {
+        return match stage.fill(instruction) {
+            Ok(filled) => {
+                let filled = runner.secrets.mask(&filled.texts().concat());
+                let step = FreeStep {
+                    text,
+                    filled: &filled,
+                    is_expectation: instruction.step.is_expectation(),
+                };
+                carry_out(assistant, step, Hands::new(stage, runner.secrets, instruction.depth))
+                    .await
+            }
+            Err(stop) => (Err(stop), None),
+        };
+    }
+    match stage.perform(instruction).await {
+        Err(Stop::Failed(cause))
+            if assistant.heals() && !instruction.step.is_expectation() && is_not_found(&cause) =>
+        {
+            let mut hands = Hands::new(stage, runner.secrets, instruction.depth);
+            match heal(assistant, instruction, &runner.secrets.mask(&cause), &mut hands).await {
+                Some(replacement) => (Ok(()), Some(Help::Healed { replacement })),
+                None => (Err(Stop::Failed(cause)), None),
+            }
+        }
+        outcome => (outcome, None),
+    }
+}
+
+async fn carry_out(
+    assistant: &dyn Assistant,
+    step: FreeStep<'_>,
+    mut hands: Hands<'_, '_>,
+) -> (Result<(), Stop>, Option<Help>) {
+    let is_expectation = step.is_expectation;
+    hands.only_looks = is_expectation;
+    let untested = |why: &str| {
+        (
+            Err(Stop::Errored(format!(
+                "A model was given this free-form step, and {why} Write it in a known form."
+            ))),
+            None,
+        )
+    };
+    match assistant.carry_out(step, &mut hands).await {
+        Attempted::Done
+            if hands.taken.iter().any(|it| {
+                it.is_expectation() == is_expectation
+                    && !matches!(it.command, Command::Remember { .. } | Command::Pause(_))
+            }) =>
+        {
+            (
+                Ok(()),
+                Some(Help::CarriedOut { steps: hands.taken.iter().map(Step::to_string).collect() }),
+            )
+        }
+        Attempted::Judged { holds, reason } if is_expectation => {
+            let reason = shorten(&reason, 500);
+            let failure =
+                Stop::Failed(format!("A model has judged that this does not hold: {reason}"));
+            (if holds { Ok(()) } else { Err(failure) }, Some(Help::Judged { reason }))
+        }
+        Attempted::GaveUp(why) => untested(&format!("did not finish it. {}", shorten(&why, 500))),
+        _ => untested("took no step for it."),
+    }
+}
+
+async fn heal(
+    assistant: &dyn Assistant,
+    instruction: &Instruction,
+    cause: &str,
+    hands: &mut Hands<'_, '_>,
+) -> Option<String> {
+    let page = hands.look().await;
+    let offered =
+        Step::parse(&assistant.heal(&instruction.place.text, cause, &page).await?).ok()?;
+    let replacement = Step { limit: instruction.step.limit, ..offered };
+    let text =
+        Some(replacement.to_string()).filter(|_| replacement.is_same_action(&instruction.step))?;
+    hands.take(&text).await.ok().map(|()| text)
+}
