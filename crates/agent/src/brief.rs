@@ -2,7 +2,7 @@
 
 use proofrun_engine::Look;
 use proofrun_spec::review::FileChange;
-use proofrun_spec::{Suite, shorten};
+use proofrun_spec::{Suite, counted, shorten};
 
 const MOST_NAMES: usize = 100;
 const LONGEST_OUTLINE: usize = 12_000;
@@ -38,6 +38,14 @@ impl Brief {
     pub(crate) fn quote(&mut self, lead: &str, data: &str, most: usize) -> &mut Self {
         let tag = self.tag.clone();
         self.say(&format!("{lead}\n<{tag}>\n{}\n</{tag}>", shorten(data.trim_end(), most)))
+    }
+
+    /// The shallowest ones, which say most of how a project is laid out.
+    pub(crate) fn list_files(&mut self, paths: &[String]) -> &mut Self {
+        let mut first: Vec<&str> = paths.iter().map(String::as_str).collect();
+        first.sort_by_key(|path| path.matches('/').count());
+        let lead = format!("The repository has {}, such as:", counted(paths.len(), "file"));
+        self.quote(&lead, &first[..first.len().min(MOST_NAMES / 2)].join(", "), 2_000)
     }
 
     pub(crate) fn describe(&mut self, suite: &Suite) -> &mut Self {
@@ -79,7 +87,11 @@ pub(crate) fn page(look: &Look) -> String {
         .into_iter()
         .chain(look.troubles.iter().cloned())
         .chain(response);
-    lines.chain([shorten(outline, LONGEST_OUTLINE)]).collect::<Vec<_>>().join("\n")
+    lines
+        .chain([shorten(outline, LONGEST_OUTLINE)])
+        .chain(look.choices.iter().cloned())
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// Each line of the head has its number, since a finding must give one.

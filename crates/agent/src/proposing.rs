@@ -135,7 +135,7 @@ async fn require_steadiness(
     };
     let mut first = None;
     for round in 1..=STEADY_RUNS {
-        let run = workshop.run(path, Side::Head, false).await?;
+        let run = workshop.run(path, Side::Head).await?;
         let has_passed = |it: &ScenarioResult| it.status == Status::Passed;
         let fault = match should_fail {
             _ if *first.get_or_insert_with(|| ends(&run)) != ends(&run) => {

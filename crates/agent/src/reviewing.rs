@@ -1,6 +1,8 @@
 //! The model's part of a review: reading the change, trying it, and saying what it takes for bugs.
 
-use proofrun_spec::results::{ScenarioResult, Status};
+use proofrun_engine::is_about_naming;
+use proofrun_spec::Side;
+use proofrun_spec::results::{RunResult, ScenarioResult, Status};
 use proofrun_spec::review::FileChange;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -31,7 +33,8 @@ passes if the change is right and fails if it is not.
 
 A finding counts as shown only if its case fails twice on the head, on fresh data, and not in the same way on the \
 base. So the failing step must be an expectation that passes on the base, or else one about an element that is \
-there, such as `Expect test id \"total\" to say \"$18.00\"`. A step that cannot find its element shows nothing. Give \
+there, such as `Expect the \"Order\" section to contain \"Total $18.00\"`. A step that cannot find its element, or \
+bare text that the base lacks too, shows nothing. What the change does on purpose is no bug, though the base differs. Give \
 each finding a case of its own, with one scenario.";
 
 pub struct Subject<'a> {
@@ -90,7 +93,7 @@ pub async fn read_change(
             meter,
             brief::system(&task, subject.has_app),
             tools,
-            brief_of(workshop, subject, room),
+            brief_of(workshop, subject, room).await,
         );
         claims = meter.in_time(converse(&mut dialogue, workshop, subject.has_app)).await;
         if dialogue.has_begun() || dialogue.fault != Some(Fault::TooLong) {
@@ -119,7 +122,7 @@ async fn converse(
     workshop: &mut Workshop<'_>,
     has_app: bool,
 ) -> Result<Vec<Claim>, String> {
-    let mut may_remind = has_app;
+    let (mut may_remind, mut may_advise) = (has_app, has_app);
     loop {
         let call = dialogue.next().await?;
         let output = match call.name.as_str() {
@@ -127,13 +130,33 @@ async fn converse(
                 Err("You have run no case. Write one for what the change does, or call finish again if no user can see it.".to_owned()).into()
             }
             "finish" => match claims_in(&call.arguments, workshop).await {
-                Ok(claims) => return Ok(claims),
+                Ok(claims) => match unconvincing(&claims, workshop).await.filter(|_| std::mem::take(&mut may_advise)) {
+                    Some(advice) => Err(advice).into(),
+                    None => return Ok(claims),
+                },
                 Err(mistake) => Err(mistake).into(),
             },
             name => workshop.call(name, &call.arguments).await,
         };
         dialogue.answer(output);
     }
+}
+
+/// The commonest way in which a true finding ends as suspected, told while it can be mended.
+async fn unconvincing(claims: &[Claim], workshop: &mut Workshop<'_>) -> Option<String> {
+    let lacks_element = |run: &RunResult| {
+        run.scenarios.iter().any(|it| it.error.as_deref().is_some_and(is_about_naming))
+    };
+    for path in claims.iter().flat_map(|claim| &claim.case) {
+        if workshop.trials.get(path).is_some_and(lacks_element)
+            && workshop.run(path, Side::Base).await.is_ok_and(|run| lacks_element(&run))
+        {
+            return Some(format!(
+                "{path} finds no such element on the head or on the base, so it shows nothing. Make it expect what an element that is there says or contains, run it, and finish again. Or finish again as it is, and the finding is only suspected."
+            ));
+        }
+    }
+    None
 }
 
 async fn claims_in(given: &Value, workshop: &Workshop<'_>) -> Result<Vec<Claim>, String> {
@@ -168,7 +191,8 @@ async fn claims_in(given: &Value, workshop: &Workshop<'_>) -> Result<Vec<Claim>,
     Ok(claims)
 }
 
-fn brief_of(workshop: &mut Workshop<'_>, subject: &Subject<'_>, mut room: usize) -> String {
+async fn brief_of(workshop: &mut Workshop<'_>, subject: &Subject<'_>, mut room: usize) -> String {
+    let files = workshop.host.paths().await.unwrap_or_default();
     let (mut shown, mut rest): (String, Vec<&FileChange>) = Default::default();
     workshop.seen.clear();
     for change in &workshop.changes {
@@ -190,6 +214,7 @@ fn brief_of(workshop: &mut Workshop<'_>, subject: &Subject<'_>, mut room: usize)
     if subject.has_app {
         brief.describe(&workshop.suite);
     }
+    brief.list_files(&files);
     if !subject.known.is_empty() {
         brief.quote(
             "These have been found already, so leave them out:",

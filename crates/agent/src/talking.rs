@@ -73,7 +73,7 @@ pub async fn take_turn(
         meter,
         brief::system(TASK, true),
         tools(workshop, thread),
-        brief_of(workshop, thread),
+        brief_of(workshop, thread).await,
     );
     let mut talk = Talk { workshop, proposing: Proposing::default(), pictures: Vec::new() };
     let ending = meter.in_time(talk.converse(&mut dialogue)).await.unwrap_or_else(Ending::Halted);
@@ -159,9 +159,9 @@ fn tools(workshop: &Workshop<'_>, thread: &Thread<'_>) -> Vec<Tool> {
     tools
 }
 
-fn brief_of(workshop: &Workshop<'_>, thread: &Thread<'_>) -> String {
+async fn brief_of(workshop: &Workshop<'_>, thread: &Thread<'_>) -> String {
     let mut brief = Brief::new();
-    brief.describe(&workshop.suite);
+    brief.describe(&workshop.suite).list_files(&workshop.host.paths().await.unwrap_or_default());
     if let Some(cause) = thread.no_app {
         brief.say(&format!("The app cannot be run, so no case can be offered. If one is wanted, tell the person this: {cause}"));
     }

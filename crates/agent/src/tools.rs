@@ -96,6 +96,13 @@ pub(crate) fn of_the_app(has_base: bool) -> [Tool; 4] {
     let with_base = |fields: &[(&'static str, Value)]| {
         [fields, if has_base { std::slice::from_ref(&base) } else { &[] }].concat()
     };
+    let afresh = (
+        "afresh?",
+        field(
+            "boolean",
+            "First close the browsers, and restart a sandbox with its first data. Without this, what earlier steps and runs have changed stays changed.",
+        ),
+    );
     let path = ("path", field("string", "A Markdown file in the tests folder"));
     [
         Tool::new(
@@ -108,16 +115,13 @@ pub(crate) fn of_the_app(has_base: bool) -> [Tool; 4] {
             "Takes steps of the test language in a browser that stays open, up to the first that fails. Then it gives the page's outline. Start with `Go to /`.",
             &with_base(&[
                 ("steps", texts("One step each, such as: Click \"Save\"")),
-                (
-                    "afresh?",
-                    field("boolean", "First open a new browser, with no cookies or storage"),
-                ),
+                afresh.clone(),
             ]),
         ),
         Tool::new(
             "run_case",
             "Runs a case in fresh browsers, and gives each scenario's verdict. With `text`, it first writes the file, which may also be a flow.",
-            &with_base(&[path.clone(), ("text?", field("string", "The whole file"))]),
+            &with_base(&[path.clone(), ("text?", field("string", "The whole file")), afresh]),
         ),
         Tool::new(
             "prove_case",

@@ -39,8 +39,6 @@ pub struct Workshop<'a> {
 #[derive(Deserialize)]
 struct Steps {
     steps: Vec<String>,
-    #[serde(default)]
-    afresh: bool,
 }
 
 impl<'a> Workshop<'a> {
@@ -61,6 +59,9 @@ impl<'a> Workshop<'a> {
 
     pub async fn call(&mut self, name: &str, given: &Value) -> Output {
         let side = if given["on_base"] == true { Side::Base } else { Side::Head };
+        if given["afresh"] == true {
+            self.reset().await;
+        }
         let mut output = Output::from(match name {
             "read_diff" => self.read_diff(given),
             "read_file" => self.read_file(given).await,
@@ -129,7 +130,7 @@ impl<'a> Workshop<'a> {
     }
 
     async fn step(&mut self, side: Side, given: &Value) -> Result<String, String> {
-        let Steps { steps, afresh } = arguments(given)?;
+        let Steps { steps } = arguments(given)?;
         if !(1..=MOST_STEPS_AT_ONCE).contains(&steps.len()) {
             return Err(format!("Give from 1 to {MOST_STEPS_AT_ONCE} steps."));
         }
@@ -140,9 +141,6 @@ impl<'a> Workshop<'a> {
             .collect::<Result<Vec<_>, _>>()
             .map_err(|mistake| format!("No step was taken.\n{mistake}"))?;
         read.iter().try_for_each(|instructions| self.require_on_target(instructions))?;
-        if afresh {
-            self.tours[side as usize] = None;
-        }
         let (tour, mut lines) = (self.tour(side).await?, Vec::new());
         for (step, instructions) in steps.iter().zip(read) {
             let outcome = tour.perform(instructions).await;

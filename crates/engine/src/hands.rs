@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use proofrun_drivers::{Entry, Session};
 use proofrun_spec::results::StepPlace;
 use proofrun_spec::step::{Command, Step};
 use proofrun_spec::{Instruction, Section, shorten};
@@ -14,6 +15,7 @@ use crate::stage::Stage;
 
 const LOOK_LIMIT: Duration = Duration::from_secs(15);
 const MOST_TROUBLES: usize = 10;
+const MOST_DROPDOWNS: usize = 8;
 
 /// All text in it is masked.
 #[derive(Clone, Debug, Default)]
@@ -21,6 +23,8 @@ pub struct Look {
     pub url: String,
     /// An element to a line, each as a step would name it.
     pub outline: String,
+    /// What each native dropdown offers, which the page does not show.
+    pub choices: Vec<String>,
     /// An open dialog, and the console's errors and the failed requests since the last look.
     pub troubles: Vec<String>,
     /// The answer to the last `Send`.
@@ -106,6 +110,8 @@ impl<'s, 'a> Hands<'s, 'a> {
         }
         let outlined = timeout(LOOK_LIMIT, outline(&*session, self.secrets)).await;
         look.outline = outlined.ok().and_then(Result::ok).unwrap_or_default();
+        let offered = timeout(LOOK_LIMIT, choices(&*session)).await.ok().flatten();
+        look.choices = offered.iter().flatten().map(|line| mask(line, 1_000)).collect();
         let errors = session.console_errors();
         let (since, known) = std::mem::replace(&mut self.seen, (Instant::now(), errors.len()));
         let logged =
@@ -124,4 +130,24 @@ impl<'s, 'a> Hands<'s, 'a> {
         let camera = self.stage.camera.clone()?;
         timeout(LOOK_LIMIT, camera.take()).await.ok()?.ok()
     }
+}
+
+async fn choices(session: &dyn Session) -> Option<Vec<String>> {
+    let (snapshot, mut lines) = (session.snapshot(&[]).await.ok()?, Vec::new());
+    for node in
+        snapshot.nodes.iter().filter(|it| it.entry == Some(Entry::Choice)).take(MOST_DROPDOWNS)
+    {
+        let options = session.inspect(node.handle).await.ok()?.options;
+        let labels: Vec<String> = options
+            .iter()
+            .filter(|it| !it.hidden && !it.disabled)
+            .map(|it| format!("\"{}\"", it.label))
+            .collect();
+        lines.push(format!(
+            "The dropdown \"{}\" offers {}",
+            node.names.first().map_or("", String::as_str),
+            labels.join(", ")
+        ));
+    }
+    Some(lines)
 }

@@ -171,22 +171,22 @@ impl Reviewer<'_> {
     }
 }
 
-/// Runs a claim's case on fresh builds. The error says why that shows nothing.
+/// Runs a claim's case on fresh builds, since a case may change the data that it rests on. The error says why that shows nothing.
 async fn confirm(workshop: &mut Workshop<'_>, path: &str) -> Result<ScenarioResult, &'static str> {
-    workshop.reset().await;
-    let mut head = workshop
-        .run(path, Side::Head, true)
-        .await
-        .map_err(|_| "Its case could not be run again.")?;
+    let mut head = run_afresh(workshop, path).await?;
     if head.suspects().is_empty() {
         return Err(if head.status == Status::Passed {
             "Its case passes."
         } else {
-            "Its case did not fail twice."
+            "Its case could not be run again."
         });
     }
+    let again = run_afresh(workshop, path).await?;
+    for (first, second) in head.scenarios.iter_mut().zip(again.scenarios) {
+        first.second_attempt = Some(Box::new(second));
+    }
     let base = workshop
-        .run(path, Side::Base, true)
+        .run(path, Side::Base)
         .await
         .map_err(|_| "Its case fails, but could not be tried on the base.")?;
     let suspects = head.suspects();
@@ -197,6 +197,11 @@ async fn confirm(workshop: &mut Workshop<'_>, path: &str) -> Result<ScenarioResu
         .find(Result::is_ok)
         .or(judged.next())
         .unwrap_or(Err("Its case did not fail twice."))
+}
+
+async fn run_afresh(workshop: &mut Workshop<'_>, path: &str) -> Result<RunResult, &'static str> {
+    workshop.reset().await;
+    workshop.run(path, Side::Head).await.map_err(|_| "Its case could not be run again.")
 }
 
 fn judge(mut scenario: ScenarioResult) -> Result<ScenarioResult, &'static str> {

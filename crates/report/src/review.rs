@@ -102,21 +102,26 @@ fn headline(review: &Review) -> Option<String> {
 
 /// What was done and what was not, as sentences.
 fn account(review: &Review) -> Vec<String> {
-    let mut sentences = Vec::from_iter(review.explored.as_ref().map(crate::exploring::summary));
+    let mut sentences = Vec::new();
     if !review.passed.is_empty() {
-        let names = review
-            .passed
-            .iter()
-            .take(5)
-            .map(|it| format!("\"{}\"", shorten(&unlabelled(&it.name), 60)));
+        // The rows of a table share a heading.
+        let heading =
+            |name: &str| shorten(&unlabelled(name.split(" [").next().unwrap_or(name)), 80);
+        let mut names: Vec<String> =
+            review.passed.iter().map(|it| format!("\"{}\"", heading(&it.name))).collect();
+        names.dedup();
         sentences.push(format!(
             "{} written for this change passed: {}.",
             counted(review.passed.len(), "scenario"),
-            list(names, "and")
+            list(names.iter().take(5), "and")
         ));
-    } else if review.was_read && review.not_run.is_none() && review.observed.is_empty() {
+    } else if review.was_read
+        && review.not_run.is_none()
+        && review.observed.len() + review.suspected.len() == 0
+    {
         sentences.push("No case that was written for this change has passed.".to_owned());
     }
+    sentences.extend(review.explored.as_ref().map(crate::exploring::summary));
     if let Some(cause) = &review.not_run {
         sentences.extend(["The app was not run.".to_owned(), cause.clone()]);
     }

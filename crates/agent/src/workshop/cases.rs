@@ -29,7 +29,7 @@ impl<'a> Workshop<'a> {
                 return Ok("The flow is written. It runs as part of a case.".to_owned());
             }
         }
-        let result = self.run(&path, side, false).await?;
+        let result = self.run(&path, side).await?;
         Ok(result.scenarios.iter().map(verdict).collect::<Vec<_>>().join("\n"))
     }
 
@@ -37,15 +37,10 @@ impl<'a> Workshop<'a> {
         Ok(strengths(&self.prove(&arguments::<CaseFile>(given)?.path).await?))
     }
 
-    /// Each scenario has the case as its source. With `confirms`, a failure on the head is tried twice.
-    pub async fn run(
-        &mut self,
-        path: &str,
-        side: Side,
-        confirms: bool,
-    ) -> Result<RunResult, String> {
+    /// Each scenario has the case as its source.
+    pub async fn run(&mut self, path: &str, side: Side) -> Result<RunResult, String> {
         let (Place { rig, .. }, mut plan) = self.plan(path, side).await?;
-        plan.side = confirms.then_some(side);
+        plan.side = Some(side).filter(|it| *it == Side::Base);
         self.host.tell(&format!("Running {path}")).await;
         let mut result = rig.runner().run(&[plan]).await.remove(0);
         rig.trouble().iter().for_each(|trouble| result.add_to_causes(trouble));

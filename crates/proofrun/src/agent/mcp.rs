@@ -79,7 +79,7 @@ async fn perform(
             .map_err(Problem::BadInput)?;
     }
     // The app's code may have changed since it was started.
-    if given["afresh"] == true || call.name == "run_case" {
+    if call.name == "run_case" {
         workshop.reset().await;
     }
     let output = workshop.call(&call.name, &given).await;

@@ -23,6 +23,7 @@ require('http').createServer((request, response) => {
   response.setHeader('content-type', 'text/html');
   response.end('<link rel=icon href=data:,><h1>Mugs</h1>' + (pathname == '/visits' ? `Visit ${++visits}` : `
     <form><label>Count <input name=count value=${count}></label><button>Price</button></form>
+    <select aria-label=Colour><option>Blue<option>Green</select>
     <p data-testid=total>$${total(count)}</p>`));
 }).listen(process.env.PORT, 'localhost');
 ";

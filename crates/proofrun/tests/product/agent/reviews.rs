@@ -38,6 +38,8 @@ async fn a_bug_that_a_run_shows_is_observed_in_one_silent_review(database: Datab
         model.told(),
         "    2 +exports.total",
         "the \"Price\" button",
+        "\"Colour\" offers \"Blue\", \"Green\"",
+        "server.js, ",
         "$100",
         "data:image/png;base64,"
     );
@@ -92,7 +94,12 @@ async fn a_case_that_guesses_a_name_fails_on_the_base_too_or_passes_proves_nothi
         ("qa/fine.md", pricing(11, "$105")),
     ];
     let findings = cases.each_ref().map(|(path, _)| finding(path, Some(path)));
-    model.will(cases.iter().map(|(path, text)| run_case(path, text)).chain([finish(&findings)]));
+    model.will(
+        cases
+            .iter()
+            .map(|(path, text)| run_case(path, text))
+            .chain([finish(&findings), finish(&findings)]),
+    );
     open_change(&mut talk, "tidy", &price_with_bug()).await;
     let body = review(&talk).await;
     assert_says!(
@@ -101,6 +108,7 @@ async fn a_case_that_guesses_a_name_fails_on_the_base_too_or_passes_proves_nothi
         "fails the same way on the base",
         "Its case passes."
     );
+    assert_says!(model.told(), "qa/guess.md finds no such element on the head or on the base");
     assert_eq!(
         (body.matches("cannot find an element").count(), body.matches("observed").count()),
         (2, 0),
@@ -125,6 +133,24 @@ async fn a_wrong_value_in_what_is_new_is_observed_and_says_that_the_base_lacks_i
     .await;
     open_change(&mut talk, "tax", &format!("{PRICE}// With tax.\n")).await;
     assert_says!(review(&talk).await, "review · 1 observed", "does not find that element");
+    talk.end().await;
+}
+
+#[tokio::test]
+async fn a_bug_that_only_fresh_data_shows_is_observed() {
+    let (mut talk, model) = team().await;
+    let case = "# First\n- Go to /visits\n- Expect no \"Visit 0\" within 300 ms";
+    let afresh =
+        Answer::Call("run_case", json!({ "path": "qa/first.md", "text": case, "afresh": true }));
+    model.will([
+        step(&["Go to /visits"]),
+        afresh,
+        finish(&[finding("It counts from nothing", Some("qa/first.md"))]),
+    ]);
+    talk.push("count", "server.js", Some(&SERVER.replace("++visits", "visits++"))).await;
+    open_change(&mut talk, "count", PRICE).await;
+    assert_says!(review(&talk).await, "review · 1 observed");
+    assert_says!(model.told(), "failed: First");
     talk.end().await;
 }
 
