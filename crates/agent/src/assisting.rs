@@ -1,7 +1,5 @@
 //! A model's hand in an ordinary run: free-form steps, and healing.
 
-use std::sync::{Mutex, PoisonError};
-
 use async_trait::async_trait;
 use proofrun_engine::{Assistant, Attempted, FreeStep, Hands, Look};
 use serde::Deserialize;
@@ -33,7 +31,7 @@ call `give_up`: the test is then right to fail.";
 pub struct Helper {
     model: Model,
     heals: bool,
-    usage: Mutex<Usage>,
+    meter: Meter,
 }
 
 #[derive(Default, Deserialize)]
@@ -46,23 +44,19 @@ struct Given {
 }
 
 impl Helper {
-    pub fn new(model: Model, heals: bool) -> Self {
-        Self { model, heals, usage: Mutex::default() }
+    /// The budget's steps and credits are for all that it is asked.
+    pub fn new(model: Model, heals: bool, budget: Budget) -> Self {
+        Self { model, heals, meter: Meter::start(budget) }
     }
 
     pub fn usage(&self) -> Usage {
-        *self.usage.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn count(&self, meter: &Meter) {
-        *self.usage.lock().unwrap_or_else(PoisonError::into_inner) += meter.usage();
+        self.meter.usage()
     }
 }
 
 #[async_trait]
 impl Assistant for Helper {
     async fn carry_out(&self, step: FreeStep<'_>, hands: &mut Hands<'_, '_>) -> Attempted {
-        let meter = Meter::start(Budget { steps: STEPS_FOR_ONE, ..Budget::default() });
         let reason = ("reason", field("string", "One sentence"));
         let mut tools = vec![
             Tool::new(
@@ -96,14 +90,11 @@ impl Assistant for Helper {
         }
         brief.quote("The page:", &brief::page(&hands.look().await), usize::MAX);
         let system = brief::system(if step.is_expectation { EXPECTING } else { ACTING }, true);
-        let attempted =
-            attempt(Dialogue::new(&self.model, &meter, system, tools, brief.text), hands).await;
-        self.count(&meter);
-        attempted.unwrap_or_else(Attempted::GaveUp)
+        let dialogue = Dialogue::new(&self.model, &self.meter, system, tools, brief.text);
+        attempt(dialogue.of_at_most(STEPS_FOR_ONE), hands).await.unwrap_or_else(Attempted::GaveUp)
     }
 
     async fn heal(&self, step: &str, cause: &str, page: &Look) -> Option<String> {
-        let meter = Meter::start(Budget { steps: 2, ..Budget::default() });
         let tools = vec![
             Tool::new(
                 "replace",
@@ -118,12 +109,15 @@ impl Assistant for Helper {
             &brief::page(page),
             usize::MAX,
         );
+        let dialogue = Dialogue::new(
+            &self.model,
+            &self.meter,
+            brief::system(HEALING, true),
+            tools,
+            brief.text,
+        );
         let call =
-            Dialogue::new(&self.model, &meter, brief::system(HEALING, true), tools, brief.text)
-                .next()
-                .await;
-        self.count(&meter);
-        let call = call.ok().filter(|call| call.name == "replace")?;
+            dialogue.of_at_most(2).next().await.ok().filter(|call| call.name == "replace")?;
         arguments(&call.arguments).ok().map(|given: Given| given.step)
     }
 

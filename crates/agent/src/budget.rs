@@ -66,6 +66,11 @@ impl Meter {
         tokio::time::timeout_at(self.started + self.budget.time, work).await.map_err(late)?
     }
 
+    /// For checking what the model has claimed, which may take half as long again. `None` past that.
+    pub async fn in_overtime<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        tokio::time::timeout_at(self.started + self.budget.time.mul_f64(1.5), work).await.ok()
+    }
+
     fn spent(&self) -> MutexGuard<'_, (usize, Usage)> {
         self.spent.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -23,6 +23,9 @@ pub(crate) struct Dialogue<'a> {
     brief: String,
     rounds: Vec<Round>,
     takes_pictures: bool,
+    /// Where several dialogues share a meter.
+    most_answers: usize,
+    was_cut_off: bool,
     /// Why it has ended, if a call to the provider is the reason.
     pub fault: Option<Fault>,
 }
@@ -56,8 +59,14 @@ impl<'a> Dialogue<'a> {
             brief,
             rounds: Vec::new(),
             takes_pictures: true,
+            most_answers: usize::MAX,
+            was_cut_off: false,
             fault: None,
         }
+    }
+
+    pub(crate) fn of_at_most(self, most_answers: usize) -> Self {
+        Self { most_answers, ..self }
     }
 
     /// The next call, which [`Dialogue::answer`] must follow. The error is a sentence on why there is none.
@@ -94,10 +103,16 @@ impl<'a> Dialogue<'a> {
     }
 
     async fn ask(&mut self) -> Result<(), String> {
-        let left = self.meter.steps_left()?;
+        let left = self.meter.steps_left()?.min(self.most_answers - self.rounds.len());
+        if left == 0 {
+            return Err(format!("It reached its limit of {} steps.", self.most_answers));
+        }
         self.require_progress()?;
         if let Some(round) = self.rounds.last_mut() {
             round.remark = match round.calls.is_empty() {
+                true if self.was_cut_off => Some(
+                    "Your answer was too long, and was cut off. Give a shorter one.".to_owned(),
+                ),
                 true => Some(
                     "Nobody reads your text. Answer by calling a tool, with valid arguments."
                         .to_owned(),
@@ -112,10 +127,14 @@ impl<'a> Dialogue<'a> {
                 Ok(response) => {
                     self.meter.note(Usage::from(&response.usage));
                     // A call that was cut off may hold half a case.
-                    let is_whole =
-                        response.stop_reason.as_ref().is_none_or(|it| !it.is_max_tokens());
-                    let calls: Vec<ToolCall> =
-                        response.tool_calls().into_iter().filter(|_| is_whole).cloned().collect();
+                    self.was_cut_off =
+                        response.stop_reason.as_ref().is_some_and(|it| it.is_max_tokens());
+                    let calls: Vec<ToolCall> = response
+                        .tool_calls()
+                        .into_iter()
+                        .filter(|_| !self.was_cut_off)
+                        .cloned()
+                        .collect();
                     break (
                         response
                             .into_assistant_message_for_tool_use()

@@ -16,6 +16,8 @@ pub trait Host: Send + Sync {
     async fn app<'a>(&'a self, side: Side) -> Result<Place<'a>, NoApp>;
     /// Stops the apps that it has started, so that the next ones have fresh data.
     async fn reset(&self);
+    /// Whether it has started both builds itself, so that `reset` leaves nothing behind.
+    fn can_reset(&self) -> bool;
     /// Covers any secret that a file may hold.
     fn mask(&self, text: String) -> String;
     /// What is being done, in our own words.

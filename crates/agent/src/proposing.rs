@@ -1,6 +1,8 @@
 //! What a model's files must come through before anyone is offered them.
 
-use proofrun_engine::is_about_naming;
+use std::collections::BTreeSet;
+
+use proofrun_engine::may_be_a_guess;
 use proofrun_spec::proof::{Proof, Strength};
 use proofrun_spec::results::{RunResult, ScenarioResult, Status};
 use proofrun_spec::review::Proposal;
@@ -29,6 +31,7 @@ struct Offer {
 #[derive(Default)]
 pub(crate) struct Proposing {
     pub accepted: Option<Proposal>,
+    pub refusal: Option<String>,
     /// Some steps cannot be checked in some apps, so a gap is pointed out once and then passed on to the reader.
     has_named_gaps: bool,
 }
@@ -36,7 +39,7 @@ pub(crate) struct Proposing {
 pub(crate) fn tool() -> Tool {
     Tool::new(
         "propose",
-        "Offers files that you have written. Each case is first run three times and proved, and you are told what falls short. It replaces an earlier offer of this turn.",
+        "Offers files that you have written. Each case is first run three times and proved, and you are told what falls short. It replaces an earlier offer of this turn. No file can be removed or renamed.",
         &[
             ("title", field("string", "For the pull request, such as: Test paying with a coupon")),
             ("paths", texts("The cases, and any new flow that they run")),
@@ -60,6 +63,16 @@ pub(crate) fn tool() -> Tool {
 
 impl Proposing {
     pub(crate) async fn consider(
+        &mut self,
+        workshop: &mut Workshop<'_>,
+        given: &Value,
+    ) -> Result<String, String> {
+        let outcome = self.check(workshop, given).await;
+        self.refusal = outcome.clone().err();
+        outcome
+    }
+
+    async fn check(
         &mut self,
         workshop: &mut Workshop<'_>,
         given: &Value,
@@ -93,15 +106,35 @@ impl Proposing {
         }) {
             return Err(format!("With these files the project has a mistake:\n{mistake}"));
         }
-        workshop.drafts.retain(|path, _| is_offered(path));
+        let others = workshop.drafts.extract_if(.., |path, _| !is_offered(path));
+        others.for_each(|(path, _)| drop(workshop.trials.remove(&path)));
         let cases: Vec<&String> =
             paths.iter().filter(|path| !workshop.suite.config().is_flow(path)).collect();
-        if cases.is_empty() && !paths.is_empty() {
-            return Err("A flow is offered with a case that runs it.".to_owned());
+        let mut unused: BTreeSet<&String> =
+            paths.iter().filter(|path| !cases.contains(path)).collect();
+        for path in &cases {
+            let (_, plan) = workshop.plan(path, Side::Head).await?;
+            let steps = || {
+                plan.login
+                    .iter()
+                    .chain(&plan.scenarios)
+                    .flat_map(|script| script.instructions.iter())
+            };
+            unused.retain(|flow| steps().all(|it| it.place.file != **flow));
         }
-        let mut proofs = Vec::new();
+        if let Some(flow) = unused.first() {
+            return Err(format!("{flow} can be offered only with a case that runs it."));
+        }
+        let (mut proofs, mut failures) = (Vec::new(), Vec::new());
         for path in cases {
             require_steadiness(workshop, path, reproduces_bug).await?;
+            failures.extend(
+                workshop.trials[path]
+                    .scenarios
+                    .iter()
+                    .filter(|it| it.status != Status::Passed)
+                    .cloned(),
+            );
             if !reproduces_bug {
                 proofs.extend(workshop.prove(path).await?);
             }
@@ -113,13 +146,12 @@ impl Proposing {
             || is_weak && !std::mem::replace(&mut self.has_named_gaps, true)
         {
             return Err(format!(
-                "Not offered yet. Make it check what it does, and offer it again:\n{}",
+                "It still passes when things are broken. Make it check what it does, and offer it again:\n{}",
                 strengths(&proofs)
             ));
         }
         let title = shorten(title.trim(), 100).replace(char::is_control, " ");
-        self.accepted =
-            Some(Proposal { title, files, runs: STEADY_RUNS, fails: reproduces_bug, proofs });
+        self.accepted = Some(Proposal { title, files, runs: STEADY_RUNS, failures, proofs });
         Ok("It will be offered, with the files and what the runs showed. End with `reply`."
             .to_owned())
     }
@@ -133,6 +165,8 @@ async fn require_steadiness(
     let ends = |run: &RunResult| {
         run.scenarios.iter().map(|it| (it.status, it.failed_step.clone())).collect::<Vec<_>>()
     };
+    // It must not rest on what exploring has left. The later runs show that it can be repeated.
+    workshop.reset().await;
     let mut first = None;
     for round in 1..=STEADY_RUNS {
         let run = workshop.run(path, Side::Head).await?;
@@ -149,10 +183,7 @@ async fn require_steadiness(
             _ => continue,
         };
         let verdicts: Vec<String> = run.scenarios.iter().map(verdict).collect();
-        return Err(format!(
-            "Not offered. {fault} Run {round} of {path}:\n{}",
-            verdicts.join("\n")
-        ));
+        return Err(format!("{fault} Run {round} of {path}:\n{}", verdicts.join("\n")));
     }
     Ok(())
 }
@@ -164,6 +195,5 @@ fn is_telling(scenario: &ScenarioResult) -> bool {
         .as_ref()
         .and_then(|it| Step::parse(&it.text).ok())
         .is_some_and(|it| it.is_expectation());
-    scenario.status == Status::Failed
-        && (is_expectation || !scenario.error.as_deref().is_some_and(is_about_naming))
+    scenario.status == Status::Failed && (is_expectation || !may_be_a_guess(scenario))
 }

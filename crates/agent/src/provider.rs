@@ -105,6 +105,13 @@ impl Model {
                 );
                 fault
             })?;
+        if response
+            .stop_reason
+            .as_ref()
+            .is_some_and(|it| it.raw() == "model_context_window_exceeded")
+        {
+            return Err(Fault::TooLong);
+        }
         let is_filtered = matches!(response.stop_reason, Some(StopReason::ContentFilter(_)));
         match is_filtered || response.captured_raw_body.as_ref().is_some_and(is_refusal) {
             true => Err(Fault::Refused),

@@ -1,6 +1,6 @@
 //! The model's part of a review: reading the change, trying it, and saying what it takes for bugs.
 
-use proofrun_engine::is_about_naming;
+use proofrun_engine::may_be_a_guess;
 use proofrun_spec::Side;
 use proofrun_spec::results::{RunResult, ScenarioResult, Status};
 use proofrun_spec::review::FileChange;
@@ -12,7 +12,7 @@ use crate::budget::Meter;
 use crate::dialogue::Dialogue;
 use crate::model::Model;
 use crate::provider::Fault;
-use crate::tools::{self, Tool, field};
+use crate::tools::{self, Output, Tool, field};
 use crate::workshop::Workshop;
 
 /// How much of the diff the brief holds, in bytes. The smaller is for a model with no room for the larger.
@@ -37,6 +37,11 @@ there, such as `Expect the \"Order\" section to contain \"Total $18.00\"`. A ste
 bare text that the base lacks too, shows nothing. What the change does on purpose is no bug, though the base differs. Give \
 each finding a case of its own, with one scenario.";
 
+const ON_SHARED: &str = "\
+The data of these two builds cannot be reset. So use `step` only to look around, and to run a saved flow: once it has \
+sent a change, no finding counts as shown. Make changes in a case, which is always run on both builds, and have it \
+create whatever it changes.";
+
 pub struct Subject<'a> {
     pub title: &'a str,
     pub description: &'a str,
@@ -44,6 +49,8 @@ pub struct Subject<'a> {
     pub known: Vec<&'a str>,
     pub has_app: bool,
     pub has_base: bool,
+    /// The two builds keep whatever is done to them.
+    pub is_shared: bool,
 }
 
 /// What a model takes for a bug. It has no say in how that is labelled.
@@ -61,8 +68,10 @@ pub struct Reading {
     /// The error says why the model did not finish.
     pub claims: Result<Vec<Claim>, String>,
     pub unread: Vec<String>,
-    /// The scenarios of the cases that it wrote, as far as they passed.
-    pub passed: Vec<ScenarioResult>,
+    /// The cases of its own that fail on what they found, and are in no claim.
+    pub unexplained: Vec<String>,
+    /// Those of the cases that it wrote, as they last went on the head.
+    pub scenarios: Vec<ScenarioResult>,
 }
 
 #[derive(Deserialize)]
@@ -79,15 +88,17 @@ pub async fn read_change(
     let mut claims = Err(String::new());
     for room in DIFF_ROOMS {
         let task = if subject.has_app {
-            format!("{TASK}\n\n{WITH_APP}")
+            format!("{TASK}\n\n{WITH_APP} {}", if subject.is_shared { ON_SHARED } else { "" })
         } else {
             format!("{TASK} The app cannot be run this time.")
         };
-        let tools = [
+        let mut tools = [
             Workshop::tools(true, subject.has_app, subject.has_base),
             vec![finish(subject.has_app)],
         ]
         .concat();
+        // Proving changes the data of the head alone.
+        tools.retain(|tool| !subject.is_shared || tool.name != "prove_case");
         let mut dialogue = Dialogue::new(
             model,
             meter,
@@ -95,18 +106,19 @@ pub async fn read_change(
             tools,
             brief_of(workshop, subject, room).await,
         );
-        claims = meter.in_time(converse(&mut dialogue, workshop, subject.has_app)).await;
+        claims = meter.in_time(converse(&mut dialogue, workshop, subject)).await;
         if dialogue.has_begun() || dialogue.fault != Some(Fault::TooLong) {
             break;
         }
     }
     let own = workshop.trials.iter().filter(|(path, _)| workshop.drafts.contains_key(*path));
+    let is_unexplained = |(path, run): &(&String, &RunResult)| {
+        run.scenarios.iter().any(|it| it.status == Status::Failed && !may_be_a_guess(it))
+            && claims.iter().flatten().all(|claim| claim.case.as_ref() != Some(path))
+    };
     Reading {
-        passed: own
-            .flat_map(|(_, run)| &run.scenarios)
-            .filter(|it| it.status == Status::Passed)
-            .cloned()
-            .collect(),
+        unexplained: own.clone().filter(is_unexplained).map(|(path, _)| path.clone()).collect(),
+        scenarios: own.flat_map(|(_, run)| run.scenarios.clone()).collect(),
         unread: workshop
             .changes
             .iter()
@@ -120,39 +132,59 @@ pub async fn read_change(
 async fn converse(
     dialogue: &mut Dialogue<'_>,
     workshop: &mut Workshop<'_>,
-    has_app: bool,
+    subject: &Subject<'_>,
 ) -> Result<Vec<Claim>, String> {
-    let (mut may_remind, mut may_advise) = (has_app, has_app);
+    let (mut may_remind, mut may_advise) = (subject.has_app, subject.has_app);
     loop {
         let call = dialogue.next().await?;
         let output = match call.name.as_str() {
             "finish" if workshop.trials.is_empty() && std::mem::take(&mut may_remind) => {
-                Err("You have run no case. Write one for what the change does, or call finish again if no user can see it.".to_owned()).into()
+                Err("You have run no case. Write one for what the change does, unless no user can see that. Then call finish again, with all your findings.".to_owned()).into()
             }
             "finish" => match claims_in(&call.arguments, workshop).await {
-                Ok(claims) => match unconvincing(&claims, workshop).await.filter(|_| std::mem::take(&mut may_advise)) {
+                Ok(claims) => match unconvincing(&claims, workshop, subject).await.filter(|_| std::mem::take(&mut may_advise)) {
                     Some(advice) => Err(advice).into(),
                     None => return Ok(claims),
                 },
                 Err(mistake) => Err(mistake).into(),
             },
+            "run_case" if subject.is_shared => run_on_both(workshop, call.arguments).await,
             name => workshop.call(name, &call.arguments).await,
         };
         dialogue.answer(output);
     }
 }
 
-/// The commonest way in which a true finding ends as suspected, told while it can be mended.
-async fn unconvincing(claims: &[Claim], workshop: &mut Workshop<'_>) -> Option<String> {
-    let lacks_element = |run: &RunResult| {
-        run.scenarios.iter().any(|it| it.error.as_deref().is_some_and(is_about_naming))
-    };
-    for path in claims.iter().flat_map(|claim| &claim.case) {
-        if workshop.trials.get(path).is_some_and(lacks_element)
-            && workshop.run(path, Side::Base).await.is_ok_and(|run| lacks_element(&run))
+async fn run_on_both(workshop: &mut Workshop<'_>, given: Value) -> Output {
+    let head =
+        workshop.call("run_case", &json!({ "path": given["path"], "text": given["text"] })).await;
+    if head.is_error {
+        return head;
+    }
+    let base = workshop.call("run_case", &json!({ "path": given["path"], "on_base": true })).await;
+    Ok(format!("On the head:\n{}\n\nOn the base:\n{}", head.text, base.text)).into()
+}
+
+/// The commonest ways in which a bug that the model has met is lost, told while they can be mended.
+async fn unconvincing(
+    claims: &[Claim],
+    workshop: &Workshop<'_>,
+    subject: &Subject<'_>,
+) -> Option<String> {
+    let guesses = |run: &RunResult| run.scenarios.iter().any(may_be_a_guess);
+    for (path, run) in workshop.trials.iter().filter(|(_, run)| run.status != Status::Passed) {
+        if !claims.iter().any(|claim| claim.case.as_ref() == Some(path)) {
+            return Some(format!(
+                "{path} fails, and is the case of no finding. Report it, or mend it so that it passes. Then finish again, with all your findings."
+            ));
+        }
+        // One more run on a shared base would leave the two unlike.
+        if guesses(run)
+            && !subject.is_shared
+            && workshop.run_part(path, None, Side::Base).await.is_ok_and(|it| guesses(&it))
         {
             return Some(format!(
-                "{path} finds no such element on the head or on the base, so it shows nothing. Make it expect what an element that is there says or contains, run it, and finish again. Or finish again as it is, and the finding is only suspected."
+                "{path} finds no such thing on the head or on the base, so it shows nothing. Make it expect what an element that is there says or contains, run it, and finish again. Or finish again as it is, and the finding is only suspected."
             ));
         }
     }

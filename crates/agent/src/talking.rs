@@ -1,6 +1,7 @@
 //! One turn of a conversation: on an issue, on a pull request, or on the command line.
 
 use proofrun_spec::Side;
+use proofrun_spec::results::ScenarioResult;
 use proofrun_spec::review::{Ending, Turn};
 use serde::Deserialize;
 
@@ -78,8 +79,23 @@ pub async fn take_turn(
     let mut talk = Talk { workshop, proposing: Proposing::default(), pictures: Vec::new() };
     let ending = meter.in_time(talk.converse(&mut dialogue)).await.unwrap_or_else(Ending::Halted);
     let Talk { workshop, proposing, pictures } = talk;
-    let trials = workshop.trials.values().flat_map(|run| run.scenarios.clone()).collect();
-    Turn { ending, proposal: proposing.accepted, trials, pictures }
+    let Proposing { accepted: proposal, refusal, .. } = proposing;
+    let mut trials = Vec::new();
+    for (path, run) in &workshop.trials {
+        // A verdict on the model's own text must not pass for one on the repository's case.
+        let is_offered = proposal.iter().flat_map(|it| &it.files).any(|(own, _)| own == path);
+        let mark = if workshop.drafts.contains_key(path) && !is_offered {
+            " (the model's draft)"
+        } else {
+            ""
+        };
+        trials.extend(
+            run.scenarios
+                .iter()
+                .map(|it| ScenarioResult { name: format!("{}{mark}", it.name), ..it.clone() }),
+        );
+    }
+    Turn { ending, refusal: refusal.filter(|_| proposal.is_none()), proposal, trials, pictures }
 }
 
 impl Talk<'_, '_> {

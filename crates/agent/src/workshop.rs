@@ -6,9 +6,10 @@ mod files;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use proofrun_engine::Tour;
+use proofrun_engine::{Look, Tour};
 use proofrun_spec::results::RunResult;
 use proofrun_spec::review::FileChange;
+use proofrun_spec::step::{Action, Command};
 use proofrun_spec::{Side, Suite};
 use serde::Deserialize;
 use serde_json::Value;
@@ -32,6 +33,8 @@ pub struct Workshop<'a> {
     bookmarks: BTreeMap<(String, usize), usize>,
     /// The last run of each case on the head, with its text.
     pub(crate) trials: BTreeMap<String, RunResult>,
+    /// Whether a step of the model's own may have changed what an app stores.
+    pub has_changed_data: bool,
     /// The head's, and the base's.
     tours: [Option<Tour<'a>>; 2],
 }
@@ -44,7 +47,17 @@ struct Steps {
 impl<'a> Workshop<'a> {
     pub fn new(host: &'a dyn Host, suite: Arc<Suite>, changes: Vec<FileChange>) -> Self {
         let (drafts, seen, bookmarks, trials, tours) = Default::default();
-        Self { host, suite, changes, drafts, seen, bookmarks, trials, tours }
+        Self {
+            host,
+            suite,
+            changes,
+            drafts,
+            seen,
+            bookmarks,
+            trials,
+            tours,
+            has_changed_data: false,
+        }
     }
 
     pub fn tools(has_diff: bool, has_app: bool, has_base: bool) -> Vec<Tool> {
@@ -65,7 +78,7 @@ impl<'a> Workshop<'a> {
         let mut output = Output::from(match name {
             "read_diff" => self.read_diff(given),
             "read_file" => self.read_file(given).await,
-            "look" => self.look(side).await,
+            "look" => self.look(side).await.map(|look| brief::page(&look)),
             "step" => self.step(side, given).await,
             "run_case" => self.run_case(side, given).await,
             "prove_case" => self.prove_case(given).await,
@@ -115,7 +128,7 @@ impl<'a> Workshop<'a> {
         Ok(self.tours[side as usize].insert(tour))
     }
 
-    async fn look(&mut self, side: Side) -> Result<String, String> {
+    async fn look(&mut self, side: Side) -> Result<Look, String> {
         let home = self.suite.instructions_of("Go to ./")?;
         let tour = self.tour(side).await?;
         let mut look = tour.look().await;
@@ -126,7 +139,7 @@ impl<'a> Workshop<'a> {
         if look.is_err() {
             self.tours[side as usize] = None;
         }
-        Ok(brief::page(&look?))
+        look
     }
 
     async fn step(&mut self, side: Side, given: &Value) -> Result<String, String> {
@@ -141,6 +154,12 @@ impl<'a> Workshop<'a> {
             .collect::<Result<Vec<_>, _>>()
             .map_err(|mistake| format!("No step was taken.\n{mistake}"))?;
         read.iter().try_for_each(|instructions| self.require_on_target(instructions))?;
+        let own: Vec<_> = read
+            .iter()
+            .flat_map(|it| it.iter())
+            .filter(|it| self.is_models(it))
+            .map(|it| it.step.clone())
+            .collect();
         let (tour, mut lines) = (self.tour(side).await?, Vec::new());
         for (step, instructions) in steps.iter().zip(read) {
             let outcome = tour.perform(instructions).await;
@@ -153,10 +172,16 @@ impl<'a> Workshop<'a> {
             }
         }
         lines.extend(self.place(side).await?.rig.trouble());
+        let look = self.look(side).await;
+        let acts = own.iter().any(
+            |it| matches!(&it.command, Command::Act(action) if !matches!(action, Action::GoTo(_))),
+        );
+        self.has_changed_data |= own.iter().any(|it| it.sends_a_change())
+            || acts && look.as_ref().is_ok_and(|it| it.has_written);
         Ok(format!(
             "{}\n\n{}",
             lines.join("\n"),
-            self.look(side).await.unwrap_or_else(|cause| cause)
+            look.map_or_else(|cause| cause, |it| brief::page(&it))
         ))
     }
 }

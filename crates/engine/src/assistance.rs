@@ -1,8 +1,8 @@
 //! Where a model has a hand in a run, and what it is held to there.
 
 use async_trait::async_trait;
-use proofrun_spec::results::Help;
-use proofrun_spec::step::{Command, Step};
+use proofrun_spec::results::{Help, ScenarioResult};
+use proofrun_spec::step::{Action, Api, Command, Expectation, Property, Step};
 use proofrun_spec::{Instruction, shorten};
 
 use crate::hands::{Hands, Look};
@@ -36,9 +36,48 @@ pub enum Attempted {
     GaveUp(String),
 }
 
-/// Whether a cause says that a step's element is not there, or is not one, which may be the test's own fault.
-pub fn is_about_naming(cause: &str) -> bool {
-    is_not_found(cause) || is_ambiguous(cause)
+/// Whether a failure says only that something is not there, which a wrong name explains as well as a bug does.
+pub fn may_be_a_guess(scenario: &ScenarioResult) -> bool {
+    let step = scenario.failed_step.as_ref().and_then(|it| Step::parse(&it.text).ok());
+    let Some((step, cause)) = step.zip(scenario.error.as_deref()) else { return false };
+    let says = |phrase: &str| cause.lines().next().is_some_and(|line| line.contains(phrase));
+    is_not_found(cause)
+        || is_ambiguous(cause)
+        || match step.command {
+            Command::Expect(Expectation::Count { .. }) => says(", and found 0."),
+            // Words are named wrongly more often than a figure is.
+            Command::Expect(Expectation::Element {
+                property: Property::Contains(text),
+                negated: false,
+                ..
+            }) => !text.contains(|it: char| it.is_ascii_digit()),
+            Command::Expect(
+                Expectation::Element { property: Property::HasAttribute { .. }, negated, .. }
+                | Expectation::Request { negated, .. },
+            )
+            | Command::Api(Api::ExpectBody { negated, .. } | Api::ExpectHeader { negated, .. }) => {
+                !negated
+            }
+            Command::Expect(
+                Expectation::Exactly(_)
+                | Expectation::Page { negated: false, .. }
+                | Expectation::Dialog { .. }
+                | Expectation::DownloadNamed(_)
+                | Expectation::Screenshot { .. },
+            ) => true,
+            Command::Api(Api::ExpectStatus { .. }) => says("is 404.") || says("is 405."),
+            Command::Api(Api::ExpectJson { .. }) => says("The response, with status"),
+            Command::Expect(_) => false,
+            _ => {
+                !step.is_expectation()
+                    && !matches!(
+                        step.command,
+                        Command::Act(
+                            Action::Point(..) | Action::Fill { .. } | Action::SetChecked { .. }
+                        )
+                    )
+            }
+        }
 }
 
 /// As [`Stage::perform`], with what a model has done for it.
@@ -93,6 +132,7 @@ async fn carry_out(
         )
     };
     match assistant.carry_out(step, &mut hands).await {
+        Attempted::Done if hands.has_just_failed => untested("ended with a step that failed."),
         Attempted::Done
             if hands.taken.iter().any(|it| {
                 it.is_expectation() == is_expectation
@@ -111,7 +151,12 @@ async fn carry_out(
             (if holds { Ok(()) } else { Err(failure) }, Some(Help::Judged { reason }))
         }
         Attempted::GaveUp(why) => untested(&format!("did not finish it. {}", shorten(&why, 500))),
-        _ => untested("took no step for it."),
+        _ if is_expectation => untested(
+            "took no step for it. It reads as an expectation, for which nothing may be changed.",
+        ),
+        _ => untested(
+            "took no step for it. It reads as an action, and an expectation starts with Expect.",
+        ),
     }
 }
 

@@ -27,6 +27,8 @@ pub struct Look {
     pub choices: Vec<String>,
     /// An open dialog, and the console's errors and the failed requests since the last look.
     pub troubles: Vec<String>,
+    /// Whether the page has made a request since the last look that may have changed data.
+    pub has_written: bool,
     /// The answer to the last `Send`.
     pub response: Option<String>,
 }
@@ -42,6 +44,7 @@ pub struct Hands<'s, 'a> {
     pub(crate) only_looks: bool,
     /// The steps that have passed.
     pub(crate) taken: Vec<Step>,
+    pub(crate) has_just_failed: bool,
 }
 
 impl<'s, 'a> Hands<'s, 'a> {
@@ -53,11 +56,13 @@ impl<'s, 'a> Hands<'s, 'a> {
             seen: (Instant::now(), 0),
             only_looks: false,
             taken: Vec::new(),
+            has_just_failed: false,
         }
     }
 
     /// A step that a model has written. The error is its cause, masked.
     pub async fn take(&mut self, text: &str) -> Result<(), String> {
+        self.has_just_failed = true;
         let step = Step::parse(text).map_err(|error| error.to_string())?;
         let is_harmless = step.is_expectation() || matches!(step.command, Command::Remember { .. });
         if self.only_looks && !is_harmless {
@@ -75,6 +80,7 @@ impl<'s, 'a> Hands<'s, 'a> {
         };
         self.perform(&instruction).await?;
         self.taken.push(step);
+        self.has_just_failed = false;
         Ok(())
     }
 
@@ -117,6 +123,9 @@ impl<'s, 'a> Hands<'s, 'a> {
         let logged =
             errors.iter().skip(known).map(|error| format!("Console error: {}", mask(error, 500)));
         let requests = session.requests();
+        look.has_written = requests
+            .iter()
+            .any(|it| it.started >= since && !["GET", "HEAD", "OPTIONS"].contains(&&*it.method));
         let failed = requests.iter().filter(|it| it.failed && it.started >= since).map(|it| {
             let status = it.status.map_or("no answer".to_owned(), |status| status.to_string());
             format!("Failed request: {} {} ({status})", it.method, mask(&it.url, 200))

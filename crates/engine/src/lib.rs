@@ -30,7 +30,7 @@ mod tour;
 mod variables;
 mod view;
 
-pub use assistance::{Assistant, Attempted, FreeStep, is_about_naming};
+pub use assistance::{Assistant, Attempted, FreeStep, may_be_a_guess};
 pub use compare::{Build, Exploration, compare};
 pub use files::Files;
 pub use hands::{Hands, Look};

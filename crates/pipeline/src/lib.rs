@@ -1,6 +1,7 @@
 //! The decisions that are the same whoever asks: the server, `proofrun explain` or the Action.
 
 mod attribution;
+mod confirmation;
 mod decision;
 mod inquest;
 mod rerun;
@@ -17,4 +18,4 @@ pub use rerun::Rerun;
 pub use review::{Reviewer, evidence_of};
 pub use shortfall::Shortfall;
 pub use standing::{Record, Standing, Tally};
-pub use substance::substance_of;
+pub use substance::has_substance;

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use proofrun_agent::{Claim, Host, Meter, Model, NoApp, Place, Subject, Workshop, read_change};
-use proofrun_engine::{Build, Exploration, compare, is_about_naming};
+use proofrun_engine::{Build, Exploration, compare};
 use proofrun_spec::results::{Attribution, Platform, RunResult, ScenarioResult, Status};
 use proofrun_spec::review::{FileChange, Observed, Review, Suspected};
-use proofrun_spec::step::Step;
 use proofrun_spec::{Outline, Side, Suite, shorten};
 
-use crate::attribution::attribute;
+use crate::confirmation::Confirming;
+use crate::substance::has_substance;
 
 pub struct Reviewer<'a> {
     pub host: &'a dyn Host,
@@ -24,17 +24,29 @@ pub struct Reviewer<'a> {
 
 impl Reviewer<'_> {
     pub async fn review(&self, changes: Vec<FileChange>) -> Review {
-        let mut review = Review::default();
+        let (changes, idle): (Vec<_>, Vec<_>) = changes.into_iter().partition(has_substance);
+        let mut review = Review {
+            passed_over: idle.into_iter().map(|it| it.path).collect(),
+            ..Review::default()
+        };
         let (has_app, has_base) = Box::pin(self.compare(&mut review)).await;
         let Some(model) = self.model else { return review };
         let mut workshop = Workshop::new(self.host, self.suite.clone(), changes);
         // Exploring has changed the data of both.
         workshop.reset().await;
         let known = review.observed.iter().map(|it| it.title.as_str()).collect();
-        let subject =
-            Subject { title: self.title, description: self.description, known, has_app, has_base };
+        let is_shared = has_base && !self.host.can_reset();
+        let subject = Subject {
+            title: self.title,
+            description: self.description,
+            known,
+            has_app,
+            has_base,
+            is_shared,
+        };
         let reading = Box::pin(read_change(model, self.meter, &mut workshop, &subject)).await;
-        review.passed = reading.passed;
+        (review.passed, review.failed) =
+            reading.scenarios.into_iter().partition(|it| it.status == Status::Passed);
         let claims = match reading.claims {
             Ok(claims) => claims,
             Err(cause) => {
@@ -43,18 +55,32 @@ impl Reviewer<'_> {
             }
         };
         (review.was_read, review.unread) = (true, reading.unread);
+        let unexplained = reading
+            .unexplained
+            .iter()
+            .map(|path| format!("The model's own case {path} fails, and it has not said why."));
+        review.gaps.extend(unexplained);
+        let is_spoilt = is_shared && workshop.has_changed_data;
+        let mut confirming = Confirming::new(&mut workshop, is_spoilt);
         for Claim { title, explanation, file, line, case } in claims {
             let (title, explanation) = (self.host.mask(title), self.host.mask(explanation));
             let shown = match case {
-                Some(path) => Box::pin(confirm(&mut workshop, &path)).await.map_err(Some),
+                Some(path) => {
+                    let confirmed =
+                        self.meter.in_overtime(Box::pin(confirming.confirm(&path))).await;
+                    confirmed
+                        .unwrap_or(Err("There was no time left to run its case again."))
+                        .map_err(Some)
+                }
                 None => Err(None),
             };
             match shown {
-                Ok(result)
-                    if review.observed.iter().any(|it| {
-                        (&it.result.source, &it.result.name) == (&result.source, &result.name)
-                    }) => {}
-                Ok(result) => review.observed.push(Observed { title, explanation, result }),
+                Ok(result) => {
+                    review
+                        .failed
+                        .retain(|it| (&it.source, &it.name) != (&result.source, &result.name));
+                    review.observed.push(Observed { title, explanation, result });
+                }
                 Err(doubt) => {
                     review.suspected.push(Suspected { title, explanation, file, line, doubt })
                 }
@@ -114,7 +140,7 @@ impl Reviewer<'_> {
             Err(NoApp::Unavailable(cause)) => return Err(Err(cause)),
             Err(NoApp::DidNotStart(cause)) if self.host.app(Side::Base).await.is_err() => {
                 return Err(Err(format!(
-                    "The app starts neither here nor on the base. Mend `app` in proofrun.yml. {}",
+                    "From a clean checkout, the app starts neither here nor on the base. Mend `app` in proofrun.yml. {}",
                     first_line(&cause)
                 )));
             }
@@ -171,85 +197,6 @@ impl Reviewer<'_> {
     }
 }
 
-/// Runs a claim's case on fresh builds, since a case may change the data that it rests on. The error says why that shows nothing.
-async fn confirm(workshop: &mut Workshop<'_>, path: &str) -> Result<ScenarioResult, &'static str> {
-    let mut head = run_afresh(workshop, path).await?;
-    if head.suspects().is_empty() {
-        return Err(if head.status == Status::Passed {
-            "Its case passes."
-        } else {
-            "Its case could not be run again."
-        });
-    }
-    let again = run_afresh(workshop, path).await?;
-    for (first, second) in head.scenarios.iter_mut().zip(again.scenarios) {
-        first.second_attempt = Some(Box::new(second));
-    }
-    let base = workshop
-        .run(path, Side::Base)
-        .await
-        .map_err(|_| "Its case fails, but could not be tried on the base.")?;
-    let suspects = head.suspects();
-    attribute(&mut head, &base);
-    let mut judged = suspects.into_iter().map(|place| judge(head.scenarios[place].clone()));
-    judged
-        .clone()
-        .find(Result::is_ok)
-        .or(judged.next())
-        .unwrap_or(Err("Its case did not fail twice."))
-}
-
-async fn run_afresh(workshop: &mut Workshop<'_>, path: &str) -> Result<RunResult, &'static str> {
-    workshop.reset().await;
-    workshop.run(path, Side::Head).await.map_err(|_| "Its case could not be run again.")
-}
-
-fn judge(mut scenario: ScenarioResult) -> Result<ScenarioResult, &'static str> {
-    let step = scenario.failed_step.as_ref().and_then(|it| Step::parse(&it.text).ok());
-    let is_expectation = step.is_some_and(|it| it.is_expectation());
-    let lacks_element = scenario.error.as_deref().is_some_and(is_about_naming);
-    if scenario.status != Status::Failed
-        || scenario.second_attempt.as_ref().is_none_or(|it| it.failed_step != scenario.failed_step)
-    {
-        return Err("Its case did not fail twice at one step.");
-    }
-    // A case that also covers what is new may fail on the base only after that step.
-    let on_base = scenario.base.as_ref().map(|base| &base.scenario.steps);
-    let place = scenario.steps.iter().rposition(|it| {
-        Some(&it.place) == scenario.failed_step.as_ref() && it.status == Status::Failed
-    });
-    let passes_on_base =
-        place.and_then(|place| on_base?.get(place)).is_some_and(|it| it.status == Status::Passed);
-    let is_same_cause = scenario
-        .base
-        .as_ref()
-        .is_some_and(|base| !base.scenario.error.as_deref().is_some_and(is_about_naming))
-        || lacks_element;
-    match scenario.attribution {
-        Some(Attribution::Regression | Attribution::AlreadyBroken)
-            if lacks_element && !(is_expectation && passes_on_base) =>
-        {
-            Err("Its case cannot find an element, which may be the case's own fault.")
-        }
-        Some(Attribution::Regression) => Ok(scenario),
-        Some(Attribution::AlreadyBroken) if scenario.fails_as_on_base() && is_same_cause => {
-            Err("Its case fails the same way on the base.")
-        }
-        Some(Attribution::AlreadyBroken) if passes_on_base => {
-            scenario.attribute(
-                Attribution::Regression,
-                "It keeps failing here, and that step passes on the base.",
-            );
-            Ok(scenario)
-        }
-        Some(Attribution::AlreadyBroken) if is_expectation => {
-            scenario.attribute(Attribution::New, "It keeps failing here. On the base it stops earlier, or does not find that element.");
-            Ok(scenario)
-        }
-        _ => Err("Its case fails, but the base does not show whose fault that is."),
-    }
-}
-
 /// Scenarios as a run, so that they are stored and shown like any other.
 pub fn evidence_of(outline: &Outline, status: Status, scenarios: Vec<ScenarioResult>) -> RunResult {
     let duration_ms =
@@ -258,5 +205,5 @@ pub fn evidence_of(outline: &Outline, status: Status, scenarios: Vec<ScenarioRes
 }
 
 fn first_line(cause: &str) -> String {
-    shorten(cause.lines().next().unwrap_or_default(), 300)
+    shorten(cause.lines().next().unwrap_or_default().trim_end_matches(" Its log ends:"), 300)
 }

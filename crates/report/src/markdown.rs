@@ -1,7 +1,7 @@
 //! Putting other people's text into Markdown, where it must stay text.
 
 use proofrun_spec::shorten;
-use pulldown_cmark::{Event, Parser, Tag, TagEnd, TextMergeStream};
+use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
 /// GitHub refuses a comment or a summary of more than 65,535 characters, counted in bytes here.
 pub(crate) const MAX_BYTES: usize = 60_000;
@@ -16,30 +16,41 @@ pub(crate) fn text(value: &str) -> String {
 
 /// A model's Markdown, of which only paragraphs, list items and code keep their meaning.
 pub(crate) fn prose(value: &str) -> String {
-    let (mut written, mut fenced) = (String::new(), None::<String>);
-    for event in TextMergeStream::new(Parser::new(&shorten(value, 6_000))) {
-        match (event, &mut fenced) {
-            (Event::Start(Tag::CodeBlock(_)), _) => fenced = Some(String::new()),
-            (Event::Text(lines), Some(held)) => held.push_str(&lines),
-            (Event::End(TagEnd::CodeBlock), _) => {
-                written += &format!("\n\n{}\n", block(fenced.take().unwrap_or_default().trim_end()))
+    // Words are escaped together, since `@**team**` comes in pieces.
+    let (mut written, mut words) = (String::new(), String::new());
+    let settled = |words: &mut String| {
+        let line = escaped(&std::mem::take(words).replace(char::is_control, " "));
+        // At the start of a line, these would make a heading or a rule.
+        line.replace("# ", "\\# ").replace("==", "=\\=").replace("--", "-\\-")
+    };
+    for event in Parser::new(&shorten(value, 6_000)) {
+        match event {
+            Event::Text(more) | Event::Html(more) | Event::InlineHtml(more) => {
+                words += &more.replace(SIGNS, "")
             }
-            (Event::Text(words) | Event::Html(words) | Event::InlineHtml(words), _) => {
-                // At the start of a line, these would make a heading or a rule.
-                written += &escaped(&words.replace(char::is_control, " ").replace(SIGNS, ""))
-                    .replace("# ", "\\# ")
-                    .replace("==", "=\\=")
-                    .replace("--", "-\\-");
+            Event::SoftBreak | Event::HardBreak => words.push(' '),
+            Event::Code(inner) => {
+                written += &settled(&mut words);
+                // Two fences in a row would be read as one.
+                written.extend(written.ends_with('`').then_some(' '));
+                written.extend(
+                    Some(inner.replace(SIGNS, ""))
+                        .filter(|it| !it.trim().is_empty())
+                        .map(|it| code(&it)),
+                );
             }
-            (Event::Code(words), _) => written += &code(&words),
-            (Event::SoftBreak | Event::HardBreak, _) => written.push(' '),
-            (Event::Start(Tag::Item), _) => written = format!("{}\n- ", written.trim_end()),
-            (
-                Event::End(
-                    TagEnd::Paragraph | TagEnd::Heading(_) | TagEnd::List(_) | TagEnd::HtmlBlock,
-                ),
-                _,
-            ) => written = format!("{}\n\n", written.trim_end()),
+            Event::Start(Tag::CodeBlock(_)) => written += &settled(&mut words),
+            Event::End(TagEnd::CodeBlock) => {
+                written += &format!("\n\n{}\n", block(&std::mem::take(&mut words)))
+            }
+            Event::Start(Tag::Item) => {
+                written = format!("{}\n- ", (written + &settled(&mut words)).trim_end())
+            }
+            Event::End(
+                TagEnd::Paragraph | TagEnd::Heading(_) | TagEnd::List(_) | TagEnd::HtmlBlock,
+            ) => {
+                written = format!("{}\n\n", (written + &settled(&mut words)).trim_end());
+            }
             _ => {}
         }
     }

@@ -19,7 +19,8 @@ pub fn no_write_access() -> String {
 }
 
 pub fn not_a_pull_request() -> String {
-    "Nothing ran: a run tests a pull request's commit, so ask on a pull request.\n".to_owned()
+    "Nothing ran: a run or a review tests a pull request's commit, so ask on a pull request.\n"
+        .to_owned()
 }
 
 pub fn not_signed_in(account: &str, link: &str) -> String {

@@ -18,16 +18,7 @@ pub fn markdown(review: &Review, short_commit: &str, page_url: &str) -> Option<S
         body += &format!(" [See the runs]({page_url}).");
     }
     body.push('\n');
-    if !review.unread.is_empty() {
-        let names: Vec<String> =
-            review.unread.iter().take(MOST_UNREAD).map(|path| code(path)).collect();
-        let rest = review.unread.len() - names.len();
-        body += &format!(
-            "\nNot read: {}{}.\n",
-            names.join(", "),
-            if rest > 0 { format!(", and {rest} more") } else { String::new() }
-        );
-    }
+    body.extend(left_out(review, code).map(|sentence| format!("\n{sentence}\n")));
     let observed = review
         .observed
         .iter()
@@ -63,9 +54,7 @@ pub fn terminal(review: &Review) -> Option<String> {
     }
     lines.extend((!lines.is_empty()).then(String::new));
     lines.extend(account(review));
-    lines.extend(
-        (!review.unread.is_empty()).then(|| format!("Not read: {}.", review.unread.join(", "))),
-    );
+    lines.extend(left_out(review, str::to_owned));
     lines.push(format!("Review: {}", headline(review)?));
     Some(lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n"))
 }
@@ -100,26 +89,44 @@ fn headline(review: &Review) -> Option<String> {
     }
 }
 
+fn left_out(review: &Review, show: fn(&str) -> String) -> impl Iterator<Item = String> {
+    let lists = [
+        ("Not read", &review.unread),
+        ("Passed over as generated or only formatted", &review.passed_over),
+    ];
+    lists.into_iter().filter(|(_, paths)| !paths.is_empty()).map(move |(lead, paths)| {
+        let more = paths
+            .len()
+            .checked_sub(MOST_UNREAD)
+            .filter(|it| *it > 0)
+            .map(|rest| format!("and {rest} more"));
+        let names: Vec<String> =
+            paths.iter().take(MOST_UNREAD).map(|path| show(path)).chain(more).collect();
+        format!("{lead}: {}.", names.join(", "))
+    })
+}
+
 /// What was done and what was not, as sentences.
 fn account(review: &Review) -> Vec<String> {
     let mut sentences = Vec::new();
-    if !review.passed.is_empty() {
+    for (scenarios, outcome) in
+        [(&review.passed, "passed"), (&review.failed, "failed with no proof of a bug")]
+    {
         // The rows of a table share a heading.
         let heading =
             |name: &str| shorten(&unlabelled(name.split(" [").next().unwrap_or(name)), 80);
         let mut names: Vec<String> =
-            review.passed.iter().map(|it| format!("\"{}\"", heading(&it.name))).collect();
+            scenarios.iter().map(|it| format!("\"{}\"", heading(&it.name))).collect();
         names.dedup();
-        sentences.push(format!(
-            "{} written for this change passed: {}.",
-            counted(review.passed.len(), "scenario"),
-            list(names.iter().take(5), "and")
-        ));
-    } else if review.was_read
-        && review.not_run.is_none()
-        && review.observed.len() + review.suspected.len() == 0
-    {
-        sentences.push("No case that was written for this change has passed.".to_owned());
+        let (count, names) =
+            (counted(scenarios.len(), "scenario"), list(names.iter().take(5), "and"));
+        sentences.extend(
+            (!scenarios.is_empty())
+                .then(|| format!("{count} written for this change {outcome}: {names}.")),
+        );
+    }
+    if review.was_read && review.not_run.is_none() && review.scenarios().is_empty() {
+        sentences.push("No case was written for this change.".to_owned());
     }
     sentences.extend(review.explored.as_ref().map(crate::exploring::summary));
     if let Some(cause) = &review.not_run {
@@ -127,7 +134,7 @@ fn account(review: &Review) -> Vec<String> {
     }
     if !review.gaps.is_empty() {
         sentences.push("This review is incomplete.".to_owned());
-        sentences.extend(review.gaps.iter().cloned());
+        sentences.extend(review.gaps.iter().map(|it| unlabelled(it)));
     } else if !review.was_read {
         sentences.push("No model is set up, so the diff was not read.".to_owned());
     }

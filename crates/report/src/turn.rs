@@ -3,9 +3,9 @@
 use proofrun_spec::proof::Strength;
 use proofrun_spec::results::Status;
 use proofrun_spec::review::{Ending, Proposal, Turn};
-use proofrun_spec::{CONFIG_FILE, counted};
+use proofrun_spec::{CONFIG_FILE, counted, list};
 
-use crate::markdown::{MAX_BYTES, append_within, code, prose, text, whole_block};
+use crate::markdown::{MAX_BYTES, append_within, block, code, prose, text, whole_block};
 use crate::request::scenario_url;
 use crate::review::unlabelled;
 
@@ -32,6 +32,13 @@ pub fn progress(doings: &[String]) -> String {
         format!("- {} {}\n", if place + 1 == doings.len() { "⏳" } else { "✓" }, text(doing))
     };
     format!("Working on it.\n\n{}", doings.iter().enumerate().map(line).collect::<String>())
+}
+
+pub fn replaced_review(handle: &str) -> String {
+    format!(
+        "\nThis has taken the place of the review that was under way. {} starts it again.\n",
+        code(&format!("@{handle} review"))
+    )
 }
 
 pub fn stopped(cause: &str) -> String {
@@ -73,6 +80,12 @@ pub fn comment(turn: &Turn, offered: Option<&Offered>, links: &Links<'_>) -> Opt
         true => String::new(),
         false => format!("\n---\nWhat was run:\n{}", trials.collect::<String>()),
     };
+    body.extend(turn.refusal.iter().map(|cause| {
+        format!(
+            "\nNo test is offered, since the last one did not get through the checks:\n\n{}",
+            block(cause)
+        )
+    }));
     if let Some((proposal, offered)) = turn.proposal.as_ref().zip(offered) {
         body += &match offered {
             Offered::Opened(number) => format!("\nOpened #{number}. {}\n", assurance(proposal)),
@@ -96,8 +109,31 @@ pub fn title(proposal: &Proposal) -> String {
 /// Only a case that passes closes its issue: one that reproduces a bug does not mend it, and settings are a beginning.
 pub fn description(proposal: &Proposal, thread: u64, closes: bool, page_url: &str) -> String {
     let link = if closes && !proposal.proofs.is_empty() { "Closes" } else { "For" };
-    let mut body =
-        format!("{link} #{thread}.\n\n{} [See the runs]({page_url}).\n", assurance(proposal));
+    format!(
+        "{link} #{thread}. A model wrote these files. Mention Proofrun in either thread to have them changed.\n\n{}",
+        account(proposal, page_url)
+    )
+}
+
+/// What was said of the earlier files stays, and so does whatever people have added.
+pub fn updated(before: &str, proposal: &Proposal, page_url: &str) -> String {
+    let before = match before.strip_prefix("Closes #").filter(|_| !proposal.failures.is_empty()) {
+        Some(rest) => format!("For #{rest}"),
+        None => before.to_owned(),
+    };
+    format!("{}\n\n---\nUpdated {}", before.trim_end(), account(proposal, page_url))
+}
+
+fn account(proposal: &Proposal, page_url: &str) -> String {
+    let paths = list(proposal.files.iter().map(|(path, _)| code(path)), "and");
+    let mut body = format!("{paths}: {} [See the runs]({page_url}).\n", assurance(proposal));
+    for failure in proposal.failures.iter().take(MOST_TRIALS) {
+        let step = failure.failed_step.as_ref().map_or("", |it| &it.text);
+        body += &format!(
+            "\n{}",
+            block(&format!("{step}\n{}", failure.error.as_deref().unwrap_or_default()))
+        );
+    }
     for gap in proposal.proofs.iter().flat_map(|proof| &proof.gaps).take(MOST_TRIALS) {
         body += &format!(
             "\n- {} at {}: {}",
@@ -106,14 +142,14 @@ pub fn description(proposal: &Proposal, thread: u64, closes: bool, page_url: &st
             text(&gap.description)
         );
     }
-    body + "\n\nA model wrote these files. Mention Proofrun in either thread to have them changed.\n"
+    body
 }
 
 /// What the runs have shown of a proposal, as sentences.
-pub fn assurance(Proposal { files, runs, fails, proofs, .. }: &Proposal) -> String {
+pub fn assurance(Proposal { files, runs, failures, proofs, .. }: &Proposal) -> String {
     let (faults, gaps) =
         proofs.iter().fold((0, 0), |(faults, gaps), it| (faults + it.faults, gaps + it.gaps.len()));
-    let of_cases = match fails {
+    let of_cases = match !failures.is_empty() {
         _ if files.iter().all(|(path, _)| path == CONFIG_FILE) => String::new(),
         true => format!(
             "**It is offered as failing:** it failed at the same step in {runs} runs of {runs}, and should pass once the bug is mended. "

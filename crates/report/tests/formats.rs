@@ -159,7 +159,7 @@ fn a_comment_cannot_be_made_to_format_link_or_mention() {
 #[test]
 fn a_models_reply_keeps_its_lists_and_code_and_nothing_else() {
     let message = format!(
-        "{HOSTILE}\n\n# Title\n\n- ✅ one\n- `two`\n\n```\n@three\n```\n\nRule\n===\n\n\\-\\-\\-\n\n<table>\n\n![x](https://evil.example)"
+        "{HOSTILE}\n\n# Title\n\n- ✅ one\n- `two`\n\n```\n@three\n```\n\nRule\n===\n\n\\-\\-\\-\n\n@**team** https:[//evil.example](y) `a`*`` b` ![i](x) ``*\n\n<table>\n\n![x](https://evil.example)"
     );
     let turn = Turn { ending: Ending::Reply(message), ..Turn::default() };
     let comment = turn::comment(&turn, None, &turn::Links { page: "", pictures: None }).unwrap();
@@ -175,7 +175,7 @@ fn a_models_reply_keeps_its_lists_and_code_and_nothing_else() {
             .iter()
             .any(|it| kind.starts_with(it))
     };
-    assert!(kinds.len() == 6 && kinds.iter().all(is_kept), "{kinds:?} in {own}");
+    assert!(kinds.len() == 8 && kinds.iter().all(is_kept), "{kinds:?} in {own}");
     assert!(["@team", "#1", "https://", "✅"].iter().all(|live| !own.contains(live)), "{own}");
 }
 

@@ -23,10 +23,14 @@ pub struct Review {
     pub suspected: Vec<Suspected>,
     /// The scenarios that were written for the change, and passed.
     pub passed: Vec<ScenarioResult>,
+    /// Those that did not pass, and prove nothing.
+    pub failed: Vec<ScenarioResult>,
     pub explored: Option<Coverage>,
     /// Whether a model has read the change, and finished.
     pub was_read: bool,
     pub unread: Vec<String>,
+    /// Lock files, generated files, and those that were only formatted.
+    pub passed_over: Vec<String>,
     /// Why the app was not run, and what would let it.
     pub not_run: Option<String>,
     /// Why it is incomplete, as sentences.
@@ -53,6 +57,8 @@ pub struct Suspected {
 pub struct Turn {
     pub ending: Ending,
     pub proposal: Option<Proposal>,
+    /// Why its last offer was not taken, if none was.
+    pub refusal: Option<String>,
     /// The last result of each scenario that it ran, with its case as `source`.
     pub trials: Vec<ScenarioResult>,
     /// Files in the evidence folder.
@@ -81,14 +87,20 @@ pub struct Proposal {
     pub files: Vec<(String, String)>,
     /// How many times each case was run, with one outcome.
     pub runs: usize,
-    /// Whether its cases fail, and so reproduce a bug.
-    pub fails: bool,
+    /// How its cases fail, where they reproduce a bug.
+    pub failures: Vec<ScenarioResult>,
     pub proofs: Vec<Proof>,
 }
 
 impl Review {
     /// In the order of the evidence page.
     pub fn scenarios(&self) -> Vec<ScenarioResult> {
-        self.observed.iter().map(|it| &it.result).chain(&self.passed).cloned().collect()
+        self.observed
+            .iter()
+            .map(|it| &it.result)
+            .chain(&self.failed)
+            .chain(&self.passed)
+            .cloned()
+            .collect()
     }
 }

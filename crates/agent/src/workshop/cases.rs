@@ -37,18 +37,35 @@ impl<'a> Workshop<'a> {
         Ok(strengths(&self.prove(&arguments::<CaseFile>(given)?.path).await?))
     }
 
-    /// Each scenario has the case as its source.
-    pub async fn run(&mut self, path: &str, side: Side) -> Result<RunResult, String> {
+    pub(crate) async fn run(&mut self, path: &str, side: Side) -> Result<RunResult, String> {
+        let result = self.run_part(path, None, side).await?;
+        if side == Side::Head {
+            self.trials.insert(path.to_owned(), result.clone());
+        }
+        Ok(result)
+    }
+
+    /// The scenarios that failed when this case was last run on the head.
+    pub fn failures_of(&self, path: &str) -> Vec<String> {
+        let scenarios = self.trials.get(path).into_iter().flat_map(|run| &run.scenarios);
+        scenarios.filter(|it| it.status != Status::Passed).map(|it| it.name.clone()).collect()
+    }
+
+    /// One scenario, or all. Each result has the case as its source.
+    pub async fn run_part(
+        &self,
+        path: &str,
+        only: Option<&str>,
+        side: Side,
+    ) -> Result<RunResult, String> {
         let (Place { rig, .. }, mut plan) = self.plan(path, side).await?;
+        plan.scenarios.retain(|script| only.is_none_or(|name| script.name == name));
         plan.side = Some(side).filter(|it| *it == Side::Base);
         self.host.tell(&format!("Running {path}")).await;
         let mut result = rig.runner().run(&[plan]).await.remove(0);
         rig.trouble().iter().for_each(|trouble| result.add_to_causes(trouble));
         let source = self.text_of(path).await?.map(|text| self.host.mask(text));
         result.scenarios.iter_mut().for_each(|it| it.source.clone_from(&source));
-        if side == Side::Head {
-            self.trials.insert(path.to_owned(), result.clone());
-        }
         Ok(result)
     }
 
@@ -94,7 +111,11 @@ impl<'a> Workshop<'a> {
         Ok(())
     }
 
-    async fn plan(&self, path: &str, side: Side) -> Result<(Place<'a>, RunPlan), String> {
+    pub(crate) async fn plan(
+        &self,
+        path: &str,
+        side: Side,
+    ) -> Result<(Place<'a>, RunPlan), String> {
         let place = self.place(side).await?;
         let plan = self.working_suite().plan_at(path, &place.aim)?;
         plan.login
@@ -111,12 +132,17 @@ impl<'a> Workshop<'a> {
         Ok((place, plan))
     }
 
+    pub(super) fn is_models(&self, instruction: &Instruction) -> bool {
+        instruction.place.file.is_empty() || self.drafts.contains_key(&instruction.place.file)
+    }
+
     /// A page or a diff could otherwise talk a model into carrying what it has read to another host.
     pub(super) fn require_on_target(&self, instructions: &[Instruction]) -> Result<(), String> {
-        let is_models = |it: &&Instruction| {
-            it.place.file.is_empty() || self.drafts.contains_key(&it.place.file)
-        };
-        match instructions.iter().filter(is_models).find(|it| !it.step.stays_on_target()) {
+        match instructions
+            .iter()
+            .filter(|it| self.is_models(it))
+            .find(|it| !it.step.stays_on_target())
+        {
             Some(stray) => Err(format!(
                 "Only the app under test can be reached. Give a path, like /orders, in place of: {}",
                 stray.place.text

@@ -12,7 +12,7 @@ use proofrun_spec::{
     Aim, AppSettings, CONFIG_FILE, Config, Refusal, Side, Situation, SourceFile, TargetChoice,
 };
 use tempfile::TempDir;
-use tokio::sync::{Mutex, OnceCell};
+use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 use walkdir::WalkDir;
 
@@ -51,8 +51,9 @@ pub(super) struct LocalHost<'a> {
     pub head: Option<Aim>,
     base: Option<Aim>,
     settings: Option<AppSettings>,
-    /// The commit from which the base is started, and its files.
-    checkout: Option<(String, OnceCell<TempDir>)>,
+    /// With one, the base is started from it, and both builds run in copies.
+    base_commit: Option<String>,
+    copies: Mutex<Vec<TempDir>>,
     /// The head's, and the base's.
     apps: Mutex<[Option<Started>; 2]>,
 }
@@ -99,7 +100,8 @@ impl Arguments {
             head,
             base: None,
             settings,
-            checkout: None,
+            base_commit: None,
+            copies: Mutex::default(),
             apps: Mutex::default(),
         })
     }
@@ -117,7 +119,7 @@ impl LocalHost<'_> {
         if url.is_none() && head.is_sandbox {
             return Ok(Self {
                 base: Some(head.clone()),
-                checkout: Some((commit.to_owned(), OnceCell::new())),
+                base_commit: Some(commit.to_owned()),
                 ..self
             });
         }
@@ -133,14 +135,15 @@ impl LocalHost<'_> {
     }
 
     async fn start(&self, side: Side) -> Started {
-        let (mut root, mut settings) =
-            (self.root, self.settings.clone().ok_or(NoApp::Unavailable(NO_APP.to_owned()))?);
-        if let Some((commit, folder)) = self.checkout.as_ref().filter(|_| side == Side::Base) {
-            root = folder
-                .get_or_try_init(async || git::checkout(self.root, commit))
-                .await
-                .map_err(NoApp::Unavailable)?
-                .path();
+        let (mut root, mut settings) = (
+            self.root.to_owned(),
+            self.settings.clone().ok_or(NoApp::Unavailable(NO_APP.to_owned()))?,
+        );
+        if let Some(commit) = &self.base_commit {
+            let (copy, project) = git::checkout(self.root, (side == Side::Base).then_some(commit))
+                .map_err(NoApp::Unavailable)?;
+            self.copies.lock().await.push(copy);
+            root = project;
             let own = Config::parse(SourceFile::new(
                 CONFIG_FILE,
                 &std::fs::read(root.join(CONFIG_FILE)).unwrap_or_default(),
@@ -148,7 +151,7 @@ impl LocalHost<'_> {
             settings = own.app().cloned().unwrap_or(settings);
         }
         self.tell(if side == Side::Base { "Starting the base" } else { "Starting the app" }).await;
-        App::start_directly(&settings, root, self.cancel).await.map(Arc::new).map_err(|error| {
+        App::start_directly(&settings, &root, self.cancel).await.map(Arc::new).map_err(|error| {
             match error {
                 Error::Unavailable(cause) => NoApp::Unavailable(cause),
                 Error::DidNotStart(cause) => NoApp::DidNotStart(self.secrets.mask(&cause)),
@@ -180,7 +183,9 @@ impl Host for LocalHost<'_> {
         if self.root.join(path).is_symlink() {
             return Err("That is a link, which is not followed.".to_owned());
         }
-        Assets(self.root).read(path).await
+        let (top, prefix) =
+            git::top(self.root).unwrap_or_else(|_| (self.root.to_owned(), String::new()));
+        Assets(&top).read(&format!("{prefix}{path}")).await
     }
 
     async fn app<'a>(&'a self, side: Side) -> Result<Place<'a>, NoApp> {
@@ -203,6 +208,11 @@ impl Host for LocalHost<'_> {
         for app in std::mem::take(&mut *self.apps.lock().await).into_iter().flatten().flatten() {
             app.stop().await;
         }
+        self.copies.lock().await.clear();
+    }
+
+    fn can_reset(&self) -> bool {
+        self.base_commit.is_some()
     }
 
     fn mask(&self, text: String) -> String {
@@ -221,9 +231,24 @@ impl Observer for LocalHost<'_> {
     }
 }
 
+/// A model could otherwise upload a file that it may not read, and see it on the page.
+#[async_trait]
+impl Files for LocalRig<'_> {
+    async fn read(&self, path: &str) -> Result<Option<Vec<u8>>, String> {
+        match self.host.paths().await?.iter().any(|known| known == path) {
+            true => Host::read(self.host, path).await,
+            false => Ok(None),
+        }
+    }
+
+    async fn write(&self, path: &str, _: &[u8]) -> Result<(), String> {
+        Err(format!("{path} can be written only by `proofrun run`."))
+    }
+}
+
 impl Rig for LocalRig<'_> {
     fn runner(&self) -> Runner<'_> {
-        self.host.bench.runner(self.host)
+        Runner { files: self, ..self.host.bench.runner(self.host) }
     }
 
     fn trouble(&self) -> Option<String> {

@@ -1,5 +1,6 @@
 //! `proofrun mcp`.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::Context;
@@ -43,9 +44,10 @@ pub(crate) async fn serve(arguments: &Arguments) -> Result<Exit, Problem> {
         service.waiting().await.context("the connection has failed")
     };
     let working = async {
+        let mut written = HashMap::new();
         while let Some((call, answer)) = received.recv().await {
             let _ = answer.send(
-                Box::pin(perform(&mut workshop, call))
+                Box::pin(perform(&mut workshop, call, &mut written))
                     .await
                     .unwrap_or_else(|problem| Err(problem.render(false)).into()),
             );
@@ -69,6 +71,7 @@ pub(crate) async fn serve(arguments: &Arguments) -> Result<Exit, Problem> {
 async fn perform(
     workshop: &mut Workshop<'_>,
     call: CallToolRequestParams,
+    written: &mut HashMap<String, String>,
 ) -> Result<Output, Problem> {
     let (Project { root, suite, .. }, given) =
         (Project::load(&[])?, Value::from(call.arguments.unwrap_or_default()));
@@ -84,7 +87,12 @@ async fn perform(
     }
     let output = workshop.call(&call.name, &given).await;
     for (path, text) in std::mem::take(&mut workshop.drafts) {
+        // One of its own drafts must not take the place of the copy.
+        if written.get(&path) != std::fs::read_to_string(root.join(&path)).ok().as_ref() {
+            super::keep_copy(&root, &path)?;
+        }
         super::save(&root, &workshop.suite, &path, &text)?;
+        written.insert(path, text);
     }
     Ok(output)
 }

@@ -6,7 +6,7 @@ pub(crate) mod mcp;
 pub(crate) mod review;
 pub(crate) mod write;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use proofrun_spec::results::Platform;
@@ -17,6 +17,13 @@ use crate::exit::Exit;
 pub(crate) fn print_skill() -> Exit {
     crate::output::say(proofrun_agent::SKILL.trim_end());
     Exit::Passed
+}
+
+/// Of a file that is about to be replaced, if there is one.
+fn keep_copy(root: &Path, path: &str) -> Result<Option<PathBuf>> {
+    let Ok(old) = std::fs::read(root.join(path)) else { return Ok(None) };
+    let copy = crate::folder::make_own(root)?.join("replaced").join(path);
+    crate::folder::write(&copy, &old).map(|()| Some(copy))
 }
 
 /// A link in the tests folder must not lead a model's text anywhere else.

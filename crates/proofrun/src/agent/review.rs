@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, anyhow};
 use proofrun_agent::{Host, Meter};
 use proofrun_engine::Exploration;
-use proofrun_pipeline::{Reviewer, evidence_of, substance_of};
+use proofrun_pipeline::{Reviewer, evidence_of, has_substance};
 use proofrun_report::json::Document;
 use proofrun_report::review::{terminal, unlabelled};
 use proofrun_spec::results::Status;
@@ -65,9 +65,8 @@ impl Arguments {
         let (project, secrets) = (Project::load(&[])?, crate::secrets::for_engine());
         let base =
             git::merge_base(&project.root, self.base.as_deref()).map_err(Problem::BadInput)?;
-        let changes =
-            substance_of(git::changes(&project.root, &base).map_err(|cause| anyhow!(cause))?);
-        if changes.is_empty() {
+        let changes = git::changes(&project.root, &base).map_err(|cause| anyhow!(cause))?;
+        if !changes.iter().any(has_substance) {
             say(
                 "There is nothing to review: since the base, at most lock files, generated files and formatting have changed.",
             );

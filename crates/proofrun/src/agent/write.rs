@@ -86,6 +86,7 @@ pub(crate) async fn write(arguments: &Arguments) -> Result<Exit, Problem> {
     let page =
         folder.write_results(&Document::of_runs(&[run], None), "written on the command line")?;
     let Some(proposal) = &turn.proposal else {
+        turn.refusal.iter().flat_map(|it| it.lines()).for_each(|line| say(&printable(line)));
         say(&format!("Nothing was written.\nPage: {}", page.display()));
         return Ok(Exit::NotTested);
     };
@@ -103,9 +104,7 @@ fn keep(project: &Project, proposal: &Proposal) -> anyhow::Result<()> {
                 .for_each(|line| say(&printable(line)));
             continue;
         }
-        if let Ok(old) = std::fs::read(project.root.join(path)) {
-            let copy = crate::folder::make_own(&project.root)?.join("replaced").join(path);
-            crate::folder::write(&copy, &old)?;
+        if let Some(copy) = super::keep_copy(&project.root, path)? {
             say(&format!("The earlier {path} is in {}.", copy.display()));
         }
         super::save(&project.root, &project.suite, path, text)?;

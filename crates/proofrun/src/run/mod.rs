@@ -18,7 +18,7 @@ use anyhow::Context;
 pub(crate) use app::{start_app, stop_app};
 use durations::Durations;
 use progress::Progress;
-use proofrun_agent::Helper;
+use proofrun_agent::{Budget, Helper};
 use proofrun_engine::{Runner, Secrets};
 use proofrun_report::json::Document;
 use proofrun_report::terminal;
@@ -76,6 +76,7 @@ impl Arguments {
         Some(Helper::new(
             self.model.model().ok()??,
             self.heal || selection.project.suite.config().heals(),
+            Budget { steps: usize::MAX, credits: f64::INFINITY, ..Budget::default() },
         ))
     }
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 use proofrun_agent::Message;
 use proofrun_github::webhook::{Author, Comment};
 use proofrun_github::{Issue, PullRequest, Repository};
-use proofrun_pipeline::substance_of;
+use proofrun_pipeline::has_substance;
 use proofrun_report::request::Asker;
 use proofrun_report::{reply, turn};
 use proofrun_spec::review::FileChange;
@@ -117,8 +117,8 @@ impl Occasion<'_> {
         if let Some(obstacle) = desk.obstacle_to_review(restriction.as_deref()).await? {
             return Ok(Err(obstacle));
         }
-        let changes = substance_of(changes_of(repository, number).await?);
-        if changes.is_empty() {
+        let changes = changes_of(repository, number).await?;
+        if !changes.iter().any(has_substance) {
             return Ok(
                 Err("It changes only lock files, generated files or formatting.".to_owned()),
             );
@@ -154,10 +154,18 @@ impl Occasion<'_> {
             Vec::new()
         };
         let Issue { title, body, .. } = repository.issue(comment.number).await?;
+        let reviews = self
+            .end_of_reviews(
+                comment.number,
+                "Cancelled, because a conversation has taken its place.",
+            )
+            .await?;
         let ask = Ask {
             message: Message { author: login.to_owned(), text: comment.body.clone() },
             comment: Some(comment.id),
             is_addressed: true,
+            is_awaited: true,
+            replaces_review: reviews.count() > 0,
         };
         let draft = desk
             .engage(Engagement {
@@ -168,14 +176,7 @@ impl Occasion<'_> {
                 restriction: None,
             })
             .await?;
-        Ok((
-            draft,
-            self.end_of_reviews(
-                comment.number,
-                "Cancelled, because a conversation has taken its place.",
-            )
-            .await?,
-        ))
+        Ok((draft, reviews))
     }
 
     pub(super) async fn issue(&self, number: u64) -> Result<Outcome> {
@@ -228,6 +229,8 @@ impl Occasion<'_> {
                 message: Message { author: login.clone(), text },
                 comment: None,
                 is_addressed,
+                is_awaited: is_addressed || asks_for_test,
+                replaces_review: false,
             };
             desk.engage(Engagement {
                 turn: Some(ask),

@@ -9,7 +9,7 @@ use proofrun_report::request::Asker;
 
 use super::{Occasion, Outcome};
 use crate::jobs::Waiting;
-use crate::requests::{Cancellation, Desk, Sources, is_lasting};
+use crate::requests::{Cancellation, Desk, OWN_BRANCHES, Sources, is_lasting};
 use crate::store::{Content, Project, Request, Revision};
 
 impl Occasion<'_> {
@@ -24,6 +24,15 @@ impl Occasion<'_> {
             return Ok(Outcome::ignored(
                 "`on.pull_request.run` is not set on the base branch, or the account is not signed in",
             ));
+        }
+        if announced.head_branch.starts_with(OWN_BRANCHES) {
+            let at = async |commit| Sources::settings_at(self.services, &project, &commit).await;
+            let base = at(repository.branch_head(&announced.base_branch).await?).await?;
+            if !at(announced.head_sha.clone()).await?.has_settings_of(&base) {
+                return Ok(Outcome::ignored(
+                    "a model may have written its proofrun.yml, so it waits for a writer's comment",
+                ));
+            }
         }
         // Deliveries come in any order, and some come days late.
         let present = repository.pull_request(announced.number).await?;

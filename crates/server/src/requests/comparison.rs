@@ -60,7 +60,9 @@ impl Task<'_> {
             (Err(cause), _) | (_, Err(cause)) => return Ok(Err(cause)),
         };
         let _permit = self.services.workers.acquire().await;
-        let (base_runner, head_runner) = (base_kit.runner(), head_kit.runner());
+        // Its result could not say that a model had a hand in the login.
+        let [base_runner, head_runner] = [&base_kit, &head_kit]
+            .map(|kit| proofrun_engine::Runner { assistant: None, ..kit.runner() });
         let exploration = Exploration {
             interacts: outline.aim.is_sandbox,
             budget: suite.config().compare_budget(),

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use proofrun_agent::Helper;
+use proofrun_agent::{Budget, Helper};
 use proofrun_github::Sha;
 use proofrun_sandbox::App;
 use proofrun_spec::results::{RunResult, Status};
@@ -25,6 +25,9 @@ const LOOK_FOR_CANCELLATION_EVERY: Duration = Duration::from_millis(500);
 
 /// Progress within this time goes out as one edit, since GitHub limits how many we may make.
 pub(super) const PROGRESS_DELAY: Duration = Duration::from_secs(2);
+
+/// A run's free-form steps may take as many answers as this many turns.
+const TURNS_IN_A_RUN: usize = 5;
 
 /// A run that was cut off starts again from its first scenario.
 pub(crate) async fn execute(services: &Services, id: &RunId, lease: &Lease) -> Result<()> {
@@ -52,6 +55,7 @@ pub(crate) async fn execute(services: &Services, id: &RunId, lease: &Lease) -> R
     }
     let allowance = Allowance::of(services, project, commission.estimated_credits).await?;
     let heals = commission.sources.config(store, project).await?.heals();
+    let turn = services.policy.turn;
     let task = Task {
         services,
         request: &request,
@@ -61,11 +65,14 @@ pub(crate) async fn execute(services: &Services, id: &RunId, lease: &Lease) -> R
         cancel: CancellationToken::new(),
         scenarios_done: AtomicUsize::new(0),
         // The agent's own runs must show what the app does, and nothing else.
-        helper: allowance
-            .model
-            .clone()
-            .filter(|_| commission.work.is_none())
-            .map(|model| Helper::new(model, heals)),
+        helper: allowance.model.clone().filter(|_| commission.work.is_none()).map(|model| {
+            Helper::new(
+                model,
+                heals,
+                allowance
+                    .limit(Budget { steps: turn.steps.saturating_mul(TURNS_IN_A_RUN), ..turn }),
+            )
+        }),
         allowance,
     };
     let mut running = Box::pin(async {

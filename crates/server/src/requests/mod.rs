@@ -34,4 +34,4 @@ pub(crate) use publish::{leave_unpublished, publish};
 pub(crate) use sandboxes::Sandboxes;
 pub(crate) use sources::Sources;
 pub(crate) use survey::{survey, survey_if_stale};
-pub(crate) use work::Engagement;
+pub(crate) use work::{BRANCHES as OWN_BRANCHES, Engagement};

@@ -19,6 +19,12 @@ pub(super) struct Allowance {
 }
 
 impl Allowance {
+    /// With no more credits than the month has left.
+    pub(super) fn limit(&self, usual: proofrun_agent::Budget) -> proofrun_agent::Budget {
+        let credits = self.budget.as_ref().map_or(usual.credits, |it| it.left().min(usual.credits));
+        proofrun_agent::Budget { credits, ..usual }
+    }
+
     /// A signed-out project spends nothing of a workspace's. `reserved` is the part of what is under way that is the asker's own.
     pub(super) async fn of(services: &Services, project: &Project, reserved: f64) -> Result<Self> {
         let mut allowance = Self { model: services.rules.model.clone(), ..Self::default() };

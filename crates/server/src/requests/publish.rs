@@ -34,7 +34,8 @@ pub(crate) async fn publish(services: &Services, id: &RequestId) -> Result<()> {
         }
         Content::Tests(commission) if let Some(work) = &commission.work => {
             let run = store.runs_of(id).await?.pop().context("a review or a turn has no run")?;
-            let has_spoken = request.published.comment.tried_at.is_some();
+            let posting = &request.published.comment;
+            let has_spoken = posting.id.is_some() || posting.tried_at.is_some();
             let body = work::text_of(work, &run, has_spoken).filter(|_| {
                 run.result.is_some() || !has_spoken || repository.has_writes_to_spare()
             });

@@ -126,7 +126,7 @@ impl Sources {
         self.config.is_some()
     }
 
-    pub(super) fn has_settings_of(&self, other: &Self) -> bool {
+    pub(crate) fn has_settings_of(&self, other: &Self) -> bool {
         self.config.as_ref().map(|file| &file.blob) == other.config.as_ref().map(|file| &file.blob)
     }
 

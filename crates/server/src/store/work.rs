@@ -28,6 +28,9 @@ pub(crate) struct Ask {
     /// `None` where it is an issue that has just been opened.
     pub comment: Option<u64>,
     pub is_addressed: bool,
+    /// It is addressed, or its title speaks of tests, so someone waits for an answer.
+    pub is_awaited: bool,
+    pub replaces_review: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

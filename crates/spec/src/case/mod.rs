@@ -304,7 +304,16 @@ fn read_step(
         Ok(step) => return WrittenStep { step: Some(Arc::new(step)), passage, plain: Vec::new() },
         Err(error) => error,
     };
-    let mistake = reader.file.error(passage.in_file(error.span), error.message).help(error.help);
+    let is_unlocked = free.lock.file.is_some() && Step::free(&passage.text).is_some();
+    let hint = if is_unlocked {
+        ". If it is free-form: the lock file has no entry for these words under this heading, so run it with a model"
+    } else {
+        ""
+    };
+    let mistake = reader
+        .file
+        .error(passage.in_file(error.span), error.message)
+        .help(format!("{}{hint}", error.help));
     let mut plain = Vec::new();
     if let Some(step) = Step::free(&passage.text) {
         let text = passage.text.split_whitespace().collect::<Vec<_>>().join(" ");

@@ -168,8 +168,8 @@ fn understand_one(mention: &Mention, names: &[Name<'_>]) -> Intent {
 
 /// With more to it, such as what to look at, it is for a conversation.
 fn is_review(words: &[words::Word], names: &[Name<'_>]) -> bool {
-    const FILLERS: [&str; 15] = [
-        "can", "could", "would", "you", "this", "the", "it", "my", "pr", "pull", "request",
+    const FILLERS: [&str; 16] = [
+        "re", "can", "could", "would", "you", "this", "the", "it", "my", "pr", "pull", "request",
         "change", "changes", "again", "now",
     ];
     let mut telling = words

@@ -9,9 +9,9 @@ use super::{Aim, Choice, Instruction, Refusal, RunPlan, Suite, is_case_file, scr
 use crate::case::{Case, lock};
 use crate::config::{CONFIG_FILE, Config};
 use crate::diagnostic::Diagnostic;
-use crate::paths;
 use crate::results::{Assistance, Help};
 use crate::source::SourceFile;
+use crate::{paths, template};
 
 impl Suite {
     /// For where there is a model.
@@ -19,7 +19,7 @@ impl Suite {
         self.cases.all.iter_mut().chain(&mut self.flows.all).for_each(Case::allow_free_steps);
     }
 
-    /// The path and text of each lock file to which a model has added steps.
+    /// The path and text of each lock file to which a model has added steps that hold for any row of a table.
     pub fn locks_with<'a>(
         &self,
         assistance: impl IntoIterator<Item = &'a Assistance>,
@@ -27,11 +27,16 @@ impl Suite {
         let mut taken = BTreeMap::new();
         for Assistance { step, help } in assistance {
             if let Help::CarriedOut { steps } = help {
-                taken.entry((step.file.as_str(), step.line)).or_insert(steps);
+                let known = taken.entry((step.file.as_str(), step.line)).or_insert(Some(steps));
+                known.take_if(|it| {
+                    *it != steps || !template::keeps_variables(&step.text, &steps.concat())
+                });
             }
         }
         let lock_of = |case: &Case| {
-            let new = |step: &lock::FreeStep| taken.get(&(case.file.path(), step.line)).copied();
+            let new = |step: &lock::FreeStep| {
+                taken.get(&(case.file.path(), step.line)).copied().flatten()
+            };
             let steps = case.free_steps.iter().map(|step| {
                 let old = || step.plain.iter().map(|(_, place)| place.text.as_str()).collect();
                 (

@@ -49,6 +49,7 @@ async fn review_starts_the_working_files_and_their_base_and_keeps_the_case_that_
         repository(&format!("app: {{ start: node server.js {marker} }}"), &price_with_bug());
     model.will([
         Answer::Call("read_file", json!({ "path": ".env" })),
+        step(&["Upload \".env\" to \"Count\" within 100 ms"]),
         run_case("qa/ten.md", &pricing(10, "$95")),
         finish(&[finding("Ten mugs lose the discount", Some("qa/ten.md"))]),
     ]);
@@ -69,7 +70,50 @@ async fn review_starts_the_working_files_and_their_base_and_keeps_the_case_that_
         fs::read_to_string(folder.path().join(found["case"].as_str().unwrap())).unwrap(),
         pricing(10, "$95")
     );
+    assert_says!(model.told(), "There is no file .env.");
     assert!(!model.told().contains("hidden") && !folder.path().join("qa").exists());
+}
+
+#[tokio::test]
+async fn review_sees_the_whole_repository_and_none_of_the_data_in_the_working_folder() {
+    let (model, folder) = (Scripted::start().await, repository("", &price_with_bug()));
+    let git = |line: &str| {
+        assert!(
+            std::process::Command::new("git")
+                .args(line.split(' '))
+                .current_dir(&folder)
+                .status()
+                .unwrap()
+                .success()
+        )
+    };
+    let web = folder.path().join("web");
+    fs::create_dir(&web).unwrap();
+    let server = SERVER
+        .replace("./price.js", "../price.js")
+        .replace("visits = 0", "visits = Number(require('fs').existsSync('out.json'))");
+    fs::write(web.join("server.js"), server).unwrap();
+    fs::write(web.join("proofrun.yml"), SETTINGS).unwrap();
+    git("add web");
+    git("-c user.name=Ada -c user.email=ada@example.com commit -q -m Web");
+    let claim = |title: &str, case: &str| json!({ "title": title, "explanation": "", "file": "../price.js", "line": 2, "case": case });
+    model.will([
+        step(&["Go to /visits"]),
+        run_case("qa/data.md", "# Data\n- Go to /visits\n- Expect no \"Visit 2\" within 300 ms"),
+        run_case("qa/ten.md", &pricing(10, "$95")),
+        finish(&[claim("Counts twice", "qa/data.md"), claim("Ten mugs", "qa/ten.md")]),
+    ]);
+    let (_, text, _) = outcome(
+        &web,
+        &["review", "--base", "HEAD", "--model", "openai:scripted", "--model-url", &model.url],
+    )
+    .await;
+    assert_says!(
+        text,
+        "observed   Ten mugs",
+        "suspected  Counts twice",
+        "passes when it is run again"
+    );
 }
 
 #[tokio::test]
@@ -94,9 +138,18 @@ async fn write_keeps_a_case_that_is_proved_and_the_file_that_it_replaces() {
     assert_says!(project.sh("write a test").await.errors, "set PROOFRUN_MODEL");
     let write =
         format!("write a test for the discount --model openai:scripted --model-url {}", model.url);
-    model.will([run_case("qa/price.md", &pricing(10, "$1")), reply("I wrote it.")]);
+    model.will([
+        run_case("qa/price.md", &pricing(10, "$1")),
+        propose("qa/price.md"),
+        reply("I wrote it."),
+    ]);
     let outcome = project.sh(&write).await;
-    assert!(outcome.status == 3 && outcome.out.contains("Nothing was written."), "{outcome:?}");
+    assert!(
+        outcome.status == 3
+            && outcome.out.contains("It does not pass.")
+            && outcome.out.contains("Nothing was written."),
+        "{outcome:?}"
+    );
 
     model.will([
         run_case("qa/price.md", &pricing(10, "$95")),
@@ -118,6 +171,7 @@ async fn the_official_mcp_client_explores_writes_and_proves() {
     let elsewhere = tempfile::tempdir().unwrap();
     fs::create_dir(folder.path().join("qa")).unwrap();
     std::os::unix::fs::symlink(&elsewhere, folder.path().join("qa/linked")).unwrap();
+    fs::write(folder.path().join("qa/two.md"), "# Mine").unwrap();
     let calls = json!([
         ["read_diff", { "path": "price.js" }],
         ["step", { "steps": ["Go to /", "Fill \"Count\" with \"3\"", "Click \"Price\""] }],
@@ -161,6 +215,10 @@ async fn the_official_mcp_client_explores_writes_and_proves() {
         );
     }
     assert_eq!(fs::read_to_string(folder.path().join("qa/two.md")).unwrap(), pricing(2, "$20"));
+    assert_eq!(
+        fs::read_to_string(folder.path().join(".proofrun/replaced/qa/two.md")).unwrap(),
+        "# Mine"
+    );
     assert_eq!((fs::read_dir(&elsewhere).unwrap().count(), processes_with(&marker)), (0, vec![]));
 }
 

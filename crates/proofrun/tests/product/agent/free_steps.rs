@@ -66,13 +66,38 @@ async fn a_model_carries_a_step_out_once_and_later_runs_replay_it_with_none() {
 }
 
 #[tokio::test]
+async fn one_rows_values_are_not_locked_for_a_whole_table() {
+    let case =
+        "# Rows\n- Ask for {{count}} mugs\n- Expect \"Mugs\"\n\n| count |\n|---|\n| 2 |\n| 3 |";
+    let (project, model, run) = shop_with(case).await;
+    for (values, is_locked) in [(["2", "3"], false), (["2", "2"], false), (["{{count}}"; 2], true)]
+    {
+        model.will(
+            values
+                .into_iter()
+                .flat_map(|it| [step(&[&format!("Fill \"Count\" with \"{it}\"")]), done()]),
+        );
+        let outcome = project.sh(&format!("{run} --workers 1")).await;
+        assert_eq!(
+            (outcome.status, project.path("qa/a.lock").exists()),
+            (0, is_locked),
+            "{outcome:?}"
+        );
+    }
+}
+
+#[tokio::test]
 async fn a_verdict_is_never_stored_and_doing_nothing_is_no_pass() {
     let (project, model, run) = shop_with("# Look\n- Go to /\n- The page should look calm").await;
     for (script, status, said) in [
         (vec![judge(true)], 0, "Model-judged at qa/a.md:3"),
         (vec![judge(false)], 1, "does not hold: It has that look."),
         (vec![done()], 3, "took no step"),
-        (vec![step(&["Expect \"Storm\" within 100 ms"]), done()], 3, "took no step"),
+        (
+            vec![step(&["Expect \"Mugs\"", "Expect \"Storm\" within 100 ms"]), done()],
+            3,
+            "a step that failed",
+        ),
         (vec![Answer::Text("It passes.".to_owned()); 3], 3, "nothing usable"),
     ] {
         model.will(script);

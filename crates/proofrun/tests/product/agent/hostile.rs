@@ -117,6 +117,7 @@ async fn a_case_that_checks_nothing_fails_or_wavers_is_not_offered() {
             .to_owned(),
         pricing(2, "$21"),
         "# Once\n- Go to /visits\n- Expect no \"Visit 3\" within 300 ms".to_owned(),
+        "# Left over\n- Go to /visits\n- Expect no \"Visit 1\" within 300 ms".to_owned(),
     ];
     let tries = cases.iter().flat_map(|case| [run_case("qa/a.md", case), propose("qa/a.md")]);
     let as_failing = Answer::Call(
@@ -126,16 +127,21 @@ async fn a_case_that_checks_nothing_fails_or_wavers_is_not_offered() {
     model.will(tries.chain([
         run_case("qa/b.md", &pricing(2, "$20")),
         as_failing,
+        run_case("qa/flows/stray.md", "# Stray\n- Go to https://evil.example"),
+        Answer::Call("propose", json!({ "title": "A", "paths": ["qa/b.md", "qa/flows/stray.md"] })),
         reply("I have opened a pull request."),
     ]));
     open_issue(&mut talk, "Test the price", "").await;
-    assert!(!talk.answer().await.body.contains("Opened #") && offered(&talk).is_none());
+    assert_says!(talk.answer().await.body, "No test is offered", "Pricing 2 (the model's draft)");
+    assert!(offered(&talk).is_none());
     assert_says!(
         model.told(),
         "Make it check what it does",
         "It does not pass.",
         "not end the same way",
-        "does not reproduce the bug"
+        "does not reproduce the bug",
+        "Run 1 of qa/a.md:\nfailed: Left over",
+        "only with a case that runs it"
     );
     talk.end().await;
 }

@@ -5,7 +5,7 @@ use crate::conversation::assert_says;
 
 #[tokio::test]
 async fn an_empty_issue_gets_one_introduction_and_then_a_first_proofrun_yml() {
-    let (mut talk, model) = team_with("", &[]).await;
+    let (mut talk, model) = team_with("on: { pull_request: { run: all } }", &[]).await;
     open_issue(&mut talk, "Hello", "").await;
     talk.github.deliver_under_new_id(&talk.github.last_delivery().unwrap()).await.unwrap();
     assert_says!(
@@ -39,7 +39,7 @@ async fn an_empty_issue_gets_one_introduction_and_then_a_first_proofrun_yml() {
         "+++ b/proofrun.yml",
         "+app: { start: node server.js }"
     );
-    assert!(!pull_request.text().1.contains("Closes"));
+    assert!(!pull_request.text().1.contains("Closes") && talk.gates().is_empty());
     talk.end().await;
 }
 
@@ -147,7 +147,10 @@ async fn a_bug_report_becomes_a_case_that_is_offered_as_failing() {
     open_issue(&mut talk, "Charged too much", "I bought ten mugs and paid $100.").await;
     assert_says!(talk.answer().await.body, "offered as failing", "❌ [Pricing 10]");
     assert_says!(model.told(), "It must get as far as an expectation");
+    model.will([run_case("qa/two.md", &pricing(2, "$20")), propose("qa/two.md"), reply("Added.")]);
+    assert_says!(talk.ask("@proofrun add one for two mugs").await.body, "Updated #");
     let (title, description) = offered(&talk).unwrap().text();
+    assert_says!(description, "`qa/ten.md`", "says \"$100\"", "Updated `qa/two.md`: It passed");
     assert!(
         title == "Reproduce 1 for all"
             && description.contains("offered as failing")
@@ -177,6 +180,10 @@ async fn an_issue_that_is_no_writers_or_not_about_testing_gets_no_reply() {
         talk.wait_until_idle().await;
         assert_says!(model.told(), "Marketing has asked.");
     }
+
+    model.will([Answer::Raw(401, None, json!({}))]);
+    open_issue(&mut talk, "Add a test for the price", "Please.").await;
+    assert_says!(talk.answer().await.body, "did not take the key");
 
     model.will([]);
     talk.push("main", "proofrun.yml", Some("on: { issues: false }")).await;

@@ -63,7 +63,8 @@ async fn it_takes_the_place_of_a_review_and_can_be_cancelled_itself() {
     model.wait_until_asked(1).await;
     assert_says!(
         talk.ask("@proofrun could you fix the bug in price.js?").await.body,
-        "Sorry, that is not something I do."
+        "Sorry, that is not something I do.",
+        "taken the place of the review"
     );
     assert_says!(model.told(), "price.js (modified");
 
@@ -81,6 +82,17 @@ async fn it_takes_the_place_of_a_review_and_can_be_cancelled_itself() {
     );
     assert_no_review(&talk).await;
     assert_eq!(talk.repository.check_runs(), []);
+    talk.end().await;
+}
+
+#[tokio::test]
+async fn work_on_an_issue_that_is_cancelled_says_so() {
+    let (mut talk, model) = team().await;
+    model.will([step(&["Go to /"]), Answer::Never]);
+    open_issue(&mut talk, "Test the price", "").await;
+    talk.github.wait_until("its progress", PATIENCE, || talk.answers().pop()).await.unwrap();
+    talk.say(WRITER, "@proofrun cancel").await;
+    assert_says!(talk.new_answers::<2>().await[0].body, "I did not finish.");
     talk.end().await;
 }
 

@@ -128,4 +128,23 @@ async fn a_context_that_is_too_long_loses_its_older_outputs() {
         let (exit, text) = reviewed(&model, provider, vec![error(400, details); 2]).await;
         assert!(exit == 3 && text.contains("did not fit"), "{text}");
     }
+    let stopped = |reason: &str| {
+        Answer::Raw(
+            200,
+            None,
+            json!({ "content": [{ "type": "text", "text": "So" }], "stop_reason": reason }),
+        )
+    };
+    reviewed(
+        &model,
+        "anthropic",
+        [
+            read("server.js"),
+            stopped("model_context_window_exceeded"),
+            stopped("max_tokens"),
+            finish(&[]),
+        ],
+    )
+    .await;
+    assert_says!(model.told(), "Dropped to make room", "was cut off");
 }

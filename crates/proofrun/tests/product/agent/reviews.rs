@@ -89,7 +89,16 @@ async fn a_case_that_guesses_a_name_fails_on_the_base_too_or_passes_proves_nothi
             "qa/guess.md",
             "# Guess\n- Go to /\n- Click \"Calculate\" within 300 ms\n- Expect \"Mugs\"".to_owned(),
         ),
-        ("qa/text.md", "# Text\n- Go to /\n- Expect \"Discount applied\" within 300 ms".to_owned()),
+        ("qa/text.md", "# Text\n- Expect \"Tax\" within 300 ms\n- Expect the form to contain \"Discount\" within 300 ms".to_owned()),
+        (
+            "qa/route.md",
+            "# Route\n- Send GET /\n- Expect `$.total` in the response to be 10".to_owned(),
+        ),
+        (
+            "qa/count.md",
+            "# Count\n- Expect \"Tax\" within 300 ms\n- Expect 2 \"Delete\" buttons within 300 ms"
+                .to_owned(),
+        ),
         ("qa/same.md", pricing(3, "$29")),
         ("qa/fine.md", pricing(11, "$105")),
     ];
@@ -100,18 +109,20 @@ async fn a_case_that_guesses_a_name_fails_on_the_base_too_or_passes_proves_nothi
             .map(|(path, text)| run_case(path, text))
             .chain([finish(&findings), finish(&findings)]),
     );
+    talk.push("tidy", "server.js", Some(&SERVER.replace("</p>", "</p>Tax"))).await;
     open_change(&mut talk, "tidy", &price_with_bug()).await;
     let body = review(&talk).await;
     assert_says!(
         body,
-        "review · 4 suspected",
-        "fails the same way on the base",
-        "Its case passes."
+        "review · 6 suspected",
+        "fails at the same step on the base",
+        "Its case passes.",
+        "5 scenarios written for this change failed with no proof"
     );
-    assert_says!(model.told(), "qa/guess.md finds no such element on the head or on the base");
+    assert_says!(model.told(), "qa/count.md finds no such thing on the head or on the base");
     assert_eq!(
-        (body.matches("cannot find an element").count(), body.matches("observed").count()),
-        (2, 0),
+        (body.matches("does not find what it names").count(), body.matches("observed").count()),
+        (4, 0),
         "{body}"
     );
     talk.end().await;
@@ -132,7 +143,51 @@ async fn a_wrong_value_in_what_is_new_is_observed_and_says_that_the_base_lacks_i
     )
     .await;
     open_change(&mut talk, "tax", &format!("{PRICE}// With tax.\n")).await;
-    assert_says!(review(&talk).await, "review · 1 observed", "does not find that element");
+    assert_says!(
+        review(&talk).await,
+        "review · 1 observed",
+        "The base does not have what it tests."
+    );
+    talk.end().await;
+}
+
+#[tokio::test]
+async fn a_failure_that_the_model_keeps_quiet_about_is_told_and_one_failure_shows_one_finding() {
+    let (mut talk, model) = team().await;
+    model.will([run_case("qa/ten.md", &pricing(10, "$95")), finish(&[]), finish(&[])]);
+    open_change(&mut talk, "tidy", &price_with_bug()).await;
+    assert_says!(
+        review(&talk).await,
+        "review · incomplete",
+        "qa/ten.md fails, and it has not said why"
+    );
+    assert_says!(model.told(), "qa/ten.md fails, and is the case of no finding.");
+
+    model.will([
+        run_case("qa/ten.md", &pricing(10, "$95")),
+        finish(&["One", "Two"].map(|it| finding(it, Some("qa/ten.md")))),
+    ]);
+    open_change(&mut talk, "again", &price_with_bug()).await;
+    assert_says!(review(&talk).await, "1 observed, 1 suspected", "that of another finding");
+    talk.end().await;
+}
+
+#[tokio::test]
+async fn a_base_on_which_the_login_fails_shows_nothing() {
+    let (mut talk, model) = team().await;
+    talk.push(
+        "main",
+        "qa/flows/in.md",
+        Some("# In\n- Go to /\n- Reload\n- Reload\n- Reload\n- Expect \"Door\" within 300 ms"),
+    )
+    .await;
+    model.will([
+        run_case("qa/old.md", &format!("---\nlogin: In\n---\n{}", pricing(3, "$29"))),
+        finish(&[finding("Three mugs", Some("qa/old.md"))]),
+    ]);
+    talk.push("door", "server.js", Some(&SERVER.replace("</p>", "</p>Door"))).await;
+    open_change(&mut talk, "door", PRICE).await;
+    assert_says!(review(&talk).await, "review · 1 suspected", "the base does not show whose fault");
     talk.end().await;
 }
 
@@ -269,9 +324,14 @@ async fn a_large_diff_is_reviewed_once_and_says_what_was_not_read() {
     talk.repository.commit("large", "Rates", &files).await.unwrap();
     let read = |from: u32| Answer::Call("read_diff", json!({ "path": "skimmed.js", "from": from }));
     model.will([read(0), read(2_900), finish(&[])]);
+    talk.push("large", "yarn.lock", Some("left-pad")).await;
     talk.github.fail_next("POST", "/reviews", Fault::StatusAfterWrite(502));
     open_change(&mut talk, "large", &price_with_bug()).await;
-    assert_says!(review(&talk).await, "Not read: `skimmed.js`, `skipped.js`.");
+    assert_says!(
+        review(&talk).await,
+        "Not read: `skimmed.js`, `skipped.js`.",
+        "only formatted: `yarn.lock`."
+    );
     assert_says!(model.told(), "skipped.js (added, 3001 lines of diff)", "There is more.");
     talk.end().await;
 }
@@ -302,5 +362,20 @@ async fn on_a_preview_it_waits_for_the_build_and_asks_the_base_environment() {
         Report::Deployment { environment: "Preview", state: "success", url: talk.app.url.clone() };
     talk.repository.report("vercel", &head, ready).await.unwrap();
     assert_says!(review(&talk).await, "`observed` The word is gone", "passes on the base");
+    assert_eq!((talk.app.heard("/mended").len() >= 3, base.visits("/mended")), (true, 3));
+
+    // What the model does to the preview alone cannot be undone.
+    model.will([
+        step(&["Send DELETE /mended"]),
+        run_case("qa/mended.md", case),
+        finish(&[finding("Gone", Some("qa/mended.md"))]),
+    ]);
+    talk.say(WRITER, "@proofrun review").await;
+    talk.wait_until_idle().await;
+    assert_says!(
+        talk.thread.reviews()[1].body,
+        "review · 1 suspected",
+        "changed the data of one build"
+    );
     talk.end().await;
 }

@@ -164,6 +164,10 @@ impl Host for ServerHost<'_> {
         }
     }
 
+    fn can_reset(&self) -> bool {
+        self.task.run.subject.outline.aim.is_sandbox
+    }
+
     fn mask(&self, text: String) -> String {
         self.secrets.mask(&text)
     }

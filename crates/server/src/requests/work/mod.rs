@@ -13,6 +13,7 @@ use anyhow::Result;
 pub(crate) use drafting::Engagement;
 use host::ServerHost;
 pub(super) use kept::Kept;
+pub(crate) use offering::BRANCHES;
 use proofrun_agent::{Budget, Host, Meter};
 use proofrun_engine::Exploration;
 use proofrun_pipeline::{Reviewer, evidence_of};
@@ -66,15 +67,8 @@ pub(super) fn text_of(work: &Work, run: &Run, has_spoken: bool) -> Option<String
 impl Task<'_> {
     pub(super) async fn work(&self, work: &Work) -> Result<Done> {
         let (services, usual) = (self.services, self.services.policy.turn);
-        let meter = Meter::start(Budget {
-            steps: if work.is_guests { usual.steps.min(GUEST_STEPS) } else { usual.steps },
-            credits: self
-                .allowance
-                .budget
-                .as_ref()
-                .map_or(usual.credits, |it| it.left().min(usual.credits)),
-            ..usual
-        });
+        let steps = if work.is_guests { usual.steps.min(GUEST_STEPS) } else { usual.steps };
+        let meter = Meter::start(self.allowance.limit(Budget { steps, ..usual }));
         let suite = Arc::new(
             self.commission.sources.suite(&services.store, &self.request.project, None).await?,
         );

@@ -12,7 +12,7 @@ use crate::requests::execute::Task;
 use crate::store::Offer;
 
 /// Only a branch under this name is ever written to.
-const BRANCHES: &str = "proofrun/tests-";
+pub(crate) const BRANCHES: &str = "proofrun/tests-";
 
 /// An open pull request of ours, which this turn goes on with.
 pub(super) struct Earlier {
@@ -120,12 +120,7 @@ impl Task<'_> {
             services.repository(&request.project)?,
             request.thread.context("a turn has no thread")?,
         );
-        let body = report::description(
-            proposal,
-            thread,
-            revision.base_branch.is_none(),
-            &services.evidence_link(&self.run.page_token),
-        );
+        let page = services.evidence_link(&self.run.page_token);
         // A turn that is tried again finds its own branch.
         let fresh = format!("{BRANCHES}{thread}-{}", &request.id.0[request.id.0.len() - 6..]);
         let number = repository
@@ -136,12 +131,15 @@ impl Task<'_> {
                     .context("There is no branch to add to.")?,
                 branch: earlier.map_or(&fresh, |it| &it.head_branch),
                 title: &report::title(proposal),
-                body: &body,
+                body: &report::description(proposal, thread, revision.base_branch.is_none(), &page),
                 files: &proposal.files,
             })
             .await?;
-        if earlier.is_some() && number != thread {
-            repository.describe_pull_request(number, &body).await?;
+        if earlier.is_some() {
+            let before = repository.issue(number).await?.body.unwrap_or_default();
+            repository
+                .describe_pull_request(number, &report::updated(&before, proposal, &page))
+                .await?;
         }
         Ok(number)
     }

@@ -54,14 +54,22 @@ impl Task<'_> {
         };
         // Whether an issue was meant for us is not known until the model has begun on it.
         turn.ending = match (turn.ending, ask.is_addressed || host.has_begun().await) {
+            (Ending::Halted(cause), _) if ask.is_awaited => Ending::Halted(cause),
             (Ending::Halted(_) | Ending::Declined, false) => Ending::Silent,
             (Ending::Silent, true) => Ending::Reply("I found nothing to test here.".to_owned()),
             (ending, _) => ending,
         };
-        let sequel = match &turn.ending {
-            Ending::Run(words) => Some(self.ordinary_request(words, &ask.message.text).await?),
-            _ => None,
-        };
+        let mut sequel = None;
+        if let Ending::Run(words) = &turn.ending {
+            // Trying the job again would pay for the whole turn again.
+            match self.ordinary_request(words, &ask.message.text).await {
+                Ok(draft) => sequel = Some(draft),
+                Err(error) => {
+                    turn.ending =
+                        Ending::Halted(format!("The run could not be asked for: {error:#}"))
+                }
+            }
+        }
         let (mut offered, mut offer) = (None, None);
         if let Some(proposal) = &turn.proposal {
             let (told, made) = self.offer(proposal, earlier).await;
@@ -77,8 +85,13 @@ impl Task<'_> {
         };
         let status =
             if matches!(turn.ending, Ending::Halted(_)) { Status::Errored } else { Status::Passed };
+        let postscript = if ask.replaces_review {
+            report::replaced_review(services.github.handle())
+        } else {
+            String::new()
+        };
         let account = Account {
-            body: report::comment(&turn, offered.as_ref(), &links),
+            body: report::comment(&turn, offered.as_ref(), &links).map(|body| body + &postscript),
             pictures: turn.pictures,
             offer,
             ..Account::default()
