@@ -139,14 +139,23 @@ impl Proposing {
                 proofs.extend(workshop.prove(path).await?);
             }
         }
-        let cannot_fail =
-            |it: &Proof| it.status == Strength::Unproved || it.gaps.len() >= it.faults;
-        let is_weak = proofs.iter().any(|it| it.status == Strength::Weak);
-        if proofs.iter().any(cannot_fail)
-            || is_weak && !std::mem::replace(&mut self.has_named_gaps, true)
+        let can_fail = |it: &Proof| it.status != Strength::Unproved && it.gaps.len() < it.faults;
+        let is_hopeless = |it: &Proof| {
+            !can_fail(it)
+                && (it.status == Strength::Weak
+                    || !proofs.iter().any(|other| other.file == it.file && can_fail(other)))
+        };
+        let falls_short = proofs.iter().any(|it| it.status != Strength::Proved);
+        if proofs.iter().any(is_hopeless)
+            || falls_short && !std::mem::replace(&mut self.has_named_gaps, true)
         {
+            let way_out = if proofs.iter().any(is_hopeless) {
+                ""
+            } else {
+                " If it cannot be done, offer it as it is, and the reader is told."
+            };
             return Err(format!(
-                "It still passes when things are broken. Make it check what it does, and offer it again:\n{}",
+                "It is not shown that it fails when it should:\n{}\nMake it check what it does.{way_out}",
                 strengths(&proofs)
             ));
         }

@@ -154,7 +154,7 @@ pub fn assurance(Proposal { files, runs, failures, proofs, .. }: &Proposal) -> S
         true => format!(
             "**It is offered as failing:** it failed at the same step in {runs} runs of {runs}, and should pass once the bug is mended. "
         ),
-        false if proofs.iter().all(|it| it.status == Strength::Proved) => {
+        false if gaps == 0 => {
             format!(
                 "It passed {runs} runs of {runs}, and failed for each of the {} put in on purpose. ",
                 counted(faults, "fault")
@@ -165,13 +165,23 @@ pub fn assurance(Proposal { files, runs, failures, proofs, .. }: &Proposal) -> S
             counted(faults, "fault")
         ),
     };
+    let unproved: Vec<String> = proofs
+        .iter()
+        .filter(|it| it.status == Strength::Unproved)
+        .map(|it| format!("\"{}\"", text(&it.scenario)))
+        .collect();
+    let of_unproved = if unproved.is_empty() {
+        String::new()
+    } else {
+        format!("That leaves out {}, for which nothing could be proved. ", list(unproved, "and"))
+    };
     let has_settings = files.iter().any(|(path, _)| path == CONFIG_FILE);
     let of_settings = if has_settings {
         "The new `proofrun.yml` has no mistake in its form, and has not been run: read it with care."
     } else {
         ""
     };
-    format!("{of_cases}{of_settings}").trim_end().to_owned()
+    format!("{of_cases}{of_unproved}{of_settings}").trim_end().to_owned()
 }
 
 pub fn no_model(help: &str) -> String {

@@ -180,7 +180,7 @@ pub(crate) fn strengths(proofs: &[Proof]) -> String {
             }
             Strength::Weak => format!("weak: {}", proof.scenario),
             Strength::Unproved => format!(
-                "unproved: {}. {}",
+                "unproved: {}. {} Proving leaves out one step at a time, so a clean-up may have been skipped.",
                 proof.scenario,
                 proof.reason.as_deref().unwrap_or_default()
             ),

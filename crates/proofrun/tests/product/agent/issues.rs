@@ -130,6 +130,28 @@ async fn a_test_is_written_proved_and_offered_and_follow_ups_update_its_pull_req
 }
 
 #[tokio::test]
+async fn what_could_not_be_proved_is_offered_only_on_a_second_try_and_is_named() {
+    let (mut talk, model) = team().await;
+    let case = format!(
+        "{}## Used up\n- Go to /visits\n- Expect no \"Visit 4\" within 300 ms",
+        pricing(2, "$20")
+    );
+    model.will([
+        run_case("qa/a.md", &case),
+        Answer::Call("propose", json!({ "title": "A", "paths": ["qa/a.md"] })),
+        propose("qa/a.md"),
+        reply("Here."),
+    ]);
+    open_issue(&mut talk, "Test the price", "").await;
+    assert_says!(
+        talk.answer().await.body,
+        "That leaves out \"Used up\", for which nothing could be proved."
+    );
+    assert_says!(model.told(), "a clean-up may have been skipped", "offer it as it is");
+    talk.end().await;
+}
+
+#[tokio::test]
 async fn a_bug_report_becomes_a_case_that_is_offered_as_failing() {
     let (mut talk, model) = team().await;
     talk.push("main", "price.js", Some(&price_with_bug())).await;
