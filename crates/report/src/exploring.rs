@@ -9,12 +9,13 @@ pub fn summary(coverage: &Coverage) -> String {
         coverage;
     let (pages, actions) = (counted(*pages, "page"), counted(*actions, "action"));
     let mut text = format!("Explored {pages} and {actions} in {}.", crate::duration(*duration_ms));
+    let counts = [(*links_left, "link"), (*controls_left, "control")];
+    let kinds = counts.iter().filter(|(count, _)| *count > 0);
     text += &match links_left + controls_left {
         0 => " Nothing was left.".to_owned(),
         _ => format!(
-            " The budget ran out with {} and {} left, such as {}.",
-            counted(*links_left, "link"),
-            counted(*controls_left, "control"),
+            " The budget ran out with {} left, such as {}.",
+            list(kinds.map(|(count, kind)| counted(*count, kind)), "and"),
             list(left.iter().take(3), "and")
         ),
     };
@@ -22,4 +23,16 @@ pub fn summary(coverage: &Coverage) -> String {
         text += &format!(" {} could not be confirmed.", counted(*unconfirmed, "difference"));
     }
     text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_kinds_that_are_left_are_counted() {
+        let left = vec!["Save".to_owned()];
+        let text = summary(&Coverage { controls_left: 1, left, ..Coverage::default() });
+        assert!(text.ends_with("ran out with 1 control left, such as Save."), "{text}");
+    }
 }

@@ -60,9 +60,13 @@ pub fn plain(body: &str) -> String {
                 text.push_str(" — ")
             }
             Event::SoftBreak
-            | Event::End(TagEnd::Paragraph | TagEnd::Item | TagEnd::TableHead | TagEnd::TableRow) => {
-                text.push('\n')
-            }
+            | Event::End(
+                TagEnd::Paragraph
+                | TagEnd::Heading(_)
+                | TagEnd::Item
+                | TagEnd::TableHead
+                | TagEnd::TableRow,
+            ) => text.push('\n'),
             _ => {}
         }
     }

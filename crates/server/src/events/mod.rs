@@ -138,7 +138,11 @@ async fn record(services: &Services, delivery_id: &str, outcome: Outcome) -> Res
             Ok(_) => "no review: it has had one".to_owned(),
             Err(reason) => format!("no review: {reason}"),
         };
-        account = if account.is_empty() { told } else { format!("{account}; {told}") };
+        account = match account.strip_prefix("ignored: ") {
+            _ if account.is_empty() => told,
+            Some(reason) => format!("{told}; no run: {reason}"),
+            None => format!("{account}; {told}"),
+        };
     }
     if cancellation.count() > 0 {
         account = format!("{account}; cancelled {}", counted(cancellation.count(), "run"));
