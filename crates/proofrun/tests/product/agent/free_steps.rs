@@ -155,6 +155,7 @@ async fn a_judged_or_healed_pass_makes_the_check_green_only_where_the_repository
     );
     assert_says!(ask(&mut talk, judged, judge(true)).await, "Model-judged", "check.allow");
     assert_eq!(talk.conclusion(), "action_required");
+    assert_says!(talk.gate().title.unwrap(), "with a model's help");
     talk.push("change", "proofrun.yml", Some("check: { allow_model_help: true }")).await;
     assert_says!(ask(&mut talk, healed, replace("Click \"Welcome\"")).await, "Healed at");
     assert_eq!(talk.conclusion(), "action_required");
