@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep, timeout};
 use super::tap::Tap;
 use super::{Commands, Remote, bidi, classic};
 use crate::process::{Display, Process, Workplace, locate, require_display};
-use crate::{Error, Session, SessionOptions};
+use crate::{Error, Session, SessionOptions, text};
 
 const START_LIMIT: Duration = Duration::from_secs(60);
 /// A Firefox that takes longer to be rid of its last scenario is not used again.
@@ -21,6 +21,16 @@ const TIDYING_LIMIT: Duration = Duration::from_secs(10);
 const SCREEN: (u32, u32) = (1400, 900);
 /// As they come, its bars are wider than a phone.
 const NARROW_BARS: &str = "* { min-width: 0; padding: 0; margin: 0; border: none }";
+/// The first that can be told where its downloads go.
+const OLDEST_FIREFOX: u32 = 149;
+const LEAST_TEXT_HEIGHT: &str = r#"return Math.min(...["serif", "sans-serif", "monospace"].map((family) => {
+  const probe = document.documentElement.appendChild(document.createElement("span"));
+  probe.append("x");
+  probe.style.fontFamily = family;
+  const { height } = probe.getBoundingClientRect();
+  probe.remove();
+  return height;
+}))"#;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Launch {
@@ -128,10 +138,20 @@ impl Firefoxes {
         }
         let capabilities = json!({ "webSocketUrl": true, "unhandledPromptBehavior": bidi::prompts_left_open(), "moz:firefoxOptions": settings });
         let commands = driver.new_session("Firefox", capabilities).await?;
+        require_recent_firefox(text(&commands.granted["browserVersion"]))?;
         let folder = driver.process.folder().to_owned();
         let mut browser = bidi::Browser::connect(&commands, Box::new(driver)).await?;
         browser.folder = Some(folder);
         Ok(browser)
+    }
+}
+
+fn require_recent_firefox(version: &str) -> Result<(), Error> {
+    match version.split('.').next().and_then(|major| major.parse::<u32>().ok()) {
+        Some(..OLDEST_FIREFOX) => Err(Error::Unavailable(format!(
+            "Firefox {version} is too old; install {OLDEST_FIREFOX} or later (on Debian: firefox-esr from the security updates)"
+        ))),
+        _ => Ok(()),
     }
 }
 
@@ -170,7 +190,7 @@ fn preferences() -> Value {
 }
 
 pub(crate) fn locate_webkit() -> Result<PathBuf, Error> {
-    locate(&["WebKitWebDriver"], "on Debian: apt-get install webkit2gtk-driver")
+    locate(&["WebKitWebDriver"], "on Debian: apt-get install webkit2gtk-driver fonts-dejavu-core")
 }
 
 /// Its driver has one session at a time, and a session cannot be wiped, so each scenario has its own of all.
@@ -216,7 +236,31 @@ pub(crate) async fn open_webkit(
         "webkitgtk:browserOptions": { "args": arguments },
     });
     let commands = driver.new_session("WebKit", capabilities).await?;
+    require_fonts(&commands).await?;
     Ok(Box::new(
         classic::Window::open(commands, Some(tap), Box::new((driver, display)), options).await?,
     ))
+}
+
+/// With no font for a generic family, WebKit draws its text and says that it has no height. It would count as hidden.
+async fn require_fonts(commands: &Commands) -> Result<(), Error> {
+    if commands.execute(LEAST_TEXT_HEIGHT, json!([])).await?.as_f64() == Some(0.0) {
+        return Err(Error::Unavailable(
+            "WebKit has no font for plain text; install one (on Debian: apt-get install fonts-dejavu-core)"
+                .to_owned(),
+        ));
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_firefox_is_refused_by_its_major_version() {
+        let refusal = require_recent_firefox("140.16.0").unwrap_err().to_string();
+        assert!(refusal.contains("140.16.0 is too old; install 149 or later"), "{refusal}");
+        assert!(["149.0", "153.4.0", "1000.0a1"].map(require_recent_firefox).iter().all(Result::is_ok));
+    }
 }

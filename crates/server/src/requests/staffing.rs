@@ -32,13 +32,8 @@ impl Subject {
         let missing = browsers.extract_if(.., is_missing).flatten().collect();
         let setups = setups(&self.outline);
         self.needs = setups.iter().map(Skills::for_setup).collect();
-        self.devices = setups
-            .iter()
-            .filter(|it| it.endpoint.is_some())
-            .filter_map(Setup::device_key)
-            .collect();
-        // In one order for all, so that no two runs wait for each other.
-        self.devices.sort();
+        self.devices.clear();
+        self.reserve_devices(&setups);
         missing
     }
 
@@ -50,8 +45,13 @@ impl Subject {
         let all = self.needs | others.clone().map(Skills::for_setup).collect();
         let is_met = |needs: &Skills| staff.iter().any(|skills| skills.covers(*needs));
         self.needs = [all, self.needs].into_iter().find(is_met).unwrap_or_default();
-        self.devices
-            .extend(others.filter(|it| it.endpoint.is_some()).filter_map(Setup::device_key));
+        self.reserve_devices(others);
+    }
+
+    fn reserve_devices<'a>(&mut self, setups: impl IntoIterator<Item = &'a Setup>) {
+        let remote = setups.into_iter().filter(|it| it.endpoint.is_some());
+        self.devices.extend(remote.filter_map(Setup::device_key));
+        // In one order for all, so that no two runs wait for each other.
         self.devices.sort();
     }
 }

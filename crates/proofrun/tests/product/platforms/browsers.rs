@@ -59,6 +59,19 @@ async fn each_local_engine_conforms() {
 }
 
 #[tokio::test]
+async fn webkit_with_no_default_font_is_errored_since_its_text_would_count_as_absent() {
+    let fonts = "<fontconfig><dir>/usr/share/fonts/truetype/liberation</dir></fontconfig>";
+    let folder = folder_with(&[("fonts.conf", fonts), ("qa/a.md", "# A\n- Expect no 'Sorry'")]);
+    let url = serve("<button style='font-family: Liberation Sans'>Back</button><p>Sorry").await;
+    let mut run = crate::proofrun(folder.path());
+    run.env("FONTCONFIG_FILE", folder.path().join("fonts.conf"));
+    let output = run.args(["run", "--url", &url, "--browser", "webkit"]).output().await.unwrap();
+    let text = String::from_utf8(output.stdout).unwrap();
+    assert_eq!(output.status.code(), Some(3), "{text}");
+    assert_says!(text, "no font for plain text", "fonts-dejavu-core");
+}
+
+#[tokio::test]
 async fn a_device_profile_conforms_and_has_a_phone_s_size_touch_and_name() {
     assert_web_conforms("device: iPhone 15", &[], "chromium").await;
     let page = "<p id=said></p><p id=card ontouchstart='start = event.touches[0].clientX'
