@@ -42,9 +42,10 @@ const CALLS = {
  * @param {unknown} result @returns {string}
  */
 function toJson(result) {
-  return JSON.stringify(result, (key, value) =>
-    typeof value === "string" ? value.toWellFormed() : key && value === false ? undefined : value,
-  );
+  // A replacer function would take several times as long. Inside a string, every quote is escaped.
+  return JSON.stringify(result)
+    .replace(/,"\w+":false/g, "")
+    .replace(/\\\\|\\ud[89a-f]../g, (escape) => (escape.length > 2 ? "\ufffd" : escape));
 }
 
 Object.assign(globalThis, {

@@ -188,14 +188,27 @@ function isCalm() {
     window === window.top &&
     document.readyState === "complete" &&
     document.fonts.status === "loaded" &&
-    !document.getAnimations().some(({ playState }) => playState === "running") &&
+    !document.getAnimations().some((animation) => animation.playState === "running" && !onlyRecolours(animation)) &&
     !document.querySelector("iframe, marquee, animate, animateMotion, animateTransform")
   );
 }
 
-/** @returns {Promise<void>} */
-function catchUp() {
-  return isCalm() ? Promise.resolve() : nextFrame();
+/**
+ * A transition of colour moves nothing, and tells the page's scripts only of its start and its end.
+ * @param {Animation} animation @returns {boolean}
+ */
+function onlyRecolours(animation) {
+  if (!(animation instanceof CSSTransition && /color$|shadow$/.test(animation.transitionProperty))) return false;
+  const { progress, endTime, localTime } = animation.effect?.getComputedTiming() ?? {};
+  return Number(progress) > 0 && Number(endTime) - Number(localTime) > 100;
+}
+
+/** @returns {Promise<boolean>} Whether the page may be about to change even then. */
+async function catchUp() {
+  if (isCalm()) return isAboutToChange();
+  await nextFrame();
+  // The page's own callbacks for this frame may come after ours, and set a timer.
+  return true;
 }
 
 /** @param {Element} element @returns {Promise<boolean>} */
@@ -317,15 +330,19 @@ function expectPress(number, isTouch) {
     );
   };
   if (!element || !(isTouch || hovered(document))) return false;
-  press = { element };
-  for (const type of PRESS_EVENTS) addEventListener(type, guardPress, true);
+  armGuard({ element });
   return true;
+}
+
+/** @param {typeof press} expected @returns {void} */
+function armGuard(expected) {
+  press = expected;
+  for (const type of PRESS_EVENTS) addEventListener(type, guardPress, true);
 }
 
 /** For a press that is meant for whatever is there. @returns {void} */
 function expectAnyPress() {
-  press = { element: document.documentElement, landed: true };
-  for (const type of PRESS_EVENTS) addEventListener(type, guardPress, true);
+  armGuard({ element: document.documentElement, landed: true });
 }
 
 /**
@@ -353,8 +370,7 @@ async function dragByEvents(from, to) {
   isCancelled(isCancelled("dragover", under(), goal) ? "drop" : "dragleave", under(), goal);
   isCancelled("dragend", source, goal);
   // A drag ends with no release and no click.
-  press = { element: source, landed: false };
-  for (const type of PRESS_EVENTS) addEventListener(type, guardPress, true);
+  armGuard({ element: source, landed: false });
   return true;
 }
 

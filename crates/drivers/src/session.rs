@@ -35,7 +35,8 @@ pub trait Screen: Send + Sync {
     /// Resolves once the page has had the chance to draw what it was last told.
     async fn next_frame(&self) -> Result<(), Error>;
     /// The same, but at once where the page has nothing under way that a frame could bring.
-    async fn catch_up(&self) -> Result<(), Error>;
+    /// Gives false only where [`Self::is_changing`] would.
+    async fn catch_up(&self) -> Result<bool, Error>;
 
     /// Finds a point at which the element can be hit, scrolling towards it if there is none.
     async fn aim(&self, element: Handle) -> Result<Aim, Error>;

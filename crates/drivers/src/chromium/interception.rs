@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::connection::Connection;
-use super::network::{body_sent, headers_of};
+use super::network::{body_sent, headers_of, parts_sent};
 use super::scribe::body_of;
 use super::session::Context;
 use super::tabs::Watcher;
@@ -63,11 +63,7 @@ impl Interception {
         let ruling = url.map_or(Ruling::Go(None), |url| {
             let sent = Outgoing { method: text(&request["method"]), url: &url, kind };
             // The fields beside a file are still to be looked at.
-            let parts = crate::items(&request["postDataEntries"]).iter();
-            let body: Vec<u8> = parts
-                .filter_map(|it| BASE64_STANDARD.decode(text(&it["bytes"])).ok())
-                .flatten()
-                .collect();
+            let body: Vec<u8> = parts_sent(request).flatten().flatten().collect();
             self.rule_on(&sent, &headers, &String::from_utf8_lossy(&body))
         });
         let listed = |headers: Headers| -> Value {

@@ -101,11 +101,16 @@ impl Network {
 
 /// `None` for a body that is too long to be given, or that has a file in it.
 pub(super) fn body_sent(request: &Value) -> Option<Vec<u8>> {
-    let Some(parts) = request["postDataEntries"].as_array() else {
+    if !request["postDataEntries"].is_array() {
         return (request["hasPostData"] != true).then(Vec::new);
-    };
-    let parts = parts.iter().map(|it| BASE64_STANDARD.decode(it["bytes"].as_str()?).ok());
-    Some(parts.collect::<Option<Vec<_>>>()?.concat())
+    }
+    Some(parts_sent(request).collect::<Option<Vec<_>>>()?.concat())
+}
+
+/// A file's part comes without its bytes.
+pub(super) fn parts_sent(request: &Value) -> impl Iterator<Item = Option<Vec<u8>>> {
+    let parts = crate::items(&request["postDataEntries"]).iter();
+    parts.map(|it| BASE64_STANDARD.decode(it["bytes"].as_str()?).ok())
 }
 
 /// The protocol gives headers as a map in some events, and as a list in others.

@@ -46,7 +46,11 @@ const FLAGS: &[&str] = &[
     "--disable-extensions",
     "--disable-sync",
     "--metrics-recording-only",
-    "--disable-features=AutofillServerCommunication,HttpsUpgrades,LocalNetworkAccessChecks,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PaintHolding,RenderDocument,Translate",
+    concat!(
+        "--disable-features=AutofillServerCommunication,HttpsUpgrades,LocalNetworkAccessChecks,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PaintHolding,RenderDocument,Translate,",
+        // Other scenarios have the other cores, so handing work to another thread only costs.
+        "BackgroundResourceFetch,ScriptStreaming,ThreadedBodyLoader,ThreadedPreloadScanner",
+    ),
     // UDP would pass by a session's proxy.
     "--disable-quic",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
@@ -71,12 +75,15 @@ const FLAGS: &[&str] = &[
     "--password-store=basic",
     "--use-mock-keychain",
     // A page lives for seconds, so only its hottest code repays being compiled again.
-    "--js-flags=--invocation-count-for-maglev=10000 --invocation-count-for-turbofan=30000",
+    "--js-flags=--invocation-count-for-maglev=10000 --invocation-count-for-turbofan=30000 --no-concurrent-sparkplug --single-threaded-gc --min-semi-space-size=16",
+    "--v8-cache-options=none",
     "--enable-features=NetworkServiceInProcess2",
 ];
 
 pub(super) struct Browser {
     pub connection: Arc<Connection>,
+    /// It has no window that anyone could look at.
+    pub is_unseen: bool,
     /// There is none for a remote browser.
     process: Option<Process>,
 }
@@ -95,7 +102,9 @@ impl Browser {
             spawn(&program, wanted).map_err(|error| failed(&error.to_string()))?;
         let connection = Connection::new(line);
         match tokio::time::timeout(START_LIMIT, attach(&connection)).await {
-            Ok(Ok(())) => Ok(Self { connection, process: Some(process) }),
+            Ok(Ok(())) => {
+                Ok(Self { connection, is_unseen: !wanted.is_headed, process: Some(process) })
+            }
             Ok(Err(_)) => Err(match process.last_words() {
                 words
                     if ["sandbox", "zygote"].iter().any(|it| words.contains(it))
@@ -121,7 +130,7 @@ impl Browser {
         }
         let connection = Connection::new(remote.socket(&address).await?);
         attach(&connection).await?;
-        Ok(Self { connection, process: None })
+        Ok(Self { connection, is_unseen: false, process: None })
     }
 
     /// It is removed when the browser ends, however it does.
@@ -172,7 +181,12 @@ fn spawn(program: &Path, wanted: &Chromium) -> io::Result<(Process, Line)> {
     let mut command = place.command(program);
     command.args(FLAGS).arg(format!("--user-data-dir={}", place.folder().display()));
     // The window has room for a page of the usual size below its bars.
-    command.arg(if wanted.is_headed { "--window-size=1290,870" } else { "--headless" });
+    let window: &[&str] = if wanted.is_headed {
+        &["--window-size=1290,870"]
+    } else {
+        &["--headless", "--window-size=1280,720"]
+    };
+    command.args(window);
     // Chromium refuses to start its sandbox as root.
     if place.is_roots() || !wanted.has_sandbox {
         command.arg("--no-sandbox");

@@ -60,6 +60,9 @@ impl Context {
             state.interception = crate::web::Interception::new(options);
             state.device = options.setup.device;
             state.scribe.keeps_transcripts = options.keeps_transcripts;
+            // A film needs every pixel, and a finger scrolls what has been drawn.
+            state.draws_only_corner =
+                context.browser.is_unseen && !options.keeps_transcripts && state.device.is_none();
             state.recorder = options.user_events.clone().map(super::recorder::Recorder::new);
         }
         connection

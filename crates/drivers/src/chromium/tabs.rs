@@ -24,6 +24,8 @@ use crate::{Dialog, Error, LoadFault, PageState, Phase};
 const REQUEST_LAPSES: Duration = Duration::from_secs(2);
 /// One that we asked for does begin, however busy the machine is.
 const COMMAND_LAPSES: Duration = Duration::from_secs(30);
+/// All that is turned into pixels of a tab that nobody looks at. Its page is laid out in full, and so is a screenshot.
+const CORNER: u32 = 16;
 
 pub(super) type Watcher = Watched<State>;
 
@@ -50,6 +52,8 @@ pub(super) struct State {
     pub device: Option<&'static Device>,
     /// The size of every tab, once a step has set one.
     pub window: Option<(u32, u32)>,
+    /// Drawing is an eighth of a browser's work.
+    pub draws_only_corner: bool,
 }
 
 pub(super) struct Tab {
@@ -142,7 +146,20 @@ impl State {
 
     pub(super) fn metrics(&self) -> Value {
         let (width, height) = self.window.or(self.device.map(|it| it.size)).unwrap_or(WINDOW);
-        json!({ "width": width, "height": height, "deviceScaleFactor": 1, "mobile": false })
+        json!({ "width": width, "height": height, "screenWidth": width, "screenHeight": height, "deviceScaleFactor": 1, "mobile": false, "dontSetVisibleSize": self.draws_only_corner })
+    }
+
+    /// The browser finds the frame that a pointer is over in what it has drawn.
+    fn draw_in_full(&mut self, connection: &Connection) {
+        if std::mem::take(&mut self.draws_only_corner) {
+            for tab in &self.tabs {
+                connection.send(
+                    Some(&tab.session),
+                    "Emulation.setDeviceMetricsOverride",
+                    self.metrics(),
+                );
+            }
+        }
     }
 
     pub(super) fn switch_to(&mut self, id: &str) {
@@ -201,8 +218,12 @@ impl State {
         if kind == "iframe" {
             self.frame_sessions.insert(id.to_owned(), session.to_owned());
             self.worlds.remove(id);
+            self.draw_in_full(connection);
         }
         if kind == "page" {
+            if self.draws_only_corner {
+                send("Emulation.setVisibleSize", json!({ "width": CORNER, "height": CORNER }));
+            }
             send("Emulation.setDeviceMetricsOverride", self.metrics());
             send("Emulation.setFocusEmulationEnabled", json!({ "enabled": true }));
             self.documents += 1;

@@ -217,8 +217,8 @@ impl Screen for App {
         Ok(())
     }
 
-    async fn catch_up(&self) -> Result<(), Error> {
-        self.next_frame().await
+    async fn catch_up(&self) -> Result<bool, Error> {
+        self.next_frame().await.map(|()| true)
     }
 
     async fn aim(&self, element: Handle) -> Result<Aim, Error> {

@@ -2,6 +2,7 @@
 
 use async_trait::async_trait;
 use proofrun_spec::step::{Chord, Direction, Gesture};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{Input, Web};
@@ -15,11 +16,10 @@ fn page(web: &(impl Web + 'static)) -> &(dyn Web + 'static) {
 }
 
 impl dyn Web {
-    /// Calls a page function that only waits, which is pointless once the page has left.
-    async fn wait_in_page(&self, name: &str) -> Result<(), Error> {
-        self.after_input(self.page()?.document, self.run_in_main::<()>(name, json!([])))
-            .await
-            .map(drop)
+    /// Calls a page function whose answer is pointless once the page has left.
+    async fn ask_page<T: DeserializeOwned + Default>(&self, name: &str) -> Result<T, Error> {
+        let asked = self.run_in_main(name, json!([]));
+        Ok(self.after_input(self.page()?.document, asked).await?.unwrap_or_default())
     }
 
     /// Calls a page function that changes a control and says whether it was still there.
@@ -79,16 +79,15 @@ impl<W: Web + 'static> Screen for W {
     }
 
     async fn is_changing(&self) -> Result<bool, Error> {
-        let asked = page(self).run_in_main("isAboutToChange", json!([]));
-        Ok(page(self).after_input(self.page()?.document, asked).await?.unwrap_or(false))
+        page(self).ask_page("isAboutToChange").await
     }
 
     async fn next_frame(&self) -> Result<(), Error> {
-        page(self).wait_in_page("nextFrame").await
+        page(self).ask_page("nextFrame").await
     }
 
-    async fn catch_up(&self) -> Result<(), Error> {
-        page(self).wait_in_page("catchUp").await
+    async fn catch_up(&self) -> Result<bool, Error> {
+        page(self).ask_page("catchUp").await
     }
 
     async fn aim(&self, element: Handle) -> Result<Aim, Error> {

@@ -261,6 +261,8 @@ mod tests {
     fn a_firefox_is_refused_by_its_major_version() {
         let refusal = require_recent_firefox("140.16.0").unwrap_err().to_string();
         assert!(refusal.contains("140.16.0 is too old; install 149 or later"), "{refusal}");
-        assert!(["149.0", "153.4.0", "1000.0a1"].map(require_recent_firefox).iter().all(Result::is_ok));
+        assert!(
+            ["149.0", "153.4.0", "1000.0a1"].map(require_recent_firefox).iter().all(Result::is_ok)
+        );
     }
 }

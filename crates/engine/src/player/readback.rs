@@ -32,8 +32,9 @@ impl Player {
         subject: Subject<'_>,
     ) -> Result<Option<Details>, Stop> {
         // A framework that refuses a change undoes it when it next draws.
-        self.session.catch_up().await?;
-        self.wait_for_timers(UNDO_PATIENCE).await?;
+        if self.session.catch_up().await? {
+            self.wait_for_timers(UNDO_PATIENCE).await?;
+        }
         if matches!(self.session.page()?.phase, Phase::Leaving(_)) {
             return Ok(None);
         }
