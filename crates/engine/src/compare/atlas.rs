@@ -1,9 +1,9 @@
 //! Each page as it was before anything was pressed, and how the builds differed even then.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::controls::Pair;
-use super::scene::Scene;
+use super::scene::{Scene, Slot};
 use super::symptoms::{is_money, is_worked_out};
 use super::twin::Both;
 use crate::sight::{Piece, shapes};
@@ -11,6 +11,8 @@ use crate::sight::{Piece, shapes};
 #[derive(Default)]
 pub(super) struct Atlas {
     pages: HashMap<String, Page>,
+    /// By the shape of an address.
+    variations: HashMap<String, Variation>,
     /// The records that both builds have, such as the names of products.
     records: HashSet<String>,
     /// Whether an amount of money differs, which any total then may too.
@@ -23,8 +25,8 @@ pub(super) struct Atlas {
 pub(super) struct Page {
     /// Each a place and a text.
     pub pieces: Both<HashSet<(String, String)>>,
-    /// The places in which the base has shown other words on another visit.
-    random: HashSet<String>,
+    pub slots: Both<BTreeMap<Slot, Vec<String>>>,
+    variation: Variation,
     /// The places in which the builds' numbers differ.
     pub unsteady_numbers: HashSet<String>,
     pub controls: HashSet<String>,
@@ -34,12 +36,48 @@ pub(super) struct Page {
     /// It has the same address on both.
     pub is_shared: bool,
     /// It was seen before any walk had written.
-    was_untouched: bool,
+    pub was_untouched: bool,
+}
+
+/// What another visit has shown to vary by itself, on any page of one shape.
+#[derive(Clone, Default)]
+struct Variation {
+    was_looked_for: bool,
+    /// The places that have had other words.
+    words: HashSet<String>,
+    /// Those that have had only other numbers, as one column of a table may.
+    numbers: HashSet<String>,
+}
+
+impl Variation {
+    fn note(&mut self, scene: &Scene, first: &HashSet<(String, String)>) {
+        self.was_looked_for = true;
+        let wordings: HashSet<_> =
+            first.iter().map(|(place, text)| (place, shapes::without_numbers(text))).collect();
+        // A time or an id is known by its looks, and says nothing of the other texts in its place.
+        let is_new = |it: &&Piece| {
+            !first.contains(&(it.place.clone(), it.text.clone())) && !shapes::has_stamp(&it.text)
+        };
+        for piece in scene.pieces().iter().filter(is_new) {
+            let is_like = wordings.contains(&(&piece.place, shapes::without_numbers(&piece.text)));
+            let places = if is_like { &mut self.numbers } else { &mut self.words };
+            places.insert(piece.place.clone());
+        }
+    }
 }
 
 impl Page {
-    pub(super) fn is_random(&self, place: &str) -> bool {
-        self.random.contains(place)
+    pub(super) fn is_random(&self, piece: &Piece) -> bool {
+        self.varies(&piece.place, &piece.text)
+    }
+
+    pub(super) fn varies(&self, place: &str, text: &str) -> bool {
+        self.variation.words.contains(place)
+            || self.variation.numbers.contains(place) && text.contains(char::is_numeric)
+    }
+
+    pub(super) fn had_second_look(&self) -> bool {
+        self.variation.was_looked_for
     }
 }
 
@@ -62,6 +100,16 @@ impl Atlas {
 
     pub(super) fn addresses(&self) -> impl Iterator<Item = (&String, &Page)> {
         self.pages.iter()
+    }
+
+    /// One page of each shape, that any session can go straight to.
+    pub(super) fn samples(&self) -> Vec<&str> {
+        let shared =
+            self.pages.iter().filter(|(address, it)| it.is_shared && !address.contains('?'));
+        let mut addresses: Vec<&str> = shared.map(|(address, _)| address.as_str()).collect();
+        addresses.sort_by_cached_key(|it| (shapes::path_shape(it), *it));
+        addresses.dedup_by_key(|it| shapes::path_shape(it));
+        addresses
     }
 
     /// Whether the head shows text in this place on some page of this shape.
@@ -103,7 +151,7 @@ impl Atlas {
             let is_steady = |it: &&Piece| {
                 scene.entry_of(it.holder).is_some()
                     && !unlike.contains(it.place.as_str())
-                    && !page.is_random(&it.place)
+                    && !page.is_random(it)
                     && !shapes::has_stamp(&it.text)
             };
             scene.pieces().iter().filter(is_steady).map(|it| it.text.clone()).collect()
@@ -114,6 +162,8 @@ impl Atlas {
     /// For scenes that a fresh session has reached by links alone. `is_untouched` says that no walk has written yet.
     pub(super) fn add(&mut self, scenes: &Both<Scene>, controls: &[Pair], is_untouched: bool) {
         let is_first = !self.has(&scenes.base.address);
+        let shape = shapes::path_shape(&scenes.base.address);
+        let variation = self.variations.entry(shape.clone()).or_default();
         let page = self.pages.entry(scenes.base.address.clone()).or_default();
         for (own, other) in [(&scenes.base, &scenes.head), (&scenes.head, &scenes.base)] {
             for piece in own.sight.pieces_beyond(&other.sight) {
@@ -143,6 +193,10 @@ impl Atlas {
                 scene.pieces().iter().map(|it| (it.place.clone(), it.text.clone())).collect()
             });
             page.controls = controls.iter().map(|pair| pair.name.clone()).collect();
+            page.slots = scenes.each(|scene| {
+                let texts = |pieces: Vec<&Piece>| pieces.iter().map(|it| it.text.clone()).collect();
+                scene.slots().into_iter().map(|(slot, pieces)| (slot, texts(pieces))).collect()
+            });
             let is_unlike = |pair: &&Pair| {
                 let (own, other) = (
                     scenes.base.view().node(pair.elements.base),
@@ -158,12 +212,12 @@ impl Atlas {
             page.record_count = scenes.each(|scene| scene.records().len());
             let shared = records.into_iter().filter(|piece| scenes.head.has(&piece.text));
             self.records.extend(shared.map(|piece| piece.text.clone()));
+            page.variation = variation.clone();
         } else if is_untouched {
-            let is_new =
-                |it: &&Piece| !page.pieces.base.contains(&(it.place.clone(), it.text.clone()));
-            let places: Vec<String> =
-                scenes.base.pieces().iter().filter(is_new).map(|it| it.place.clone()).collect();
-            page.random.extend(places);
+            variation.note(&scenes.base, &page.pieces.base);
+            variation.note(&scenes.head, &page.pieces.head);
+            let alike = self.pages.iter_mut().filter(|(it, _)| shapes::path_shape(it) == shape);
+            alike.for_each(|(_, page)| page.variation = variation.clone());
         }
     }
 }

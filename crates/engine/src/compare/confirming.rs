@@ -25,14 +25,22 @@ pub(super) struct Suspicion {
     pub causes: Vec<String>,
     /// If the page's address alone now brings the symptom, it comes from what another walk has stored.
     pub was_page_whole: bool,
+    /// Those that would explain it, if they turn out to have parted the builds.
+    pub rival_writes: Vec<usize>,
     title: String,
     is_certain: bool,
     is_obstacle: bool,
     /// Each a whole case, the shortest first.
     cases: Vec<Vec<Step>>,
-    /// The walk's own steps with an expectation that was run there, and why it failed on the head.
     /// It stands in where the steps work only once on the same data.
-    first_run: Option<(Vec<Step>, String)>,
+    first_run: Option<FirstRun>,
+}
+
+/// The walk's own steps, with an expectation that was run there.
+struct FirstRun {
+    steps: Vec<Step>,
+    /// At which of them it failed on the head, and why.
+    failure: (usize, String),
 }
 
 impl Suspicion {
@@ -83,16 +91,18 @@ impl Suspicion {
         });
         let cases = watching.chain(cases).collect();
         let mut first_run = None;
-        if let Some(ending) = endings
-            .first()
-            .filter(|_| is_fresh && !symptom.is_obstacle && !symptom.may_be_of_rivals)
-        {
+        if let Some(ending) = endings.first().filter(|_| is_fresh && !symptom.may_be_of_rivals) {
             let Twin { sides: Both { base, head }, unique } = twin;
-            if let (Ok(()), Err(stop)) =
-                tokio::join!(base.perform(ending, unique), head.perform(ending, unique))
-            {
-                first_run =
-                    Some(([route.steps(), vec![ending.clone()]].concat(), stop.into_cause()));
+            let steps = [route.steps(), vec![ending.clone()]].concat();
+            let (last, last_leg) = (steps.len() - 1, legs[legs.len() - 1].steps.len());
+            let failure = async {
+                match symptom.obstacle.clone() {
+                    Some((place, cause)) => Some((last - last_leg + place, cause)),
+                    None => Some((last, head.perform(ending, unique).await.err()?.into_cause())),
+                }
+            };
+            if let (Ok(()), Some(failure)) = tokio::join!(base.perform(ending, unique), failure) {
+                first_run = Some(FirstRun { steps, failure });
             }
         }
         let title = symptom.title.replace(&twin.unique, "…");
@@ -100,8 +110,9 @@ impl Suspicion {
             title,
             causes: symptom.causes,
             was_page_whole: false,
+            rival_writes: Vec::new(),
             is_certain: symptom.is_certain,
-            is_obstacle: symptom.is_obstacle,
+            is_obstacle: symptom.obstacle.is_some(),
             cases,
             first_run,
         }
@@ -142,11 +153,12 @@ pub(super) async fn confirm(suspicion: &Suspicion, sites: &Both<Site<'_>>) -> Op
             }
             Verdict::Unrepeatable => {}
             Verdict::Refuted => {
-                is_unrepeatable &= suspicion.first_run.as_ref().is_some_and(|(own, _)| own != steps)
+                is_unrepeatable &= suspicion.first_run.as_ref().is_some_and(|it| it.steps != *steps)
             }
         }
     }
-    let (steps, cause) = suspicion.first_run.as_ref().filter(|_| is_unrepeatable)?;
+    let FirstRun { steps, failure: (failed, cause) } =
+        suspicion.first_run.as_ref().filter(|_| is_unrepeatable)?;
     let draft = draft(steps)?;
     let script = script_of(&draft.title, steps, draft.first_line);
     let mut base = Attempt::new(run, &script, Platform::Web.into()).result;
@@ -156,8 +168,9 @@ pub(super) async fn confirm(suspicion: &Suspicion, sites: &Both<Site<'_>>) -> Op
         error: Some(run.runner.secrets.mask(cause)),
         ..base.clone()
     };
-    head.steps.last_mut()?.status = Status::Failed;
-    head.failed_step = head.steps.last().map(|step| step.place.clone());
+    head.steps.iter_mut().skip(*failed).for_each(|step| step.status = Status::Skipped);
+    head.steps.get_mut(*failed)?.status = Status::Failed;
+    head.failed_step = Some(head.steps[*failed].place.clone());
     let mut finding = draft.into_finding(Both { base, head }, &sites.base.run.plan.target.label);
     finding.result.attribution_reason =
         Some("It ran once, while exploring: the same data does not allow it twice.".to_owned());

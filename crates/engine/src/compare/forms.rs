@@ -8,6 +8,7 @@ use proofrun_spec::step::Action;
 use regex::Regex;
 
 use super::controls::{Pair, Use};
+use super::moves::is_destructive;
 use super::scene::{Scene, TYPED};
 use super::twin::{Both, Twin};
 use crate::sight::shapes::pattern;
@@ -74,6 +75,7 @@ pub(super) struct Entered {
     pub edited: Vec<String>,
     /// Such as a phone number. They hold no word of the walk's to be known by.
     pub numbers: Vec<String>,
+    pub has_date: bool,
 }
 
 /// An option that was chosen in place of the one that the form came with.
@@ -81,6 +83,14 @@ pub(super) struct Entered {
 pub(super) struct Choice {
     pub chosen: String,
     pub usual: String,
+}
+
+impl Choice {
+    /// What is in brackets, such as a price, is seldom shown with the choice.
+    fn of(chosen: &str, usual: &str) -> Self {
+        let [chosen, usual] = [chosen, usual].map(|it| it.split(" (").take(1).collect());
+        Self { chosen, usual }
+    }
 }
 
 /// The element that holds a field together with whatever sends it.
@@ -115,8 +125,8 @@ pub(super) async fn fill(
     let texts = || nodes().filter(|it| it.entry == Some(Entry::Text));
     let is_new = texts().next().is_some_and(|it| it.value.as_deref() == Some(""));
     // A switch or a choice in an account's own form could lock every later walk out.
-    let is_settings =
-        !is_new && !is_signed_in && nodes().all(|it| it.entry != Some(Entry::Password));
+    let may_be_of_account = is_signed_in || nodes().any(|it| it.entry == Some(Entry::Password));
+    let is_settings = !is_new && !may_be_of_account;
     for pair in fields {
         let node = view.node(pair.elements.base);
         if node.disabled || node.read_only {
@@ -150,6 +160,11 @@ pub(super) async fn fill(
                         .parse::<u32>()
                         .ok()
                         .map(|it| within_limits((it + 1).to_string(), &details.attributes)),
+                    // An account's own address may be what logs it in.
+                    _ if kind == "email" && !may_be_of_account && !super::scene::is_typed(held) => {
+                        filling.is_edit = true;
+                        Some(value_for(&hints, &word))
+                    }
                     _ if kind == "tel" && held != OTHER_PHONE => Some(OTHER_PHONE.to_owned()),
                     // The old words stay, since they name the record.
                     _ if value_for(&hints, "@").contains(" @") && !super::scene::is_typed(held) => {
@@ -162,6 +177,7 @@ pub(super) async fn fill(
                 filling.has_password |= node.entry == Some(Entry::Password);
                 if let Some(value) = value {
                     filling.entered.edited.extend((!held.is_empty()).then(|| pair.name.clone()));
+                    filling.entered.has_date |= entered_day(&value).is_some();
                     let is_number = value.len() > 4 && value.chars().all(|it| it.is_ascii_digit());
                     filling.entered.numbers.extend(is_number.then(|| value.clone()));
                     filling.actions.push(Action::Fill { field: locator().await?, value });
@@ -183,11 +199,8 @@ pub(super) async fn fill(
                 if let Some(chosen) = other_options(pair, scenes, twin).await.into_iter().next()
                     && let Some(dropdown) = locator().await
                 {
-                    filling.actions.push(Action::Select { option: chosen.clone(), dropdown });
-                    // What is in brackets, such as a price, is seldom shown with the choice.
-                    let [chosen, usual] =
-                        [chosen, usual].map(|it| it.split(" (").take(1).collect());
-                    filling.entered.choices.push(Choice { chosen, usual });
+                    filling.entered.choices.push(Choice::of(&chosen, &usual));
+                    filling.actions.push(Action::Select { option: chosen, dropdown });
                     filling.entered.edited.extend(is_settings.then(|| pair.name.clone()));
                 }
             }
@@ -218,6 +231,56 @@ pub(super) async fn fill(
         }
     }
     Some(filling)
+}
+
+/// The choices that `filling` has left as they came, each made otherwise. They may bring a form that
+/// cannot be sent, so they get a move of their own.
+pub(super) async fn other_choices(
+    fields: &[&Pair],
+    filling: &Filling,
+    scenes: &Both<Scene>,
+    twin: &Twin<'_>,
+) -> Filling {
+    let view = scenes.base.view();
+    let mut other =
+        Filling { actions: filling.actions.clone(), entered: filling.entered.clone(), ..*filling };
+    let radios = || fields.iter().filter(|it| view.node(it.elements.base).role == Role::Radio);
+    let mut usual_radio = radios().find(|it| view.node(it.elements.base).tick == Some(Tick::On));
+    for pair in fields.iter().filter(|it| matches!(it.usage, Use::Choose | Use::Tick)) {
+        let node = view.node(pair.elements.base);
+        let Some(locator) = pair.locator(scenes, twin).await else { continue };
+        let is_set = filling.actions.iter().any(|action| {
+            matches!(action, Action::Select { dropdown: it, .. } | Action::SetChecked { control: it, .. } if *it == locator)
+        });
+        let (action, choice) = match (pair.usage, node.role, node.tick) {
+            _ if is_set || node.disabled || LANGUAGE.is_match(&pair.name.to_lowercase()) => {
+                continue;
+            }
+            _ if is_destructive(&pair.name) => continue,
+            (Use::Choose, ..) => {
+                let mut options = other_options(pair, scenes, twin).await.into_iter();
+                let Some(option) = options.rfind(|it| !is_destructive(it)) else { continue };
+                let choice = node.value.as_deref().map(|usual| Choice::of(&option, usual));
+                (Action::Select { option, dropdown: locator }, choice)
+            }
+            (_, Role::Radio, Some(Tick::Off)) => {
+                let Some(usual) = usual_radio.take() else { continue };
+                let [chosen, usual] = [pair, usual].map(|it| view.name_of(it.elements.base));
+                (
+                    Action::SetChecked { control: locator, checked: true },
+                    Some(Choice::of(chosen, usual)),
+                )
+            }
+            (_, Role::Radio, _) => continue,
+            (.., tick) => {
+                (Action::SetChecked { control: locator, checked: tick != Some(Tick::On) }, None)
+            }
+        };
+        other.actions.push(action);
+        other.entered.choices.extend(choice);
+        other.entered.edited.push(pair.name.clone());
+    }
+    other
 }
 
 /// The day and the month, in no order, of a date in the year that forms are given.

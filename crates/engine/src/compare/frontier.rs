@@ -9,6 +9,7 @@ use super::route::Route;
 
 /// Of one family, so many links are followed before anything is pressed.
 const SAMPLE: usize = 3;
+const SECOND_LOOKS: usize = 2;
 const MOST_WAITING: usize = 5_000;
 const MOST_NAMED: usize = 10;
 
@@ -41,7 +42,19 @@ impl Frontier {
         self.waiting.iter().any(|(_, it)| it.tier == tier)
     }
 
+    /// Another visit shows what varies by itself, and lets a page be judged by those that were found after it.
+    pub(super) fn plan_second_looks(&mut self, addresses: &[&str]) {
+        let start = Route { is_clean: true, ..Route::default() };
+        for (look, address) in
+            (0..SECOND_LOOKS).flat_map(|look| addresses.iter().map(move |it| (look, it)))
+        {
+            let class = format!("look {look} at {address}");
+            self.add(&start, &Move { family: class.clone(), class, ..Move::visit(address) });
+        }
+    }
+
     pub(super) fn end_crawl(&mut self) {
+        self.waiting.retain(|(_, it)| it.way != Way::Visit);
         self.is_crawl_cut = self.best(Tier::Crawl).is_some();
     }
 

@@ -85,9 +85,28 @@ struct Known {
     actions: usize,
     unconfirmed: usize,
     findings: Vec<Finding>,
+    /// For a finding's title, the writes of other walks that would explain it if they had parted the builds.
+    doubts: Vec<(String, Vec<usize>)>,
 }
 
 impl Known {
+    fn plan_second_looks(&mut self) {
+        self.frontier.plan_second_looks(&self.atlas.samples());
+    }
+
+    /// A write may turn out to have failed only after another walk has seen what follows from that.
+    fn drop_explained_findings(&mut self) {
+        let is_explained = |finding: &Finding| {
+            let doubts = self.doubts.iter().filter(|(title, _)| *title == finding.title);
+            doubts.flat_map(|(_, writes)| writes).any(|&it| self.writes[it].has_parted)
+        };
+        let explained = self.findings.iter().filter(|it| is_explained(it)).count();
+        if explained < self.findings.len() {
+            self.findings.retain(|it| !is_explained(it));
+            self.unconfirmed += explained;
+        }
+    }
+
     fn note_parted(&mut self, walk: usize) {
         self.writes.iter_mut().filter(|it| it.walk == walk).for_each(|it| it.has_parted = true);
     }
@@ -149,7 +168,8 @@ async fn compare_builds(
             let explored =
                 cancel.run_until_cancelled(Box::pin(explorer.explore(exploration.budget))).await;
             explored.ok_or("The run was cancelled.")??;
-            let known = std::mem::take(&mut *explorer.known());
+            let mut known = std::mem::take(&mut *explorer.known());
+            known.drop_explained_findings();
             let coverage =
                 known.frontier.coverage(known.atlas.page_count(), known.actions, known.unconfirmed);
             (known.findings, coverage)
@@ -168,13 +188,10 @@ impl Explorer<'_> {
         let (suspicions, confirming) = self.confirmer();
         let crawling = async move {
             Walk::begin(self, &suspicions).await?;
-            self.walk(
-                Tier::Crawl,
-                WALKS_AT_ONCE,
-                at(if self.interacts { CRAWLING } else { 1.0 }),
-                &suspicions,
-            )
-            .await;
+            let until = at(if self.interacts { CRAWLING } else { 1.0 });
+            self.walk(Tier::Crawl, WALKS_AT_ONCE, until, &suspicions).await;
+            self.known().plan_second_looks();
+            self.walk(Tier::Crawl, WALKS_AT_ONCE, until, &suspicions).await;
             Ok::<_, String>(())
         };
         // Nothing is changed or destroyed while a case that may need it is being confirmed.
@@ -241,6 +258,9 @@ impl Explorer<'_> {
                 known.findings.iter().any(|it| it.title.to_lowercase() == new.title.to_lowercase())
             };
             let finding = finding.filter(|it| !is_named(it));
+            known.doubts.extend(
+                finding.iter().map(|it| (it.title.clone(), suspicion.rival_writes.clone())),
+            );
             let may_rest_on_data = !known.writes.is_empty();
             known.findings.extend(finding.map(|it| Finding { may_rest_on_data, ..it }));
         };

@@ -179,7 +179,7 @@ impl Offer<'_> {
             family: format!("{page} {place} {:?}", pair.usage),
             part: Some(if node.role == Role::Tab { "a tab".to_owned() } else { name.clone() })
                 .filter(|it| !it.is_empty()),
-            tier: if is_leaving || DESTRUCTIVE.is_match(&said) {
+            tier: if is_leaving || is_destructive(&said) {
                 Tier::Destroy
             } else if DISMISSING.is_match(label) {
                 Tier::Spare
@@ -365,6 +365,25 @@ impl Offer<'_> {
                 .actions
                 .retain(|action| !filling.is_search || matches!(action, Action::Fill { .. }));
         }
+        // A switch or a choice in an account's own form could lock every later walk out.
+        let first_text = fields.iter().find(|it| it.usage == Use::Write);
+        let is_empty = |it: &&Pair| view.node(it.elements.base).value.as_deref() == Some("");
+        if !(filling.is_search || filling.has_password)
+            && first_text.is_some_and(|first| !self.is_signed_in || is_empty(first))
+        {
+            let other = forms::other_choices(&fields, &filling, self.scenes, self.twin).await;
+            if other.actions.len() > filling.actions.len() {
+                let class = format!("{} otherwise", draft.class);
+                let varied = Move {
+                    way: Way::Submit,
+                    tier: Tier::Spare,
+                    class,
+                    entered: other.entered,
+                    ..draft.clone()
+                };
+                moves.insert(0, (varied, Some(other.actions)));
+            }
+        }
         let sending = Move { way: Way::Submit, tier, entered: filling.entered, ..draft };
         moves.insert(0, (sending, Some(filling.actions)));
         moves
@@ -386,7 +405,7 @@ impl Offer<'_> {
                 let entered = forms::Entered {
                     edited: vec![field.name.clone()],
                     choices: Vec::new(),
-                    numbers: Vec::new(),
+                    ..Default::default()
                 };
                 let choice = Move { way: Way::Submit, class, family, entered, ..draft.clone() };
                 moves.push((choice, Some(vec![Action::Select { option, dropdown }])));
@@ -426,4 +445,8 @@ impl Offer<'_> {
             }
         })
     }
+}
+
+pub(super) fn is_destructive(name: &str) -> bool {
+    DESTRUCTIVE.is_match(name)
 }

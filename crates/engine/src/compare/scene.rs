@@ -1,6 +1,6 @@
 //! A page as comparing reads it: its lists and their entries, and what exploring has put there.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::LazyLock;
 
 use proofrun_drivers::Role;
@@ -27,6 +27,9 @@ pub(super) struct Scene {
     pub foreign: BTreeSet<usize>,
     pub own_word: String,
 }
+
+/// The record whose entry a value is in, if any, and its place.
+pub(super) type Slot = (Option<String>, String);
 
 /// An address of the app's as `Go to` takes it, which is the same on a build under another folder.
 pub(super) fn address_in(app: &Url, url: &Url) -> Option<String> {
@@ -139,6 +142,22 @@ impl Scene {
         records
     }
 
+    /// The content, by what it is said of.
+    pub(super) fn slots(&self) -> BTreeMap<Slot, Vec<&Piece>> {
+        let records = self.records();
+        let records: HashMap<_, _> =
+            records.iter().map(|it| (self.entry_of(it.holder), &it.text)).collect();
+        let mut slots: BTreeMap<Slot, Vec<&Piece>> = BTreeMap::new();
+        for piece in self.pieces().iter().filter(|it| self.is_content(it)) {
+            let entry = self.entry_of(piece.holder);
+            let record = records.get(&entry).map(|&it| it.clone());
+            if record.is_some() || entry.is_none() {
+                slots.entry((record, piece.place.clone())).or_default().push(piece);
+            }
+        }
+        slots
+    }
+
     pub(super) fn is_modal(&self) -> bool {
         self.view().snapshot.nodes.iter().any(|node| node.behind_modal)
     }
@@ -204,16 +223,28 @@ fn entries_in(view: &View) -> Vec<Option<usize>> {
         .iter()
         .zip(&builds)
         .for_each(|(node, build)| *likes.entry((node.parent, build)).or_default() += 1);
+    let is_listed =
+        |it: usize| view.node(it).role == Role::ListItem || view.is_kind(it, Kind::DataRow);
+    let is_repeated = |it: usize, least: usize| {
+        likes[&(view.node(it).parent, &*builds[it])] >= least
+            && builds[it].len() > 1
+            && !builds[it].contains(&"label")
+    };
+    let is_card = |it: usize| {
+        matches!(&*view.node(it).tag, "div" | "article" | "a" | "figure" | "form")
+            && is_repeated(it, 2)
+    };
+    // Two sections, or those with entries of their own, are more often the parts of a page.
+    let is_card_section = |it: usize| {
+        view.node(it).tag == "section"
+            && is_repeated(it, 3)
+            && !view.subtree(it).any(|inner| is_listed(inner) || is_card(inner))
+    };
     let mut entries: Vec<Option<usize>> = Vec::with_capacity(nodes.len());
     for (element, node) in nodes.iter().enumerate() {
         let around = node.parent.and_then(|parent| entries[parent]);
-        let is_listed = node.role == Role::ListItem || view.is_kind(element, Kind::DataRow);
-        let is_card = matches!(node.tag.as_str(), "div" | "article" | "a" | "figure" | "form")
-            && likes[&(node.parent, &*builds[element])] > 1
-            && builds[element].len() > 1
-            && !builds[element].contains(&"label")
-            && around.is_none();
-        let is_entry = (is_listed || is_card) && !is_in_frame(view, element);
+        let is_outermost_card = around.is_none() && (is_card(element) || is_card_section(element));
+        let is_entry = (is_listed(element) || is_outermost_card) && !is_in_frame(view, element);
         entries.push(if is_entry { Some(element) } else { around });
     }
     entries

@@ -58,7 +58,7 @@ async fn silent_bugs_are_found_and_deliberate_changes_are_not() {
         ("\"Fox\"], 3", "\"Fox\"], 2"),
     ];
     let expected = [
-        "\"Check in\" changes \"Clover\", and not \"Biscuit\"",
+        "\"Check in\" changes \"Biscuit\", and not \"Clover\"",
         "\"Hours\" on /about no longer does anything",
         "After \"Dogs\", \"Close\" is behind something that covers the window",
         "After \"Send\", \"Loft\" was entered and does not show",
@@ -162,4 +162,85 @@ async fn what_a_page_a_line_or_a_box_has_lost_is_found() {
         "On /basket, \"Carrot 3 $7.50\" has become \"Carrot 3 $2.50\"",
     ];
     assert_finds(page, &edits, &expected).await;
+}
+
+#[tokio::test]
+async fn a_status_that_stays_a_figure_that_is_off_and_a_row_s_own_control_are_found() {
+    let edits = [
+        ("job.state = \"Closed\"", "job.status = \"Closed\""),
+        ("all + it.fee", "it.fee"),
+        ("it.team === \"Design\"", "it.team !== \"Design\""),
+        ("jobs.splice(at, 1)", "jobs.splice(0, 1)"),
+        ("Notice: 14 days", "Notice: 2 days"),
+        ("Fee for a post: $40", "Fee for a post: $45"),
+    ];
+    let titles = titles_of_findings(include_str!("jobs.html"), &edits[..2]).await;
+    let expected = [
+        "After \"Close\", \"Open\" has not become \"Closed\"",
+        "On /, \"Owed to us: $610\" has become \"Owed to us: $90\"",
+    ];
+    assert_eq!(titles, expected);
+    let expected = [
+        "After \"Delete\", \"Printer\" is still listed",
+        "On /, \"Design jobs: 2\" has become \"Design jobs: 3\"",
+    ];
+    assert_finds(include_str!("jobs.html"), &edits[2..], &expected).await;
+}
+
+#[tokio::test]
+async fn each_field_of_a_form_is_tried_and_a_link_s_choice_must_arrive() {
+    let edits = [
+        ("email: sent.email", "email: account.email"),
+        ("post: sent.post", "post: 'Standard'"),
+        ("get(\"room\")", "get('place')"),
+    ];
+    let expected = [
+        "After \"Order\", \"Express\" was entered and does not show",
+        "On /account, the change to \"Email\" is not kept",
+        "On /book, \"Room\" no longer comes with its value",
+    ];
+    assert_finds(include_str!("rooms.html"), &edits, &expected).await;
+}
+
+#[tokio::test]
+async fn a_covered_control_is_found_though_its_one_press_has_changed_the_base() {
+    let page = r#"<h1>Ticket</h1><article style="position: relative"></article><style>/**/</style>
+        <script>const draw = async () => {
+          const isTaken = await (await fetch("/store")).text();
+          document.querySelector("article").innerHTML = isTaken ? "Taken" : "<button>Take it</button>";
+        };
+        onclick = () => fetch("/store", { method: "POST", body: "taken" }).then(draw);
+        draw()</script>"#;
+    let cover = [("/**/", "article::after { content: ''; position: absolute; inset: 0 }")];
+    assert_finds(page, &cover, &["\"Take it\" can no longer be used"]).await;
+}
+
+#[tokio::test]
+async fn a_login_that_comes_filled_is_sent_as_it_is() {
+    let page = r#"<form><label>Email <input type="email" value="demo@example.org"></label>
+        <label>Password <input type="password" value="demo"></label><button>Sign in</button></form>
+        <script>onsubmit = (event) => {
+          event.preventDefault();
+          if (event.target[0].value !== "demo@example.org") return;
+          document.body.innerHTML = `<h1>Desk</h1><button onclick="this.after('Sixteen letters')">Count</button>`;
+        }</script>"#;
+    let edits = [("this.after(", "String(")];
+    assert_finds(page, &edits, &["\"Count\" on / no longer does anything"]).await;
+}
+
+#[tokio::test]
+async fn a_column_that_varies_by_itself_hides_no_other() {
+    let page = include_str!("jobs.html")
+        .replace("<td>$${it.fee}", "<td>${Math.ceil(Math.random() * 9000)} views<td>$${it.fee}");
+    let edits = [("job.state = \"Closed\"", "job.status = \"Closed\"")];
+    assert_finds(&page, &edits, &["After \"Close\", \"Open\" has not become \"Closed\""]).await;
+}
+
+#[tokio::test]
+async fn a_heading_that_stays_and_a_limit_that_equals_a_sum_are_no_findings() {
+    let page = r#"<h1>Stall</h1><h2>Contact us</h2><p>Free post on a total over $50</p>
+        <ul><li><b>Teapot</b> <i>$20</i><li><b>Kettle</b> <i>$30</i></ul><output></output>
+        <button onclick="fetch('/store', { method: 'POST' }).then(thank)">Call me</button>
+        <script>const thank = () => (document.querySelector("h2").textContent = "Thank you")</script>"#;
+    assert_finds(page, &[("\"h2\"", "\"output\""), ("over $50", "over $60")], &[]).await;
 }

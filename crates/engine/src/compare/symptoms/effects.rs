@@ -55,7 +55,7 @@ impl Trial<'_> {
         let is_steady = |it: &&Piece| {
             self.atlas.page(&base.address).is_none_or(|page| {
                 let was_same_place = page.pieces.base.iter().any(|(place, _)| *place == it.place);
-                !(page.is_random(&it.place) && was_same_place)
+                !(page.is_random(it) && was_same_place)
             })
         };
         let news = head.sight.pieces_beyond(&before.head.sight);

@@ -53,7 +53,7 @@ impl Trial<'_> {
             is_complaint(it)
                 && !base.has(&it.text)
                 && head.entry_of(it.holder).is_none()
-                && self.atlas.page(&base.address).is_none_or(|page| !page.is_random(&it.place))
+                && self.atlas.page(&base.address).is_none_or(|page| !page.is_random(it))
         })?;
         let lost = base.sight.pieces_beyond(&head.sight);
         let has_worked = match self.before {
@@ -110,7 +110,7 @@ impl Trial<'_> {
         let other_dates: Vec<_> =
             others.iter().filter_map(|it| forms::entered_day(&it.text)).collect();
         let moved_date = || {
-            shown.iter().find(|it| {
+            shown.iter().filter(|_| self.entered.has_date).find(|it| {
                 forms::entered_day(&it.text)
                     .is_some_and(|day| !other_dates.is_empty() && !other_dates.contains(&day))
             })
@@ -214,7 +214,10 @@ impl Trial<'_> {
     pub(super) fn unfilled(&self, after @ Both { base, head }: Both<&Scene>) -> Option<Symptom> {
         let mut values =
             base.view().snapshot.nodes.iter().filter(|it| it.entry == Some(Entry::Text));
-        if !values.any(|it| it.value.as_deref().is_some_and(|it| self.atlas.is_record(it)))
+        let is_of_record =
+            values.any(|it| it.value.as_deref().is_some_and(|it| self.atlas.is_record(it)));
+        let may_name_record = self.is_clean && base.address.contains('?');
+        if !(is_of_record || may_name_record)
             || self.made.way == Way::Visit && !self.is_clean
             || !matches!(self.made.way, Way::Visit | Way::Link | Way::Press)
         {
@@ -228,6 +231,8 @@ impl Trial<'_> {
                 other.value.as_ref()?,
             );
             let is_lost = match own.entry? {
+                // The address has chosen it, as that of "Book this room" does.
+                _ if !is_of_record && !self.atlas.is_record(value.split(" (").next()?) => false,
                 Entry::Choice => {
                     self.outcomes.head.written.contains(&value)
                         && self.outcomes.base.written.contains(shown)

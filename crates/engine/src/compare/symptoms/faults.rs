@@ -208,7 +208,8 @@ impl Trial<'_> {
             expectations: vec![stays, Expectation::NoFailedRequest(Some(page))],
             causes: [self.made.family.clone()].into_iter().chain(obstacle).collect(),
             is_certain: true,
-            is_obstacle: true,
+            obstacle: Some((*step, cause)),
+            may_be_of_rivals: has_no_page || self.rivals.have_parted,
             ..Symptom::default()
         })
     }
@@ -228,7 +229,8 @@ impl Trial<'_> {
         (!is_told).then(|| Symptom {
             title: format!("{}, a picture is broken", self.subject()),
             expectations: vec![Expectation::NoBrokenImages],
-            causes: vec![cause],
+            // Pictures that come and cannot be drawn are mostly sent by one piece of code.
+            causes: vec![cause, "a picture that cannot be drawn".to_owned()],
             is_certain: true,
             is_local: true,
             ..Symptom::default()

@@ -32,7 +32,7 @@ impl Trial<'_> {
                         || shapes::has_stamp(&it.text)
                         || !shapes::numbers(&it.text).is_empty()
                 };
-                head.pieces().iter().all(|it| is_old(it) || page.is_random(&it.place))
+                head.pieces().iter().all(|it| is_old(it) || page.is_random(it))
             });
         let kept =
             listed(base).or(own(base).into_iter().find(|it| is_afresh && base.is_content(it)));
@@ -106,7 +106,7 @@ impl Trial<'_> {
             _ if self.is_clean => return None,
             _ => Both::default(),
         };
-        let is_steady = |it: &&Piece| first.is_none_or(|page| !page.is_random(&it.place));
+        let is_steady = |it: &&Piece| first.is_none_or(|page| !page.is_random(it));
         let piece_of = |scene: &'_ Scene, text: &str| {
             scene
                 .pieces()
@@ -245,7 +245,7 @@ impl Trial<'_> {
                 // An id that is made up for a new entry is on no fresh build.
                 && !base.beside(it).iter().any(|it| base.is_own(it))
                 && (self.atlas.is_record(&it.text) || shapes::numbers(&it.text).is_empty())
-                && !first.is_random(&it.place)
+                && !first.is_random(it)
                 && !first.pieces.base.iter().any(|(_, text)| *text == it.text)
         };
         let piece =

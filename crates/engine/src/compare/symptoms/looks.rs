@@ -42,6 +42,8 @@ impl Trial<'_> {
         Some(Symptom {
             title: format!("{}, {what}", self.subject()),
             expectations: vec![expectation],
+            // A page may hold the words for every state of a record, and show one.
+            is_of_data: cause.starts_with("hidden"),
             causes: what
                 .contains("is covered")
                 .then(|| super::COVERED.to_owned())
@@ -131,7 +133,7 @@ impl Trial<'_> {
                 && base.view().lineage(it.holder).any(|it| base.view().node(it).tag == "details");
             !shapes::has_stamp(&it.text)
                 && !is_folded
-                && !self.atlas.page(&base.address).is_some_and(|page| page.is_random(&it.place))
+                && !self.atlas.page(&base.address).is_some_and(|page| page.is_random(it))
                 && !head.view().text(0).contains(&it.text)
                 && format!("{} ", self.outcomes.head.written).contains(&format!(" {} ", it.text))
                 && !is_named()

@@ -10,6 +10,8 @@ mod faults;
 mod lists;
 mod looks;
 mod numbers;
+mod stale;
+mod tallies;
 
 pub(super) use effects::has_changed;
 pub(super) use faults::faults_of;
@@ -46,8 +48,10 @@ pub(super) struct Symptom {
     pub is_of_data: bool,
     /// It may follow from what other walks have stored, so one run does not confirm it.
     pub may_be_of_rivals: bool,
-    /// The move itself fails on the head.
-    pub is_obstacle: bool,
+    /// What it is about was as in a fresh app, so no other walk has had a part in it.
+    pub was_original: bool,
+    /// The move itself fails on the head: at which of its steps, and why.
+    pub obstacle: Option<(usize, String)>,
 }
 
 /// One move, with all that it is judged by.
@@ -60,6 +64,10 @@ pub(super) struct Trial<'a> {
     pub is_clean: bool,
     /// So it had before this move.
     pub was_clean: bool,
+    /// The walk has asked both builds for the same changes, and for at least one.
+    pub have_both_written: bool,
+    /// No walk has asked for any.
+    pub is_untouched: bool,
     /// The class of the move that has changed what shows now.
     pub cause: Option<&'a str>,
     /// In the last form that the walk has sent.
@@ -72,6 +80,7 @@ pub(super) struct Trial<'a> {
 pub(super) struct Rivals {
     /// To the part of the app that shows now.
     pub have_written_here: bool,
+    pub have_written_to_page: bool,
     /// One has changed the builds' data in different ways.
     pub have_parted: bool,
 }
@@ -98,8 +107,11 @@ impl Trial<'_> {
         if let Some(main) = &mut main {
             main.causes.extend(self.cause.map(str::to_owned));
             let page = self.before.map(|it| it.base.page_shape()).unwrap_or_default();
-            let reason =
-                if main.is_obstacle { COVERED.to_owned() } else { format!("no script on {page}") };
+            let reason = if main.obstacle.is_some() {
+                COVERED.to_owned()
+            } else {
+                format!("no script on {page}")
+            };
             main.follows_from.push(reason);
             main.causes.extend((self.made.way == Way::Set).then(|| self.made.family.clone()));
             if self.made.way == Way::Link {
@@ -128,7 +140,9 @@ impl Trial<'_> {
                     .or_else(|| self.records(after))
                     .or_else(|| self.shorter(after))
                     .or_else(|| self.order(after))
+                    .or_else(|| self.stale(after))
                     .or_else(|| self.numbers(after))
+                    .or_else(|| self.miscounted(after))
             };
             content().or_else(effects).map(|it| Symptom { is_of_data: true, ..it })
         };

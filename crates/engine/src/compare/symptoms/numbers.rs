@@ -21,6 +21,9 @@ static WORKED_OUT: LazyLock<Regex> = LazyLock::new(|| {
         r"(?i)total|\bsum\b|balance|average|\bdue\b|\bresults?\b|remaining|\bleft\b|charged|\bpaid\b",
     )
 });
+static THRESHOLD: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?i)^\D*\b(over|under|above|below|up to|at (least|most)|(more|less) than) \W?\d")
+});
 
 pub(in super::super) fn is_money(text: &str) -> bool {
     text.contains(['$', '€', '£', '¥', '₹'])
@@ -30,7 +33,8 @@ pub(in super::super) fn is_money(text: &str) -> bool {
 
 /// Whether its label says that it follows from other amounts.
 pub(in super::super) fn is_worked_out(scene: &Scene, piece: &Piece) -> bool {
-    WORKED_OUT.is_match(context(scene, piece))
+    let label = context(scene, piece);
+    WORKED_OUT.is_match(label) && !THRESHOLD.is_match(label)
 }
 
 fn amounts(scene: &Scene) -> Vec<&Piece> {
@@ -43,8 +47,15 @@ fn amounts(scene: &Scene) -> Vec<&Piece> {
     scene.pieces().iter().filter(is_amount).collect()
 }
 
+/// `None` where there is nothing to pair off, which takes long on a large page.
+pub(super) fn unlike_amounts(scenes: Both<&Scene>) -> Option<Both<Vec<&Piece>>> {
+    let all = scenes.map(amounts);
+    let texts = all.each(|pieces| pieces.iter().map(|it| it.text.as_str()).collect::<Vec<_>>());
+    (!texts.agree()).then_some(all)
+}
+
 /// The text with the label beside it.
-fn context<'a>(scene: &'a Scene, piece: &'a Piece) -> &'a str {
+pub(super) fn context<'a>(scene: &'a Scene, piece: &'a Piece) -> &'a str {
     let mut around =
         scene.view().lineage(piece.holder).take(3).map(|outer| scene.view().text(outer));
     around.find(|text| text.contains(char::is_alphabetic) && text.len() < 80).unwrap_or(&piece.text)
@@ -55,7 +66,7 @@ impl Trial<'_> {
         if base.foreign.len() != head.foreign.len() {
             return None;
         }
-        let all = after.each(|scene| amounts(scene));
+        let all = unlike_amounts(after)?;
         let before = self.before.filter(|it| it.base.page() == base.page());
         let first = self.atlas.page(&base.address);
         // A badge is the likeliest to have been changed by another walk.
@@ -81,7 +92,7 @@ impl Trial<'_> {
             if values == others
                 || values.len() != others.len()
                 || is_unsteady && !stands_still
-                || first.is_some_and(|page| page.is_random(&own.place))
+                || first.is_some_and(|page| page.is_random(own))
             {
                 return None;
             }
@@ -127,25 +138,28 @@ impl Trial<'_> {
             };
             is_wrong.then_some((own, other))
         })?;
-        let is_as_new = self.before.is_none_or(|it| self.starts_as_new(&it.base));
+        let mut symptom = self.other_amount(after, own, other);
+        symptom.expectations.retain(|_| self.before.is_none_or(|it| self.starts_as_new(&it.base)));
         Some(Symptom {
-            title: format!(
-                "{}, \"{}\" has become \"{}\"",
-                self.subject(),
-                context(base, own),
-                context(head, other)
-            ),
-            expectations: base
-                .sight
-                .expectation_of(own, &head.sight)
-                .filter(|_| is_as_new)
-                .into_iter()
-                .collect(),
             watched: self.standstill(own, after),
             may_be_of_rivals: before.is_none() && self.rivals.have_written_here,
+            ..symptom
+        })
+    }
+
+    pub(super) fn other_amount(
+        &self,
+        Both { base, head }: Both<&Scene>,
+        own: &Piece,
+        other: &Piece,
+    ) -> Symptom {
+        let (was, is) = (context(base, own), context(head, other));
+        Symptom {
+            title: format!("{}, \"{was}\" has become \"{is}\"", self.subject()),
+            expectations: base.sight.expectation_of(own, &head.sight).into_iter().collect(),
             causes: vec![format!("amount {}", place_key(base, own))],
             ..Symptom::default()
-        })
+        }
     }
 
     /// What holds this amount, if the move has changed it on the base and left it on the head.
@@ -179,7 +193,7 @@ impl Trial<'_> {
         let is_original = |it: &Piece| {
             let page = self.atlas.page(&scene.address).filter(|_| self.was_clean);
             page.is_none_or(|page| {
-                page.is_random(&it.place)
+                page.is_random(it)
                     || page.pieces.base.contains(&(it.place.clone(), it.text.clone()))
             })
         };
@@ -196,7 +210,7 @@ impl Trial<'_> {
 }
 
 /// The one in the same turn among those with the same words, or failing that in the same place.
-fn counterpart<'a>(own: &Piece, all: &Both<Vec<&'a Piece>>) -> Option<&'a Piece> {
+pub(super) fn counterpart<'a>(own: &Piece, all: &Both<Vec<&'a Piece>>) -> Option<&'a Piece> {
     let words = shapes::without_numbers(&own.text);
     let likenesses: [&dyn Fn(&Piece) -> bool; 3] = [
         &|it| it.place == own.place && shapes::without_numbers(&it.text) == words,

@@ -43,15 +43,20 @@ impl Walk<'_> {
         let has_parted = symptoms.iter().any(|it| !it.is_local);
         if has_parted && !outcomes.base.writes().is_empty() {
             self.note_parted(made);
+        } else if symptoms.iter().any(|it| it.is_of_data) && !self.entered.edited.is_empty() {
+            // A new record that is lost is known by its words. A setting that is lost may show anywhere.
+            self.explorer.known().note_parted(self.number);
         }
         for symptom in symptoms {
             let is_news = self.is_news(&symptom);
             self.explorer.known().causes.extend(symptom.causes.clone());
             if is_news {
                 let is_first = self.is_first_to_write(&symptom);
+                let rival_writes = self.writes_that_may_explain(&symptom, outcomes);
                 let mut suspicion =
                     Suspicion::of(symptom, &self.route, is_first, &mut self.twin).await;
                 suspicion.was_page_whole = self.only_looks(made) && self.was_whole(outcomes);
+                suspicion.rival_writes = rival_writes;
                 let _ = self.suspicions.unbounded_send(suspicion);
             }
         }
@@ -121,7 +126,8 @@ impl Walk<'_> {
     fn symptoms(&self, made: &Move, outcomes: &Both<Outcome>) -> Vec<Symptom> {
         let known = self.explorer.known();
         let cause = if made.navigates() { self.last_change.as_deref() } else { Some(&*made.class) };
-        let part = outcomes.base.scene.as_ref().map(|it| part_of(it.page()));
+        let page = outcomes.base.scene.as_ref().map(Scene::page);
+        let part = page.map(part_of);
         let others = || known.writes.iter().filter(|it| it.walk != self.number);
         let is_here = |path: &String| Some(part_of(path)) == part;
         let has_parted_here =
@@ -133,10 +139,15 @@ impl Walk<'_> {
         }
         let rivals = Rivals {
             have_written_here: others().any(|it| is_here(&it.path) || is_here(&it.page)),
+            have_written_to_page: others()
+                .any(|it| page.is_some_and(|page| it.page == page || it.path.starts_with(page))),
             have_parted: others().any(|it| it.has_parted),
         };
+        let mut own = known.writes.iter().filter(|it| it.walk == self.number).peekable();
         let trial = Trial {
             rivals,
+            have_both_written: own.peek().is_some() && own.all(|it| !it.has_parted),
+            is_untouched: known.writes.is_empty(),
             entered: &self.entered,
             made,
             before: self.scenes.as_ref(),
@@ -148,13 +159,9 @@ impl Walk<'_> {
         };
         let mut symptoms = trial.symptoms();
         // Once the builds' data differs, a page can be judged only against itself just before, or by what was typed.
-        let was_alike = |(before, after): (&Both<Scene>, &Scene)| {
-            before.base.page() == after.page() && before.each(|it| it.records().len()).agree()
-        };
         let is_comparable =
-            self.scenes.as_ref().zip(outcomes.base.scene.as_ref()).is_some_and(was_alike)
-                && !self.unseen(&known.writes).any(|it| it.has_parted);
-        let is_of_typing = |symptom: &Symptom| ending_of(symptom).contains(&self.twin.unique);
+            self.was_alike(outcomes) && !self.unseen(&known.writes).any(|it| it.has_parted);
+        let is_of_typing = |symptom: &Symptom| self.is_of_typing(symptom);
         let has_drifted = !made.navigates()
             && others().next().is_some()
             && self.scenes.as_ref().is_some_and(|before| known.atlas.have_lists_parted(before));
@@ -165,6 +172,34 @@ impl Walk<'_> {
                 || !only_looks && (is_comparable || !it.is_of_data || is_of_typing(it))
         });
         symptoms
+    }
+
+    /// Whether the builds agreed on this same page just before the move.
+    fn was_alike(&self, outcomes: &Both<Outcome>) -> bool {
+        self.scenes.as_ref().zip(outcomes.base.scene.as_ref()).is_some_and(|(before, after)| {
+            before.base.page() == after.page() && before.each(|it| it.records().len()).agree()
+        })
+    }
+
+    fn is_of_typing(&self, symptom: &Symptom) -> bool {
+        ending_of(symptom).contains(&self.twin.unique)
+    }
+
+    fn writes_that_may_explain(&self, symptom: &Symptom, outcomes: &Both<Outcome>) -> Vec<usize> {
+        if !symptom.is_of_data || self.is_of_typing(symptom) {
+            return Vec::new();
+        }
+        let (writes, first) = (
+            &self.explorer.known().writes,
+            usize::from(self.was_alike(outcomes)) * self.writes_seen,
+        );
+        let part = outcomes.base.scene.as_ref().map(|it| part_of(it.page())).unwrap_or_default();
+        // The first page may sum up any other.
+        let may_show = |it: &Write| {
+            part.is_empty() || [&it.path, &it.page].iter().any(|path| part_of(path) == part)
+        };
+        let is_rival = |it: &Write| it.walk != self.number && may_show(it);
+        (first..writes.len()).filter(|&it| is_rival(&writes[it])).collect()
     }
 
     fn only_looks(&self, made: &Move) -> bool {
@@ -196,6 +231,7 @@ impl Walk<'_> {
         let writes = &self.explorer.known().writes;
         // An amount may follow from anything in its part of the app, and from anything that its page did not show yet.
         let has_amount = !symptom.is_certain
+            && !symptom.was_original
             && !shapes::numbers(&ending_of(symptom).replace(&self.twin.unique, "")).is_empty();
         if has_amount && self.unseen(writes).next().is_some() {
             return false;

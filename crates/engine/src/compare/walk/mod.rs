@@ -3,7 +3,7 @@
 mod examining;
 mod revisits;
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
 use futures::channel::mpsc::UnboundedSender;
@@ -374,12 +374,39 @@ impl<'a> Walk<'a> {
                     .map(|it| (it, is_new)),
             );
         }
+        if self.route.is_clean {
+            offers = sample_of_rows(offers);
+        }
         let frontier = &mut explorer.known().frontier;
         for (offered, _) in offers.iter().filter(|_| self.route.cost() <= MOST_MOVES) {
             frontier.add(&self.route, offered);
         }
         (self.offers, self.scenes) = (offers, Some(scenes));
     }
+}
+
+/// Of a control that each row has, one from the middle and then the first, which an index that is off may still hit.
+fn sample_of_rows(offers: Vec<(Move, bool)>) -> Vec<(Move, bool)> {
+    let mut counts: HashMap<String, (usize, usize)> = HashMap::new();
+    let is_of_row = |it: &Move| it.record.is_some() && it.way != Way::Link;
+    for (it, _) in offers.iter().filter(|(it, _)| is_of_row(it)) {
+        counts.entry(it.class.clone()).or_default().0 += 1;
+    }
+    let (mut sample, mut firsts) = (Vec::new(), Vec::new());
+    for (it, is_new) in offers {
+        let Some((count, seen)) = counts.get_mut(&it.class).filter(|_| is_of_row(&it)) else {
+            sample.push((it, is_new));
+            continue;
+        };
+        if *seen == *count / 2 {
+            sample.push((it, is_new));
+        } else if *seen == 0 && it.way != Way::SubmitEmpty {
+            firsts.push((Move { class: format!("{} first", it.class), ..it }, is_new));
+        }
+        *seen += 1;
+    }
+    sample.extend(firsts);
+    sample
 }
 
 fn paths_written(outcome: &Outcome) -> Vec<String> {

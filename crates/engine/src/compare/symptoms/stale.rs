@@ -1,0 +1,78 @@
+//! Values that a change replaces on the base, and leaves on the head.
+
+use std::collections::BTreeMap;
+
+use proofrun_drivers::Role;
+
+use super::super::scene::{Scene, Slot};
+use super::super::twin::Both;
+use super::{Symptom, Trial, place_key};
+use crate::sight::{Piece, shapes};
+
+/// Longer text outside a list may be a message, which the head is free to put elsewhere.
+const MOST_WORDS: usize = 3;
+
+impl Trial<'_> {
+    /// Such as a status that stays "Open" under a message that says it was closed.
+    pub(super) fn stale(&self, after @ Both { base, head }: Both<&Scene>) -> Option<Symptom> {
+        let first = self.atlas.page(&base.address).filter(|_| self.have_both_written)?;
+        let now = after.map(Scene::slots);
+        let before =
+            self.before.filter(|it| it.base.page() == base.page() && !self.made.navigates());
+        let before = before.map(|it| it.base.slots());
+        // A message or a heading may take a text's place on one build only. What a new visit brings is stored.
+        let is_value = |old: &str, new: &Piece| {
+            let view = base.view();
+            let is_heading = view.lineage(new.holder).any(|it| view.node(it).role == Role::Heading);
+            label(old).is_some() && label(old) == label(&new.text)
+                || before.is_none() && !is_heading && is_brief(old) && is_brief(&new.text)
+        };
+        let replaced = |(slot, texts): (&Slot, &Vec<String>)| {
+            let varies = |text: &str| first.varies(&slot.1, text) || shapes::has_stamp(text);
+            let is_as_first = |others: Vec<&String>| {
+                others.len() == texts.len()
+                    && texts.iter().zip(others).all(|(it, other)| it == other || varies(it))
+            };
+            let says = |slots: &BTreeMap<Slot, Vec<&Piece>>| {
+                slots
+                    .get(slot)
+                    .is_some_and(|it| is_as_first(it.iter().map(|it| &it.text).collect()))
+            };
+            let is_left = is_as_first(first.slots.head.get(slot)?.iter().collect())
+                && says(&now.head)
+                && before.as_ref().is_none_or(says);
+            let pieces = now.base.get(slot).filter(|it| is_left && it.len() == texts.len())?;
+            let (old, &new) = texts.iter().zip(pieces).find(|(old, new)| {
+                !texts.contains(&new.text)
+                    && !varies(old)
+                    && !shapes::has_stamp(&new.text.replace(&base.own_word, ""))
+                    && (slot.0.is_some() || is_value(old, new))
+            })?;
+            let expectation = match &slot.0 {
+                Some(record) => base.entry_holds(new, record, &new.text),
+                None => base.sight.expectation_of(new, &head.sight),
+            };
+            Some((old.clone(), new, expectation?))
+        };
+        let (old, new, expectation) = first.slots.base.iter().find_map(replaced)?;
+        let [old, text] = [&old, &new.text].map(|it| shapes::first_words(it, 40));
+        Some(Symptom {
+            title: format!("{}, \"{old}\" has not become \"{text}\"", self.subject()),
+            expectations: vec![expectation],
+            watched: self.standstill(new, after),
+            causes: vec![format!("amount {}", place_key(base, new))],
+            may_be_of_rivals: !first.had_second_look()
+                || before.is_none() && self.rivals.have_written_to_page,
+            was_original: first.was_untouched,
+            ..Symptom::default()
+        })
+    }
+}
+
+fn label(text: &str) -> Option<&str> {
+    text.split_once(':').map(|(label, _)| label)
+}
+
+fn is_brief(text: &str) -> bool {
+    text.split(' ').count() <= MOST_WORDS && !text.ends_with(['.', '!'])
+}
