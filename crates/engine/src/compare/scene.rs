@@ -179,13 +179,17 @@ impl Scene {
         self.pieces().iter().filter(is_beside).collect()
     }
 
-    /// That `text` shows beside this piece, whose entry `name` tells from the others.
-    pub(super) fn entry_holds(&self, piece: &Piece, name: &str, text: &str) -> Option<Expectation> {
-        let kind = self.entry_of(piece.holder).and_then(|entry| self.view().kind_of(entry));
+    /// The entry that this piece is in, if the language has a word for its kind.
+    pub(super) fn entry_with(&self, piece: &Piece, name: &str) -> Option<Locator> {
+        let kind = self.view().kind_of(self.entry_of(piece.holder)?)?;
         let contents =
             vec![Content { text: shapes::first_words(name, 60).to_owned(), exact: false }];
-        let entry =
-            kind.map(|kind| Box::new(Locator { kind: Some(kind), contents, ..Locator::default() }));
+        Some(Locator { kind: Some(kind), contents, ..Locator::default() })
+    }
+
+    /// That `text` shows beside this piece, whose entry `name` tells from the others.
+    pub(super) fn entry_holds(&self, piece: &Piece, name: &str, text: &str) -> Option<Expectation> {
+        let entry = self.entry_with(piece, name).map(Box::new);
         let under = Some((Relation::Under, Box::new(Locator::named(name))))
             .filter(|_| self.entry_of(piece.holder).is_some());
         let named = Locator::named(shapes::first_words(text, 60));

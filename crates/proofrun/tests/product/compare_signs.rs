@@ -1,22 +1,32 @@
 //! Bugs that log nothing, each planted by one edit in an app of one file.
 
-use axum::response::Html;
-use axum::routing::get;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use axum::http::StatusCode;
+use axum::response::{Html, Redirect};
+use axum::routing::{get, post};
 
 use crate::{folder_with, outcome};
 
-/// `/store` keeps lines for all visitors.
+/// `/store` keeps lines for all visitors, and `/visits` counts up.
 async fn serve(page: &str, edits: &[(&str, &str)]) -> String {
     let page = edits.iter().fold(page.to_owned(), |page, (old, new)| {
         assert_eq!(page.matches(old).count(), 1, "{old}");
         page.replace(old, new)
     });
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
     let (written, read) = tokio::sync::watch::channel(String::new());
     let store = get(async move || read.borrow().clone())
         .post(async move |line: String| written.send_modify(|all| *all += &format!("{line}\n")));
-    let routes = axum::Router::new().route("/store", store).fallback(async move || Html(page));
+    let visits = Arc::new(AtomicUsize::new(0));
+    let visits = get(async move || visits.fetch_add(1, Ordering::Relaxed).to_string());
+    let routes = axum::Router::new().route("/store", store).route("/visits", visits);
+    listen(routes.fallback(async move || Html(page))).await
+}
+
+async fn listen(routes: axum::Router) -> String {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
     tokio::spawn(axum::serve(listener, routes).into_future());
     url
 }
@@ -26,9 +36,12 @@ async fn assert_finds(page: &str, edits: &[(&str, &str)], expected: &[&str]) {
 }
 
 async fn titles_of_findings(page: &str, edits: &[(&str, &str)]) -> Vec<String> {
-    let (base, head, folder) = (serve(page, &[]).await, serve(page, edits).await, folder_with(&[]));
-    let arguments =
-        ["compare", "--base-url", &base, "--url", &head, "--interact", "--budget", "600"];
+    titles_between(&serve(page, &[]).await, &serve(page, edits).await).await
+}
+
+async fn titles_between(base: &str, head: &str) -> Vec<String> {
+    let folder = folder_with(&[]);
+    let arguments = ["compare", "--base-url", base, "--url", head, "--interact", "--budget", "600"];
     let (_, text, results) = outcome(folder.path(), &arguments).await;
     println!("{text}");
     let findings = results["findings"].as_array().unwrap().iter();
@@ -216,6 +229,19 @@ async fn a_covered_control_is_found_though_its_one_press_has_changed_the_base() 
 }
 
 #[tokio::test]
+async fn a_sort_that_is_ignored_is_found_beside_a_random_pick() {
+    let page = r#"<p>Try <a href="/"></a></p><button onclick="draw(names.toSorted())">Sort</button><ul></ul>
+        <script>const names = ["Pear", "Fig", "Plum", "Lime", "Apple"];
+        const draw = (all) => {
+          document.querySelector("ul").innerHTML = all.map((it) => `<li>${it}`).join("");
+          document.links[0].text = names[(localStorage.turn = +(localStorage.turn ?? 0) + 1) % 5];
+        };
+        fetch("/visits").then((it) => it.text()).then((visits) => ((localStorage.turn = visits), draw(names)))</script>"#;
+    let titles = titles_of_findings(page, &[("names.toSorted()", "names")]).await;
+    assert_eq!(titles, ["\"Sort\" on / no longer does anything"]);
+}
+
+#[tokio::test]
 async fn a_login_that_comes_filled_is_sent_as_it_is() {
     let page = r#"<form><label>Email <input type="email" value="demo@example.org"></label>
         <label>Password <input type="password" value="demo"></label><button>Sign in</button></form>
@@ -243,4 +269,18 @@ async fn a_heading_that_stays_and_a_limit_that_equals_a_sum_are_no_findings() {
         <button onclick="fetch('/store', { method: 'POST' }).then(thank)">Call me</button>
         <script>const thank = () => (document.querySelector("h2").textContent = "Thank you")</script>"#;
     assert_finds(page, &[("\"h2\"", "\"output\""), ("over $50", "over $60")], &[]).await;
+}
+
+#[tokio::test]
+async fn a_form_that_leads_to_a_failing_page_is_one_finding_with_that_page() {
+    let app = async |status: StatusCode| {
+        let home = r#"<a href="/members/1">Ada</a><form method="post" action="/join"><button>Join</button></form>"#;
+        let routes = axum::Router::new()
+            .route("/", get(async move || Html(home)))
+            .route("/join", post(async || Redirect::to("/members/2")))
+            .route("/members/{id}", get(async move || (status, Html("<h1>A member</h1>"))));
+        listen(routes).await
+    };
+    let (base, head) = (app(StatusCode::OK).await, app(StatusCode::INTERNAL_SERVER_ERROR).await);
+    assert_eq!(titles_between(&base, &head).await, ["/members/1 gets status 500"]);
 }

@@ -108,6 +108,11 @@ impl Trial<'_> {
                 }
                 _ => format!("{}, {} {} gets {answer}", self.subject(), request.method, url.path()),
             };
+            // A form that was taken may lead on to a page that fails by itself.
+            let led_to = head
+                .scene
+                .as_ref()
+                .filter(|it| request.kind == RequestKind::Document && it.page_shape() != shape);
             Symptom {
                 title,
                 expectations: [Some(url.path().to_owned()), None]
@@ -119,6 +124,7 @@ impl Trial<'_> {
                     call_key(request, &url)
                 }]
                 .into_iter()
+                .chain(led_to.map(|it| format!("GET {}", it.page_shape())))
                 .chain(url.path().ends_with(".css").then(|| "styles".to_owned()))
                 .chain(
                     head.scene

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use proofrun_spec::step::{Expectation, Locator};
+use proofrun_spec::step::{Expectation, Kind, Locator};
 
 use super::super::frontier::Tier;
 use super::super::moves::Way;
@@ -290,10 +290,23 @@ impl Trial<'_> {
             place(base[second]).is_some_and(|it| Some(it) < place(base[first]))
         });
         let (first, second) = swapped.max_by_key(|(first, second)| second - first)?;
-        Some(Expectation::Order {
-            first: Locator::named(base[first]),
-            second: Locator::named(base[second]),
-        })
+        let [first, second] = [first, second].map(|it| self.listing_of(after.base, base[it]));
+        Some(Expectation::Order { first, second })
+    }
+
+    /// A record's name alone may also be that of a random pick elsewhere on the page.
+    fn listing_of(&self, scene: &Scene, record: &str) -> Locator {
+        let first = self.atlas.page(&scene.address);
+        let is_pick = |it: &Piece| first.is_some_and(|page| page.is_random(it));
+        let piece = scene.pieces().iter().find(|it| it.text == record && !is_pick(it));
+        let has_picks = scene.pieces().iter().any(is_pick);
+        let entry = piece.filter(|_| has_picks).and_then(|it| {
+            let view = scene.view();
+            let is_heading = view.lineage(it.holder).any(|it| view.is_kind(it, Kind::Heading));
+            let heading = Locator { kind: Some(Kind::Heading), ..Locator::named(record) };
+            is_heading.then_some(heading).or_else(|| scene.entry_with(it, record))
+        });
+        entry.unwrap_or_else(|| Locator::named(record))
     }
 
     pub(super) fn in_order<'s>(&self, scene: &'s Scene) -> Vec<&'s str> {

@@ -11,7 +11,7 @@ use tokio::time::sleep;
 use super::{Walk, part_of};
 use crate::compare::Write;
 use crate::compare::confirming::Suspicion;
-use crate::compare::moves::Move;
+use crate::compare::moves::{Move, Way};
 use crate::compare::scene::Scene;
 use crate::compare::symptoms::{Rivals, Symptom, Trial};
 use crate::compare::twin::{Both, Outcome};
@@ -35,7 +35,12 @@ impl Walk<'_> {
         let is_doubtful =
             !first.is_certain && self.is_news(&first) && outcomes.head.obstacle.is_none();
         // A write that is under way may show already, and is known once its turn ends.
-        drop(self.turn_if(made.navigates()).await);
+        let turn = self.turn_if(made.navigates()).await;
+        if is_doubtful && made.way == Way::Visit && self.was_overtaken() {
+            self.writes_before_move = self.explorer.known().writes.len();
+            *outcomes = self.twin.make(&made.steps).await;
+        }
+        drop(turn);
         let symptoms = match is_doubtful {
             true => self.lasting_symptoms(made, outcomes, first.title).await,
             false => self.symptoms(made, outcomes),
@@ -51,7 +56,8 @@ impl Walk<'_> {
             let is_news = self.is_news(&symptom);
             self.explorer.known().causes.extend(symptom.causes.clone());
             if is_news {
-                let is_first = self.is_first_to_write(&symptom);
+                let may_be_race = !symptom.is_certain && made.navigates() && self.was_overtaken();
+                let is_first = self.is_first_to_write(&symptom) && !may_be_race;
                 let rival_writes = self.writes_that_may_explain(&symptom, outcomes);
                 let mut suspicion =
                     Suspicion::of(symptom, &self.route, is_first, &mut self.twin).await;
@@ -212,6 +218,12 @@ impl Walk<'_> {
         !known.writes.is_empty() && scene.is_some_and(|it| known.atlas.has_untouched(&it.address))
     }
 
+    /// Whether one build may have answered this move before another walk's write, and one after it.
+    fn was_overtaken(&self) -> bool {
+        let writes = &self.explorer.known().writes;
+        writes[self.writes_before_move..].iter().any(|it| it.walk != self.number)
+    }
+
     /// What other walks have written since this one's page was drawn.
     fn unseen<'w>(&self, writes: &'w [Write]) -> impl Iterator<Item = &'w Write> {
         writes[self.writes_seen..].iter().filter(|it| it.walk != self.number)
@@ -238,8 +250,8 @@ impl Walk<'_> {
         }
         let scope = |path: &str| if has_amount { part_of(path) } else { path.to_owned() };
         let (own, others): (Vec<_>, Vec<_>) = writes.iter().partition(|it| it.walk == self.number);
-        !own.is_empty()
-            && !own.iter().any(|own| others.iter().any(|it| scope(&it.path) == scope(&own.path)))
+        let is_shared = |own: &&Write| others.iter().any(|it| scope(&it.path) == scope(&own.path));
+        !own.is_empty() && !own.iter().any(is_shared)
     }
 }
 

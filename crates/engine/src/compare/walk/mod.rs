@@ -50,6 +50,8 @@ pub(super) struct Walk<'a> {
     was_clean: bool,
     /// How many writes there had been when its page was last loaded or changed.
     writes_seen: usize,
+    /// How many there had been when the move in hand began.
+    writes_before_move: usize,
 }
 
 impl<'a> Walk<'a> {
@@ -75,6 +77,7 @@ impl<'a> Walk<'a> {
             is_spent: false,
             was_clean: true,
             writes_seen: 0,
+            writes_before_move: 0,
         })
     }
 
@@ -224,10 +227,10 @@ impl<'a> Walk<'a> {
         }
         let turn =
             self.turn_if(matches!(chosen.way, Way::Submit | Way::Press) && !chosen.is_tab).await;
-        let writes_seen = self.explorer.known().writes.len();
+        self.writes_before_move = self.explorer.known().writes.len();
         let outcomes = self.twin.make(&steps).await;
         self.take_in(chosen, outcomes, turn).await;
-        self.writes_seen = writes_seen;
+        self.writes_seen = self.writes_before_move;
         Some(())
     }
 
