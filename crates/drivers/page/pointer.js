@@ -23,7 +23,8 @@ const scrollAttempts = new WeakMap();
 /** The page hears of scrolling only with the next frame. */
 let hasScrolled = false;
 
-/** @type {{ element: Element, landed?: boolean, isRight?: boolean } | undefined} */
+/** @typedef {{ element: Element, landed?: boolean, isRight?: boolean }} Press */
+/** @type {Press | undefined} */
 let press;
 
 /** @param {number} number @returns {Promise<Aim>} */
@@ -334,7 +335,7 @@ function expectPress(number, isTouch) {
   return true;
 }
 
-/** @param {typeof press} expected @returns {void} */
+/** @param {Press} expected @returns {void} */
 function armGuard(expected) {
   press = expected;
   for (const type of PRESS_EVENTS) addEventListener(type, guardPress, true);
