@@ -35,6 +35,8 @@ pub(crate) struct SignedIn {
     browser: Option<SavedState>,
     caller: Caller,
     remembered: BTreeMap<String, String>,
+    /// The page on which the login has ended.
+    pub last_url: Option<String>,
     /// Each scenario rests on what a model has done in the login.
     pub assistance: Vec<Assistance>,
 }
@@ -118,14 +120,16 @@ impl<'a> Stage<'a> {
         self,
         assistance: Vec<Assistance>,
     ) -> Result<SignedIn, Stop> {
-        let mut browser = None;
+        let (mut browser, mut last_url) = (None, None);
         if let Some(player) = &self.player {
+            last_url = player.session.page().ok().map(|page| page.url);
             browser = Some(in_time(player.session.save_state()).await?);
         }
         Ok(SignedIn {
             browser,
             caller: self.caller.signed_in(),
             remembered: self.variables.set,
+            last_url,
             assistance,
         })
     }

@@ -11,7 +11,7 @@ use tokio::time::{Instant, timeout};
 use url::Url;
 
 use super::moves::Move;
-use super::scene::{Scene, TYPED};
+use super::scene::{Scene, TYPED, address_in, page_of};
 use crate::player::Stop;
 use crate::run::Run;
 use crate::sight::shapes;
@@ -62,6 +62,12 @@ impl<'a> Site<'a> {
     pub(super) fn opening(&self) -> Move {
         let is_root = self.url().path() == "/" && self.url().query().is_none();
         Move::visit(if is_root { "/" } else { "./" })
+    }
+
+    /// The first page may have no link to where the login leads. A query there may be good only once.
+    pub(super) fn page_after_login(&self) -> Option<String> {
+        let url = Url::parse(self.signed_in.last_url.as_ref()?).ok()?;
+        Some(page_of(&address_in(self.url(), &url)?).to_owned())
     }
 
     pub(super) fn url(&self) -> &Url {

@@ -36,13 +36,14 @@ async fn assert_finds(page: &str, edits: &[(&str, &str)], expected: &[&str]) {
 }
 
 async fn titles_of_findings(page: &str, edits: &[(&str, &str)]) -> Vec<String> {
-    titles_between(&serve(page, &[]).await, &serve(page, edits).await).await
+    titles_between(&serve(page, &[]).await, &serve(page, edits).await, &[]).await
 }
 
-async fn titles_between(base: &str, head: &str) -> Vec<String> {
-    let folder = folder_with(&[]);
+async fn titles_between(base: &str, head: &str, options: &[&str]) -> Vec<String> {
+    let folder =
+        folder_with(&[("qa/flows/enter.md", "# Enter\n- Go to /desk\n- Expect \"Desk\"\n")]);
     let arguments = ["compare", "--base-url", base, "--url", head, "--interact", "--budget", "600"];
-    let (_, text, results) = outcome(folder.path(), &arguments).await;
+    let (_, text, results) = outcome(folder.path(), &[&arguments, options].concat()).await;
     println!("{text}");
     let findings = results["findings"].as_array().unwrap().iter();
     let mut titles: Vec<_> = findings.map(|it| it["title"].as_str().unwrap().to_owned()).collect();
@@ -282,5 +283,15 @@ async fn a_form_that_leads_to_a_failing_page_is_one_finding_with_that_page() {
         listen(routes).await
     };
     let (base, head) = (app(StatusCode::OK).await, app(StatusCode::INTERNAL_SERVER_ERROR).await);
-    assert_eq!(titles_between(&base, &head).await, ["/members/1 gets status 500"]);
+    assert_eq!(titles_between(&base, &head, &[]).await, ["/members/1 gets status 500"]);
+}
+
+#[tokio::test]
+async fn the_page_on_which_a_login_ends_is_explored_though_no_link_leads_there() {
+    let page = r#"<main>Welcome</main><script>if (location.pathname === "/desk")
+        document.body.innerHTML = `<h1>Desk</h1><button onclick="this.after('Sixteen letters')">Count</button>`</script>"#;
+    let (base, head) = (serve(page, &[]).await, serve(page, &[("this.after(", "String(")]).await);
+    assert!(titles_between(&base, &head, &[]).await.is_empty());
+    let titles = titles_between(&base, &head, &["--login", "Enter"]).await;
+    assert_eq!(titles, ["\"Count\" on /desk no longer does anything"]);
 }

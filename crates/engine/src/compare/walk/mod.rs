@@ -109,6 +109,10 @@ impl<'a> Walk<'a> {
             ));
         }
         explorer.known().frontier.note_made(&first);
+        let landing = explorer.sites.each(Site::page_after_login);
+        if let Some(page) = landing.base.as_ref().filter(|_| landing.agree()) {
+            explorer.known().frontier.add(&walk.route, &Move::visit(page));
+        }
         walk.take_in(&first, outcomes, None).await;
         Ok(())
     }
