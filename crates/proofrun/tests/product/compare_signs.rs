@@ -9,7 +9,7 @@ use axum::routing::{get, post};
 
 use crate::{folder_with, outcome};
 
-/// `/store` keeps lines for all visitors, and `/visits` counts up.
+/// `/store` keeps lines for all visitors, and `/turn` counts up.
 async fn serve(page: &str, edits: &[(&str, &str)]) -> String {
     let page = edits.iter().fold(page.to_owned(), |page, (old, new)| {
         assert_eq!(page.matches(old).count(), 1, "{old}");
@@ -20,7 +20,7 @@ async fn serve(page: &str, edits: &[(&str, &str)]) -> String {
         .post(async move |line: String| written.send_modify(|all| *all += &format!("{line}\n")));
     let visits = Arc::new(AtomicUsize::new(0));
     let visits = get(async move || visits.fetch_add(1, Ordering::Relaxed).to_string());
-    let routes = axum::Router::new().route("/store", store).route("/visits", visits);
+    let routes = axum::Router::new().route("/store", store).route("/turn", visits);
     listen(routes.fallback(async move || Html(page))).await
 }
 
@@ -237,7 +237,7 @@ async fn a_sort_that_is_ignored_is_found_beside_a_random_pick() {
           document.querySelector("ul").innerHTML = all.map((it) => `<li>${it}`).join("");
           document.links[0].text = names[(localStorage.turn = +(localStorage.turn ?? 0) + 1) % 5];
         };
-        fetch("/visits").then((it) => it.text()).then((visits) => ((localStorage.turn = visits), draw(names)))</script>"#;
+        fetch("/turn").then((it) => it.text()).then((visits) => ((localStorage.turn = visits), draw(names)))</script>"#;
     let titles = titles_of_findings(page, &[("names.toSorted()", "names")]).await;
     assert_eq!(titles, ["\"Sort\" on / no longer does anything"]);
 }
