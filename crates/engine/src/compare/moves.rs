@@ -21,6 +21,10 @@ static DESTRUCTIVE: LazyLock<Regex> = LazyLock::new(|| {
         r"|disable|unsubscribe|leave|cancel \w+|close account)\b|^[×✕✖x🗑]",
     ))
 });
+/// It uses up a basket, whose own controls should be tried first.
+static ORDERING: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?i)\b((place|confirm|complete|submit) (\w+ )?(order|purchase)|pay|buy)\b")
+});
 static LEAVING: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\b(log|sign)[ _-]?(out|off)\b"));
 static SEARCHING: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)^$|search|find|filter|apply|\bgo\b"));
@@ -346,7 +350,8 @@ impl Offer<'_> {
         if filling.has_password && self.is_signed_in {
             return Vec::new();
         }
-        let tier = if filling.is_edit { Tier::Edit } else { draft.tier };
+        let tier =
+            if filling.is_edit || ORDERING.is_match(&pair.name) { Tier::Edit } else { draft.tier };
         let empty = Move {
             way: Way::SubmitEmpty,
             class: format!("{} empty", draft.class),

@@ -116,8 +116,8 @@ impl Trial<'_> {
         );
         expectations.extend(self.first_out_of_order(after));
         let watched = counted
-            .first()
-            .and_then(|it| self.standstill(it, after))
+            .iter()
+            .find_map(|it| self.standstill(it, after))
             .filter(|_| expectations.is_empty());
         expectations.extend(of(counted).filter(|_| self.starts_as_new(&before.base)));
         let title = format!("{} on {} no longer does anything", self.made.name, before.base.page());
