@@ -299,7 +299,6 @@ async fn the_page_on_which_a_login_ends_is_explored_though_no_link_leads_there()
 #[tokio::test]
 async fn a_shared_basket_s_buttons_are_judged_by_a_total_that_should_move() {
     let page = r#"<table><tr><td>Teapot<td><button onclick="tell('more')">More</button> <i></i></table><p></p>
-        <form onsubmit="tell('more'); return false"><input aria-label="Gift tag"><button>Add a gift</button></form>
         <script>const draw = async () => {
           const count = (await (await fetch("/store")).text()).split("more").length;
           document.querySelector("i").textContent = count;
@@ -308,5 +307,9 @@ async fn a_shared_basket_s_buttons_are_judged_by_a_total_that_should_move() {
         const tell = (body) => fetch("/store", { method: "POST", body }).then(draw);
         draw()</script>"#;
     let edits = [("onclick=\"tell('more')", "onclick=\"tell('less')")];
-    assert_finds(page, &edits, &["\"More\" on / no longer does anything"]).await;
+    let (base, head) = (serve(page, &[]).await, serve(page, &edits).await);
+    let folder = folder_with(&[]);
+    let arguments = ["compare", "--base-url", &base, "--url", &head, "--interact"];
+    let (_, text, _) = outcome(folder.path(), &arguments).await;
+    assert!(text.contains("Expect \"Total\" not to say"), "{text}");
 }
