@@ -114,6 +114,10 @@ impl Scene {
         is_in_frame(self.view(), element)
     }
 
+    pub(super) fn is_in_heading(&self, piece: &Piece) -> bool {
+        self.view().lineage(piece.holder).any(|outer| self.view().node(outer).role == Role::Heading)
+    }
+
     /// Neither the name of a control nor a part of the frame. A link in a list is content all the same.
     pub(super) fn is_content(&self, piece: &Piece) -> bool {
         let view = self.view();

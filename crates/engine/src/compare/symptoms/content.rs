@@ -103,8 +103,7 @@ impl Trial<'_> {
             .filter(|it| is_lasting(head, it))
             .collect();
         let is_heading = |scene: &Scene, it: &Piece| {
-            scene.view().lineage(it.holder).any(|it| scene.view().node(it).role == Role::Heading)
-                && scene.entry_of(it.holder).is_none()
+            scene.is_in_heading(it) && scene.entry_of(it.holder).is_none()
         };
         let has_placeholder = gained.iter().any(|it| is_placeholder(&it.text))
             && !lost.iter().any(|it| is_placeholder(&it.text));
@@ -231,9 +230,7 @@ fn is_left_empty(Both { base, head }: Both<&Scene>, record: &Piece) -> bool {
         .rev()
         .find(|&it| base.view().node(it).role == Role::Heading && base.entry_of(it).is_none());
     let has_bare_heading = heading.is_some_and(|heading| {
-        let is_heading = |it: &&Piece| {
-            head.view().lineage(it.holder).any(|it| head.view().node(it).role == Role::Heading)
-        };
+        let is_heading = |it: &&Piece| head.is_in_heading(it);
         let mut from = head
             .pieces()
             .iter()

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use proofrun_drivers::{Entry, Role, Tick};
+use proofrun_drivers::{Entry, Tick};
 use proofrun_spec::step::{Action, Command, Expectation, Property, State};
 use regex::Regex;
 
@@ -46,9 +46,7 @@ impl Trial<'_> {
             scene.pieces().iter().filter(is_new).cloned().collect()
         };
         let own_news = news(base, self.before.map(|it| &it.base));
-        let is_heading = |it: &Piece| {
-            head.view().lineage(it.holder).any(|it| head.view().node(it).role == Role::Heading)
-        };
+        let is_heading = |it: &Piece| head.is_in_heading(it);
         let piece = news(head, self.before.map(|it| &it.head)).into_iter().find(|it| {
             is_complaint(it)
                 && !base.has(&it.text)

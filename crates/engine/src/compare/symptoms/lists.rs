@@ -301,10 +301,8 @@ impl Trial<'_> {
         let piece = scene.pieces().iter().find(|it| it.text == record && !is_pick(it));
         let has_picks = scene.pieces().iter().any(is_pick);
         let entry = piece.filter(|_| has_picks).and_then(|it| {
-            let view = scene.view();
-            let is_heading = view.lineage(it.holder).any(|it| view.is_kind(it, Kind::Heading));
             let heading = Locator { kind: Some(Kind::Heading), ..Locator::named(record) };
-            is_heading.then_some(heading).or_else(|| scene.entry_with(it, record))
+            scene.is_in_heading(it).then_some(heading).or_else(|| scene.entry_with(it, record))
         });
         entry.unwrap_or_else(|| Locator::named(record))
     }

@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use proofrun_drivers::Role;
-
 use super::super::scene::{Scene, Slot};
 use super::super::twin::Both;
 use super::{Symptom, Trial, place_key};
@@ -22,10 +20,11 @@ impl Trial<'_> {
         let before = before.map(|it| it.base.slots());
         // A message or a heading may take a text's place on one build only. What a new visit brings is stored.
         let is_value = |old: &str, new: &Piece| {
-            let view = base.view();
-            let is_heading = view.lineage(new.holder).any(|it| view.node(it).role == Role::Heading);
             label(old).is_some() && label(old) == label(&new.text)
-                || before.is_none() && !is_heading && is_brief(old) && is_brief(&new.text)
+                || before.is_none()
+                    && !base.is_in_heading(new)
+                    && is_brief(old)
+                    && is_brief(&new.text)
         };
         let replaced = |(slot, texts): (&Slot, &Vec<String>)| {
             let varies = |text: &str| first.varies(&slot.1, text) || shapes::has_stamp(text);
