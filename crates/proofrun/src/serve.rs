@@ -52,6 +52,9 @@ struct Arguments {
     /// An API key with every scope
     #[arg(long, env = "PROOFRUN_ADMIN_KEY", value_name = "KEY", hide_env_values = true)]
     admin_key: Option<String>,
+    /// The most calls in a minute for one key or sign-in; 0 is no limit [default: 6000]
+    #[arg(long, env = "PROOFRUN_MAX_CALLS", value_name = "N")]
+    max_calls: Option<String>,
     /// The key that /metrics asks for [default: none]
     #[arg(long, env = "PROOFRUN_METRICS_KEY", value_name = "KEY", hide_env_values = true)]
     metrics_key: Option<String>,
@@ -225,6 +228,8 @@ impl Arguments {
         };
         Ok(Policy {
             most_triggered_runs: most_runs.map_or(usual.most_triggered_runs, NonZeroUsize::get),
+            most_calls: from_zero("PROOFRUN_MAX_CALLS", &self.max_calls)?
+                .map_or(usual.most_calls, NonZeroU32::new),
             preview_wait: seconds("PROOFRUN_PREVIEW_WAIT", &self.preview_wait, usual.preview_wait)?,
             worker_wait: seconds("PROOFRUN_WORKER_WAIT", &self.worker_wait, usual.worker_wait)?,
             turn: self.limits.budget()?,

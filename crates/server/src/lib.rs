@@ -55,6 +55,7 @@ struct Services {
     policy: Policy,
     admin_key_hash: Option<String>,
     metrics_key_hash: Option<String>,
+    call_rate: accounts::CallRate,
     metrics: Metrics,
     vault: Vault,
     sweep_now: Notify,

@@ -129,6 +129,7 @@ impl Services {
             policy: settings.policy,
             admin_key_hash: settings.admin_key.map(hash_of),
             metrics_key_hash: settings.metrics_key.map(hash_of),
+            call_rate: crate::accounts::CallRate::new(settings.policy.most_calls),
             metrics: Metrics::default(),
             sweep_now: Default::default(),
             workers: Semaphore::new(settings.workers.get()),

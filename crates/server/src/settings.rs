@@ -1,6 +1,6 @@
 //! What an operator decides.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -97,6 +97,8 @@ pub struct Credentials {
 pub struct Policy {
     /// The most runs that a push, the merge queue or a button may start.
     pub most_triggered_runs: usize,
+    /// In a minute, for one key or one sign-in. With none, there is no limit.
+    pub most_calls: Option<NonZeroU32>,
     /// The longest that a preview is waited for.
     pub preview_wait: Duration,
     /// For one review, or one turn of a conversation. It has the model's prices.
@@ -118,6 +120,7 @@ impl Default for Policy {
     fn default() -> Self {
         Self {
             most_triggered_runs: 100,
+            most_calls: NonZeroU32::new(6_000),
             preview_wait: Duration::from_secs(20 * 60),
             turn: proofrun_agent::Budget::default(),
             guest_reviews: 20,

@@ -261,3 +261,21 @@ async fn errors_are_json_and_name_the_field() {
     assert_eq!(talk.admin("GET /requests", NOTHING).await["requests"], json!([]));
     talk.end().await;
 }
+
+#[tokio::test]
+async fn a_key_past_its_calls_is_told_to_wait_and_holds_up_no_other() {
+    let talk = Conversation::start_with(&[("PROOFRUN_MAX_CALLS", "3")]).await;
+    let made = talk.admin("POST /keys", json!({ "name": "loop", "scopes": ["runs:write"] })).await;
+    let key = made["key"].as_str().unwrap();
+    for _ in 0..3 {
+        assert_eq!(talk.api(key, "POST /requests", json!({})).await.0, 422);
+    }
+    let smoke = for_shop(json!({ "request": "test Smoke on staging" }));
+    let refused = talk.call(key, "POST /requests", smoke).send().await.unwrap();
+    assert_eq!(refused.status(), 429);
+    let wait: u64 = refused.headers()["retry-after"].to_str().unwrap().parse().unwrap();
+    assert!((1..=60).contains(&wait), "{wait}");
+    assert_says!(refused.text().await.unwrap(), "3 calls a minute", "PROOFRUN_MAX_CALLS");
+    assert_eq!(talk.admin("GET /requests", NOTHING).await["requests"], json!([]));
+    talk.end().await;
+}

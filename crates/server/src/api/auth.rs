@@ -56,12 +56,20 @@ pub(crate) async fn caller_with_key(
     services: &Arc<Services>,
     headers: &HeaderMap,
 ) -> Result<Caller, Problem> {
-    let refuse = |error| Problem::new(StatusCode::UNAUTHORIZED, error).about("Authorization");
     let given =
         key_in(headers).ok_or_else(|| refuse("Send a key, as `Authorization: Bearer KEY`."))?;
     // Comparing hashes takes a time that says nothing about the key.
-    let (hash, services) = (ids::hash(given), services.clone());
-    if services.admin_key_hash.as_ref() == Some(&hash) {
+    let hash = ids::hash(given);
+    let caller = holder_of(services.clone(), given, &hash).await?;
+    services.call_rate.admit(&hash).map(|()| caller)
+}
+
+fn refuse(error: &str) -> Problem {
+    Problem::new(StatusCode::UNAUTHORIZED, error).about("Authorization")
+}
+
+async fn holder_of(services: Arc<Services>, given: &str, hash: &str) -> Result<Caller, Problem> {
+    if services.admin_key_hash.as_deref() == Some(hash) {
         let actor = Actor::Key {
             name: "admin".to_owned(),
             project: None,
@@ -75,7 +83,7 @@ pub(crate) async fn caller_with_key(
             scopes: Role::Administrator.scopes(),
         });
     }
-    let Some(key) = services.store.key_with_hash(&hash).await? else {
+    let Some(key) = services.store.key_with_hash(hash).await? else {
         return agent_with(services, given).await?.map_err(refuse);
     };
     services.store.note_use(&key).await?;

@@ -142,7 +142,7 @@ fn complete(document: &mut openapi::OpenApi) {
     let scheme = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document.components.get_or_insert_default().add_security_scheme("key", scheme);
     let content = openapi::Content::new(Some(openapi::Ref::from_schema_name("Problem")));
-    let description = "401: no key, or a wrong one. 402: the budget is used up. 403: a missing scope, or another project. 404: no such thing. 400 or 422: bad input. 503: GitHub or the database is unavailable.";
+    let description = "401: no key, or a wrong one. 402: the budget is used up. 403: a missing scope, or another project. 404: no such thing. 400 or 422: bad input. 429: too many calls, until `Retry-After` has passed. 503: GitHub or the database is unavailable.";
     let problem = openapi::ResponseBuilder::new()
         .description(description)
         .content("application/json", content)

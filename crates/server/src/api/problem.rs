@@ -1,6 +1,6 @@
 //! Why something was not done. The API gives it as JSON, and the dashboard shows it.
 
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use serde::Serialize;
@@ -14,11 +14,14 @@ pub(crate) struct Problem {
     pub error: String,
     /// The field, parameter or header at fault, where there is one.
     pub field: Option<String>,
+    /// In seconds.
+    #[serde(skip)]
+    pub retry_after: Option<u64>,
 }
 
 impl Problem {
     pub(crate) fn new(status: StatusCode, error: impl Into<String>) -> Self {
-        Self { status, error: error.into(), field: None }
+        Self { status, error: error.into(), field: None, retry_after: None }
     }
 
     pub(crate) fn invalid(field: &str, error: impl Into<String>) -> Self {
@@ -39,6 +42,10 @@ impl Problem {
 
     pub(crate) fn about(self, field: &str) -> Self {
         Self { field: Some(field.to_owned()), ..self }
+    }
+
+    pub(crate) fn wait_header(&self) -> Option<[(HeaderName, u64); 1]> {
+        self.retry_after.map(|seconds| [(header::RETRY_AFTER, seconds)])
     }
 }
 
@@ -70,6 +77,7 @@ impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let challenge = (self.status == StatusCode::UNAUTHORIZED)
             .then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
-        (self.status, challenge, Extension(self.clone()), Json(self)).into_response()
+        (self.status, challenge, self.wait_header(), Extension(self.clone()), Json(self))
+            .into_response()
     }
 }

@@ -31,6 +31,7 @@ pub(super) async fn admit(
             )),
         };
     };
+    services.call_rate.admit(&session.hash)?;
     let mut visit = Visit::of(&services, session, &head.uri).await?;
     if !head.method.is_safe()
         && let Err(problem) = take_form(&mut visit, &head.headers, body).await

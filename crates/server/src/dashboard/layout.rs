@@ -88,7 +88,8 @@ pub(super) fn problem(services: &Services, visit: Option<&Visit>, problem: &Prob
         StatusCode::SERVICE_UNAVAILABLE => "Unavailable for now",
         _ => "That did not work",
     };
-    page(services, visit, problem.status, heading, &Refusal { heading, problem })
+    let shown = page(services, visit, problem.status, heading, &Refusal { heading, problem })?;
+    Ok((problem.wait_header(), shown).into_response())
 }
 
 /// Shows a problem as a page, unless a script has asked, and adds the headers that a route has not set itself.

@@ -20,12 +20,11 @@ pub(crate) async fn compare_with_servers(
     Services { store, evidence, vault, .. }: &Services,
     role: Role,
 ) -> Result<()> {
-    let proof = store.key_proof().await?;
     let has_their_key = is_servers_key(store, vault).await?;
     if role == Role::Worker {
         ensure!(has_their_key, OTHER_KEY);
         ensure!(
-            proof.is_none()
+            store.key_proof().await?.is_none()
                 || !matches!(timeout(PATIENCE, evidence.has_mark()).await, Ok(Ok(false))),
             "this worker keeps evidence where no server looks; give all the same PROOFRUN_EVIDENCE_URL"
         );
