@@ -33,6 +33,12 @@ pub(super) struct Page {
     /// The fields that the builds fill differently to begin with.
     pub unlike_fields: HashSet<String>,
     pub record_count: Both<usize>,
+    /// The base's records that the head did not show.
+    unshared_records: Vec<Piece>,
+    /// The head showed the others in another order.
+    is_reordered: bool,
+    /// It has listed more on one build since a write parted their data.
+    pub has_drifted: bool,
     /// It has the same address on both.
     pub is_shared: bool,
     /// It was seen before any walk had written.
@@ -76,6 +82,12 @@ impl Page {
             || self.variation.numbers.contains(place) && text.contains(char::is_numeric)
     }
 
+    /// Whether a record that the head does not show here may be on another page of its list.
+    pub(super) fn is_cut_otherwise(&self, scenes: Both<&Scene>) -> bool {
+        self.unshared_records.iter().any(|it| !self.is_random(it))
+            || scenes.head.has_pager() && (self.is_reordered || !scenes.base.has_pager())
+    }
+
     pub(super) fn had_second_look(&self) -> bool {
         self.variation.was_looked_for
     }
@@ -96,6 +108,11 @@ impl Atlas {
 
     pub(super) fn has_untouched(&self, address: &str) -> bool {
         self.pages.get(address).is_some_and(|page| page.was_untouched)
+    }
+
+    /// Whether the base showed this text there before any walk had written.
+    pub(super) fn had_at_first(&self, address: &str, text: &str) -> bool {
+        self.has_untouched(address) && self.pages[address].pieces.base.iter().any(|it| it.1 == text)
     }
 
     pub(super) fn addresses(&self) -> impl Iterator<Item = (&String, &Page)> {
@@ -159,6 +176,14 @@ impl Atlas {
         !scenes.each(listed).agree()
     }
 
+    /// For a page that has been opened after a write parted the builds' data.
+    pub(super) fn note_drift(&mut self, scenes: Both<&Scene>) {
+        if let Some(page) = self.pages.get_mut(&scenes.base.address) {
+            page.has_drifted |=
+                page.record_count.agree() && !scenes.each(|it| it.records().len()).agree();
+        }
+    }
+
     /// For scenes that a fresh session has reached by links alone. `is_untouched` says that no walk has written yet.
     pub(super) fn add(&mut self, scenes: &Both<Scene>, controls: &[Pair], is_untouched: bool) {
         let is_first = !self.has(&scenes.base.address);
@@ -210,8 +235,13 @@ impl Atlas {
             page.is_shared = scenes.each(|scene| &scene.address).agree();
             let records = scenes.base.records();
             page.record_count = scenes.each(|scene| scene.records().len());
-            let shared = records.into_iter().filter(|piece| scenes.head.has(&piece.text));
-            self.records.extend(shared.map(|piece| piece.text.clone()));
+            let (shared, unshared): (Vec<_>, Vec<_>) =
+                records.into_iter().cloned().partition(|piece| scenes.head.has(&piece.text));
+            let place =
+                |it: &Piece| scenes.head.pieces().iter().position(|own| own.text == it.text);
+            (page.unshared_records, page.is_reordered) =
+                (unshared, !shared.iter().map(place).is_sorted());
+            self.records.extend(shared.into_iter().map(|piece| piece.text));
             page.variation = variation.clone();
         } else if is_untouched {
             variation.note(&scenes.base, &page.pieces.base);

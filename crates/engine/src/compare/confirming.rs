@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use proofrun_spec::findings::Finding;
 use proofrun_spec::results::{Attribution, BaseResult, Platform, ScenarioResult, Status};
-use proofrun_spec::step::{Command, Expectation, Locator, Memory, Property, Step};
+use proofrun_spec::step::{Action, Command, Expectation, Locator, Memory, Property, Step};
 
 use super::moves::Move;
 use super::route::Route;
@@ -27,6 +27,10 @@ pub(super) struct Suspicion {
     pub was_page_whole: bool,
     /// Those that would explain it, if they turn out to have parted the builds.
     pub rival_writes: Vec<usize>,
+    /// Those writes are as likely a cause as this walk's own.
+    pub may_be_rivals_doing: bool,
+    /// The steps that made them, if they are few.
+    pub rivals_steps: Option<Vec<Step>>,
     title: String,
     is_certain: bool,
     is_obstacle: bool,
@@ -71,9 +75,6 @@ impl Suspicion {
                 .into_iter()
                 .chain(legs[first..].iter().flat_map(|leg| leg.steps.clone()))
                 .collect();
-            let is_visit = |step: &Step| {
-                matches!(step.command, Command::Act(proofrun_spec::step::Action::GoTo(_)))
-            };
             // Only the last of several addresses in a row matters.
             way.reverse();
             way.dedup_by(|earlier, later| is_visit(earlier) && is_visit(later));
@@ -111,12 +112,18 @@ impl Suspicion {
             causes: symptom.causes,
             was_page_whole: false,
             rival_writes: Vec::new(),
+            may_be_rivals_doing: false,
+            rivals_steps: None,
             is_certain: symptom.is_certain,
             is_obstacle: symptom.obstacle.is_some(),
             cases,
             first_run,
         }
     }
+}
+
+fn is_visit(step: &Step) -> bool {
+    matches!(step.command, Command::Act(Action::GoTo(_)))
 }
 
 /// A case in which the last `count` steps change what an element says.
@@ -141,7 +148,15 @@ pub(super) async fn confirm(suspicion: &Suspicion, sites: &Both<Site<'_>>) -> Op
     let draft = |steps: &[Step]| Draft::new(&suspicion.title, steps, run);
     let mut is_unrepeatable = true;
     for steps in &suspicion.cases {
-        let Some(draft) = draft(steps) else { continue };
+        let Some(mut draft) = draft(steps) else { continue };
+        // With all that may have brought it about, the case holds whichever did.
+        if suspicion.may_be_rivals_doing && draft.holds_for_anyone(&sites.base).await {
+            let whole = suspicion.rivals_steps.as_ref().map(|it| [&it[..], steps].concat());
+            let Some(whole) = whole.and_then(|it| Draft::new(&suspicion.title, &it, run)) else {
+                continue;
+            };
+            draft = whole;
+        }
         let verdict = draft.try_on(sites, suspicion).await;
         let (refuted, unrepeatable) =
             (matches!(verdict, Verdict::Refuted), matches!(verdict, Verdict::Unrepeatable));
@@ -277,6 +292,16 @@ impl Draft {
             }
         }
         Verdict::Confirmed(Box::new(Both { base, head }))
+    }
+
+    /// Whether a new visitor to its last page finds what it expects. Then its runs cannot show that its own steps bring that about.
+    async fn holds_for_anyone(&self, site: &Site<'_>) -> bool {
+        let [_, .., visit, ending] = &self.steps[..] else { return false };
+        let look = Self::new(&self.title, &[visit.clone(), ending.clone()], site.run);
+        match look.filter(|_| is_visit(visit)) {
+            Some(look) => look.run(site, Some(REPEAT_LIMIT)).await.status == Status::Passed,
+            None => false,
+        }
     }
 
     /// `limit` is for the expectation.

@@ -17,6 +17,8 @@ const MOST_NAMED: usize = 10;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Tier {
     Crawl,
+    /// A list's next page is as in a fresh app only until something has been added.
+    Turn,
     Use,
     /// More of what has been sampled, and forms sent empty.
     Spare,
@@ -82,6 +84,9 @@ impl Frontier {
         match offered.tier {
             Tier::Crawl if made >= SAMPLE => (Tier::Spare, made),
             Tier::Crawl if self.is_crawl_cut => (Tier::Use, made.min(1)),
+            Tier::Use if offered.turns_page && offered.way == Way::Press && made == 0 => {
+                (Tier::Turn, 0)
+            }
             Tier::Use if offered.is_in_list && made >= SAMPLE => (Tier::Spare, made),
             Tier::Use => (Tier::Use, made.min(1)),
             Tier::Edit => (Tier::Use, 1),

@@ -23,6 +23,7 @@ use futures::channel::mpsc;
 use futures::future::BoxFuture;
 use proofrun_spec::RunPlan;
 use proofrun_spec::findings::{Comparison, Finding};
+use proofrun_spec::step::Step;
 use tokio::time::Instant;
 
 use self::atlas::Atlas;
@@ -84,9 +85,13 @@ struct Known {
     busy_walks: usize,
     actions: usize,
     unconfirmed: usize,
-    findings: Vec<Finding>,
-    /// For a finding's title, the writes of other walks that would explain it if they had parted the builds.
-    doubts: Vec<(String, Vec<usize>)>,
+    findings: Vec<Confirmed>,
+}
+
+struct Confirmed {
+    finding: Finding,
+    /// Those of other walks that would explain it, if they turn out to have parted the builds.
+    rival_writes: Vec<usize>,
 }
 
 impl Known {
@@ -96,10 +101,8 @@ impl Known {
 
     /// A write may turn out to have failed only after another walk has seen what follows from that.
     fn drop_explained_findings(&mut self) {
-        let is_explained = |finding: &Finding| {
-            let doubts = self.doubts.iter().filter(|(title, _)| *title == finding.title);
-            doubts.flat_map(|(_, writes)| writes).any(|&it| self.writes[it].has_parted)
-        };
+        let is_explained =
+            |found: &Confirmed| found.rival_writes.iter().any(|&it| self.writes[it].has_parted);
         let explained = self.findings.iter().filter(|it| is_explained(it)).count();
         if explained < self.findings.len() {
             self.findings.retain(|it| !is_explained(it));
@@ -117,6 +120,8 @@ struct Write {
     path: String,
     /// The page from which it was asked.
     page: String,
+    /// The steps by which its walk came to it.
+    way: Vec<Step>,
     walk: usize,
     /// The head has not made the same change.
     has_parted: bool,
@@ -172,7 +177,7 @@ async fn compare_builds(
             known.drop_explained_findings();
             let coverage =
                 known.frontier.coverage(known.atlas.page_count(), known.actions, known.unconfirmed);
-            (known.findings, coverage)
+            (known.findings.into_iter().map(|it| it.finding).collect(), coverage)
         }
         Err(result) => (vec![confirming::failed_login(*result, &runs.head)?], Default::default()),
     };
@@ -192,6 +197,7 @@ impl Explorer<'_> {
             self.walk(Tier::Crawl, WALKS_AT_ONCE, until, &suspicions).await;
             self.known().plan_second_looks();
             self.walk(Tier::Crawl, WALKS_AT_ONCE, until, &suspicions).await;
+            self.walk(Tier::Turn, WALKS_AT_ONCE, until, &suspicions).await;
             Ok::<_, String>(())
         };
         // Nothing is changed or destroyed while a case that may need it is being confirmed.
@@ -255,14 +261,13 @@ impl Explorer<'_> {
             known.causes.retain(|cause| finding.is_some() || !suspicion.causes.contains(cause));
             // Two cases of one name could not be run.
             let is_named = |new: &Finding| {
-                known.findings.iter().any(|it| it.title.to_lowercase() == new.title.to_lowercase())
+                let title = new.title.to_lowercase();
+                known.findings.iter().any(|it| it.finding.title.to_lowercase() == title)
             };
-            let finding = finding.filter(|it| !is_named(it));
-            known.doubts.extend(
-                finding.iter().map(|it| (it.title.clone(), suspicion.rival_writes.clone())),
-            );
-            let may_rest_on_data = !known.writes.is_empty();
-            known.findings.extend(finding.map(|it| Finding { may_rest_on_data, ..it }));
+            if let Some(finding) = finding.filter(|it| !is_named(it)) {
+                let finding = Finding { may_rest_on_data: !known.writes.is_empty(), ..finding };
+                known.findings.push(Confirmed { finding, rival_writes: suspicion.rival_writes });
+            }
         };
         (sender, suspicions.for_each_concurrent(CONFIRMATIONS_AT_ONCE, confirm))
     }

@@ -64,6 +64,7 @@ pub(super) struct Move {
     pub is_like: bool,
     pub is_in_list: bool,
     pub is_tab: bool,
+    pub turns_page: bool,
     /// The record whose entry the control is in.
     pub record: Option<String>,
     pub entered: forms::Entered,
@@ -94,6 +95,7 @@ impl Move {
             is_like: true,
             is_in_list: false,
             is_tab: false,
+            turns_page: false,
             record: None,
             entered: forms::Entered::default(),
         }
@@ -205,6 +207,7 @@ impl Offer<'_> {
             is_like: pair.is_firm,
             is_in_list: scene.entry_of(pair.elements.base).is_some(),
             is_tab: node.role == Role::Tab,
+            turns_page: scene.turns_page(pair.elements.base),
             record: pair.record.clone(),
             entered: forms::Entered::default(),
         };

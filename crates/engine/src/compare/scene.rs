@@ -15,6 +15,11 @@ use crate::view::{Purpose, View};
 /// Stands before `{{unique}}` in all that is typed, so that it is known wherever it shows.
 pub(super) const TYPED: &str = "qa";
 static TYPED_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\bqa[a-z][a-z0-9]{9}\b"));
+static PAGER: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i)^\W*(next|prev(ious)?|older|newer|(load|show) more)( \w+)?\W*$|^[›»>→]+$|^(page )?2$",
+    )
+});
 
 pub(super) struct Scene {
     /// Without the pieces that other walks have brought about.
@@ -164,6 +169,14 @@ impl Scene {
 
     pub(super) fn is_modal(&self) -> bool {
         self.view().snapshot.nodes.iter().any(|node| node.behind_modal)
+    }
+
+    pub(super) fn turns_page(&self, element: usize) -> bool {
+        self.view().node(element).control && PAGER.is_match(self.view().name_of(element))
+    }
+
+    pub(super) fn has_pager(&self) -> bool {
+        self.view().all().any(|it| self.turns_page(it))
     }
 
     pub(super) fn field_count(&self) -> usize {

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
+use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::response::{Html, Redirect};
 use axum::routing::{get, post};
@@ -20,7 +22,10 @@ async fn serve(page: &str, edits: &[(&str, &str)]) -> String {
         .post(async move |line: String| written.send_modify(|all| *all += &format!("{line}\n")));
     let visits = Arc::new(AtomicUsize::new(0));
     let visits = get(async move || visits.fetch_add(1, Ordering::Relaxed).to_string());
-    let routes = axum::Router::new().route("/store", store).route("/turn", visits);
+    let routes = axum::Router::new()
+        .route("/store", store.clone())
+        .route("/store/{part}", store)
+        .route("/turn", visits);
     listen(routes.fallback(async move || Html(page))).await
 }
 
@@ -312,4 +317,88 @@ async fn a_shared_basket_s_buttons_are_judged_by_a_total_that_should_move() {
     let arguments = ["compare", "--base-url", &base, "--url", &head, "--interact"];
     let (_, text, _) = outcome(folder.path(), &arguments).await;
     assert!(text.contains("Expect \"Total\" not to say"), "{text}");
+}
+
+/// Each page has a form that adds to one total. A page waits up to `lag` for another change before it is drawn.
+async fn serve_tally(lag: Duration) -> String {
+    let (added, total) = tokio::sync::watch::channel(0);
+    let show = async move |Path(name): Path<String>| {
+        let mut total = total.clone();
+        if *total.borrow_and_update() > 0 {
+            let _ = tokio::time::timeout(lag, total.changed()).await;
+        }
+        let links =
+            ["tea", "jam", "oil", "rice", "salt"].map(|it| format!("<a href=/{it}>{it}</a>"));
+        let form = format!("<button onclick='add(this)'>Add {name}</button>");
+        Html(format!(
+            "<nav>{}</nav><h1>{name}</h1>{form}<p>Total: ${}.50</p>
+            <script>const add = (it) => fetch('', {{ method: 'POST' }}).then(() => it.after('Added'))</script>",
+            links.join(" "),
+            *total.borrow()
+        ))
+    };
+    let add = async move || added.send_modify(|total| *total += 7);
+    let routes = axum::Router::new().route("/{name}", get(show).post(add));
+    listen(routes.route("/", get(async || Redirect::to("/tea")))).await
+}
+
+#[tokio::test]
+async fn a_page_that_another_walk_s_write_has_overtaken_on_one_build_is_no_symptom() {
+    let base = serve_tally(Duration::ZERO).await;
+    let head = serve_tally(Duration::from_millis(600)).await;
+    let folder = folder_with(&[]);
+    let arguments = ["compare", "--base-url", &base, "--url", &head, "--interact"];
+    let (_, text, results) = outcome(folder.path(), &arguments).await;
+    assert_eq!(results["findings"], serde_json::json!([]), "{text}");
+    assert_eq!(results["explored"]["unconfirmed"], 0, "{text}");
+    assert!(results["explored"]["actions"].as_u64() >= Some(5), "{text}");
+}
+
+#[tokio::test]
+async fn a_record_that_stays_is_found_after_another_walk_has_changed_it() {
+    let edits = [("name, `drop ${name}`", "name, `keep ${name}`")];
+    let expected = ["\"Remove\" on /stock no longer does anything"];
+    assert_finds(include_str!("ledger.html"), &edits, &expected).await;
+}
+
+#[tokio::test]
+async fn a_status_that_stays_is_found_beside_an_amount_that_another_walk_has_moved() {
+    let edits = [(r#""pay", "pay""#, r#""pay", "payment""#)];
+    let expected = ["After \"Pay\", \"Open\" has not become \"Settled\""];
+    assert_finds(include_str!("ledger.html"), &edits, &expected).await;
+}
+
+#[tokio::test]
+async fn an_entry_may_go_to_the_last_page_of_a_list_that_is_in_a_new_order() {
+    let page = include_str!("letters.html").replace(r#"<a href="/settings">Settings</a>"#, "");
+    assert_finds(&page, &[(".reverse()", "")], &[]).await;
+    let lost = [(", ...written]", "]")];
+    assert_finds(&page, &lost, &["On /, what was entered does not show"]).await;
+}
+
+#[tokio::test]
+async fn a_list_s_next_page_is_tried_as_a_fresh_app_has_it() {
+    let edits = [("page++, ", "")];
+    let expected = ["\"Next\" on / no longer does anything"];
+    assert_finds(include_str!("letters.html"), &edits, &expected).await;
+}
+
+#[tokio::test]
+async fn a_setting_that_is_lost_is_one_finding_with_the_list_that_it_shapes() {
+    let edits = [("checked ? 'long'", "checked ? 'lung'")];
+    let expected = ["On /settings, the change to \"Long pages\" is not kept"];
+    assert_finds(include_str!("letters.html"), &edits, &expected).await;
+}
+
+#[tokio::test]
+async fn what_one_walk_has_stored_is_not_put_down_to_another_s_steps() {
+    let page = include_str!("dues.html");
+    let lost = [("'settle', thank", "'lost', thank")];
+    let (base, head) = (serve(page, &[]).await, serve(page, &lost).await);
+    let folder = folder_with(&[]);
+    let arguments = ["compare", "--base-url", &base, "--url", &head, "--interact"];
+    let (_, text, results) = outcome(folder.path(), &arguments).await;
+    let case = results["findings"][0]["case"].as_str().expect(&text);
+    let case = std::fs::read_to_string(folder.path().join(case)).unwrap();
+    crate::conversation::assert_says!(case, "Settle", "Book a visit", "Total due: $15.50");
 }

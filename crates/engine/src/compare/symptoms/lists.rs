@@ -14,7 +14,7 @@ use crate::sight::{Piece, shapes};
 
 impl Trial<'_> {
     /// What was typed is kept on the base and not on the head, or the reverse once it has been taken away.
-    pub(super) fn typed(&self, Both { base, head }: Both<&Scene>) -> Option<Symptom> {
+    pub(super) fn typed(&self, after @ Both { base, head }: Both<&Scene>) -> Option<Symptom> {
         let own = |scene: &'_ Scene| {
             scene.pieces().iter().filter(|it| scene.is_own(it)).cloned().collect::<Vec<_>>()
         };
@@ -29,6 +29,7 @@ impl Trial<'_> {
             && self.atlas.page(&base.address).is_some_and(|page| {
                 let is_old = |it: &Piece| {
                     page.pieces.head.contains(&(it.place.clone(), it.text.clone()))
+                        || base.has(&it.text)
                         || shapes::has_stamp(&it.text)
                         || !shapes::numbers(&it.text).is_empty()
                 };
@@ -47,6 +48,7 @@ impl Trial<'_> {
         let (title, expectation, key) = match (kept, listed(head)) {
             (Some(piece), None)
                 if !is_elsewhere(&piece)
+                    && !(listed(base).is_some() && self.is_cut_otherwise(after))
                     && (own(head).is_empty()
                         || head.emptied_at(&piece.place) > 0
                         || head.records().iter().any(|it| it.place == piece.place)) =>
@@ -135,7 +137,8 @@ impl Trial<'_> {
             .before
             .filter(|_| is_same_page)
             .is_none_or(|it| it.each(|scene| scene.records().len()).agree())
-            && self.atlas.page(base.page()).is_none_or(|page| page.record_count.agree());
+            && self.atlas.page(base.page()).is_none_or(|page| page.record_count.agree())
+            && !self.is_cut_otherwise(after);
         let has_come_back = self.made.way == Way::Visit
             && !self.is_clean
             && is_same_page
@@ -156,8 +159,7 @@ impl Trial<'_> {
             now.base.difference(&now.head).filter_map(|text| piece_of(base, text)).find(has_sign);
         let kept =
             now.head.difference(&now.base).filter_map(|text| piece_of(head, text)).find(|it| {
-                is_unmoved
-                    || has_come_back
+                (is_unmoved || has_come_back) && !self.is_cut_otherwise(after)
                     || self.made.tier == Tier::Destroy
                         && self.made.record.as_ref().map_or(
                             !is_same_page
@@ -237,7 +239,11 @@ impl Trial<'_> {
             .page(&base.address)
             .filter(|_| !self.is_clean && base.foreign.len() == head.foreign.len())?;
         let (then, now) = (first.record_count, after.each(|scene| scene.records().len()));
-        if !then.agree() || now.base <= then.base || now.head >= now.base {
+        if !then.agree()
+            || now.base <= then.base
+            || now.head >= now.base
+            || self.is_cut_otherwise(after)
+        {
             return None;
         }
         let is_news = |it: &&Piece| {
@@ -321,6 +327,10 @@ impl Trial<'_> {
             .filter(|it| scene.is_content(it) || is_linked(it))
             .map(|it| it.text.as_str());
         content.filter(|text| self.atlas.is_record(text) && seen.insert(*text)).collect()
+    }
+
+    fn is_cut_otherwise(&self, scenes: Both<&Scene>) -> bool {
+        self.atlas.page(scenes.base.page()).is_some_and(|page| page.is_cut_otherwise(scenes))
     }
 
     fn listed<'s>(&self, scene: &'s Scene) -> BTreeSet<&'s str> {

@@ -1,7 +1,5 @@
 //! Values that a change replaces on the base, and leaves on the head.
 
-use std::collections::BTreeMap;
-
 use super::super::scene::{Scene, Slot};
 use super::super::twin::Both;
 use super::{Symptom, Trial, place_key};
@@ -20,28 +18,36 @@ impl Trial<'_> {
         let before = before.map(|it| it.base.slots());
         // A message or a heading may take a text's place on one build only. What a new visit brings is stored.
         let is_value = |old: &str, new: &Piece| {
+            let is_defined =
+                base.view().lineage(new.holder).any(|it| base.view().node(it).tag == "dd");
             label(old).is_some() && label(old) == label(&new.text)
-                || before.is_none()
+                || (before.is_none() || is_defined)
                     && !base.is_in_heading(new)
                     && is_brief(old)
                     && is_brief(&new.text)
         };
         let replaced = |(slot, texts): (&Slot, &Vec<String>)| {
             let varies = |text: &str| first.varies(&slot.1, text) || shapes::has_stamp(text);
-            let is_as_first = |others: Vec<&String>| {
-                others.len() == texts.len()
-                    && texts.iter().zip(others).all(|(it, other)| it == other || varies(it))
+            let is_as_long = |pieces: &&Vec<&Piece>| pieces.len() == texts.len();
+            let pieces = now.base.get(slot).filter(is_as_long)?;
+            let others = now.head.get(slot).filter(is_as_long)?;
+            let earlier = match &before {
+                Some(slots) => slots.get(slot).filter(is_as_long)?,
+                None => others,
             };
-            let says = |slots: &BTreeMap<Slot, Vec<&Piece>>| {
-                slots
-                    .get(slot)
-                    .is_some_and(|it| is_as_first(it.iter().map(|it| &it.text).collect()))
+            let first_others = first.slots.head.get(slot).filter(|it| it.len() == texts.len())?;
+            let is_left = |at: usize| {
+                [&first_others[at], &others[at].text, &earlier[at].text] == [&texts[at]; 3]
             };
-            let is_left = is_as_first(first.slots.head.get(slot)?.iter().collect())
-                && says(&now.head)
-                && before.as_ref().is_none_or(says);
-            let pieces = now.base.get(slot).filter(|it| is_left && it.len() == texts.len())?;
-            let (old, &new) = texts.iter().zip(pieces).find(|(old, new)| {
+            // Another walk may have changed a neighbour, on both builds alike.
+            let is_alike =
+                |at: usize| first_others[at] == texts[at] && others[at].text == pieces[at].text;
+            if !(0..texts.len()).all(|at| is_left(at) || is_alike(at) || varies(&texts[at])) {
+                return None;
+            }
+            let mut left =
+                (0..texts.len()).filter(|&at| is_left(at)).map(|at| (&texts[at], pieces[at]));
+            let (old, new) = left.find(|(old, new)| {
                 !texts.contains(&new.text)
                     && !varies(old)
                     && !shapes::has_stamp(&new.text.replace(&base.own_word, ""))

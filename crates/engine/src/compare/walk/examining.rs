@@ -4,19 +4,18 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use proofrun_drivers::RequestKind;
-use proofrun_spec::step::{Command, Expectation, Step};
+use proofrun_spec::step::Step;
 use regex::Regex;
 use tokio::time::sleep;
 
 use super::{Walk, part_of};
-use crate::compare::Write;
-use crate::compare::confirming::Suspicion;
 use crate::compare::moves::{Move, Way};
 use crate::compare::scene::Scene;
 use crate::compare::symptoms::{Rivals, Symptom, Trial};
 use crate::compare::twin::{Both, Outcome};
+use crate::compare::{Known, Write};
 use crate::sight::Piece;
-use crate::sight::shapes::{self, pattern};
+use crate::sight::shapes::pattern;
 
 static QUESTION: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)\?$|^(yes|confirm)\b|\b(sure|really)\b"));
@@ -31,6 +30,7 @@ impl Walk<'_> {
             self.note_unlike_data(made);
             return true;
         }
+        self.note_drift(made, outcomes);
         let Some(first) = self.symptoms(made, outcomes).into_iter().next() else { return false };
         let is_doubtful =
             !first.is_certain && self.is_news(&first) && outcomes.head.obstacle.is_none();
@@ -56,13 +56,8 @@ impl Walk<'_> {
             let is_news = self.is_news(&symptom);
             self.explorer.known().causes.extend(symptom.causes.clone());
             if is_news {
-                let may_be_race = !symptom.is_certain && made.navigates() && self.was_overtaken();
-                let is_first = self.is_first_to_write(&symptom) && !may_be_race;
-                let rival_writes = self.writes_that_may_explain(&symptom, outcomes);
-                let mut suspicion =
-                    Suspicion::of(symptom, &self.route, is_first, &mut self.twin).await;
+                let mut suspicion = self.suspect(made, symptom, outcomes).await;
                 suspicion.was_page_whole = self.only_looks(made) && self.was_whole(outcomes);
-                suspicion.rival_writes = rival_writes;
                 let _ = self.suspicions.unbounded_send(suspicion);
             }
         }
@@ -94,6 +89,16 @@ impl Walk<'_> {
         let known = &mut *self.explorer.known();
         known.atlas.dispute(&steps, self.scenes.as_ref().map_or("", |it| it.base.view().text(0)));
         known.note_parted(self.number);
+    }
+
+    fn note_drift(&self, made: &Move, outcomes: &Both<Outcome>) {
+        let Known { atlas, writes, .. } = &mut *self.explorer.known();
+        if let Both { base: Some(base), head: Some(head) } = outcomes.each(|it| it.scene.as_ref())
+            && made.navigates()
+            && writes.iter().any(|it| it.has_parted && it.walk != self.number)
+        {
+            atlas.note_drift(Both { base, head });
+        }
     }
 
     /// With nothing broken, one build has stored what the other has not. Any total may now differ.
@@ -135,16 +140,14 @@ impl Walk<'_> {
         let page = outcomes.base.scene.as_ref().map(Scene::page);
         let part = page.map(part_of);
         let others = || known.writes.iter().filter(|it| it.walk != self.number);
-        let is_here = |path: &String| Some(part_of(path)) == part;
-        let has_parted_here =
-            |it: &Write| it.has_parted && (is_here(&it.path) || is_here(&it.page));
+        let is_here = |it: &Write| part.as_ref().is_some_and(|part| it.is_in(part));
         // A walk that only looks would find what another has left, which no fresh build has.
         let only_looks = self.only_looks(made);
-        if only_looks && others().any(has_parted_here) {
+        if only_looks && others().any(|it| it.has_parted && is_here(it)) {
             return Vec::new();
         }
         let rivals = Rivals {
-            have_written_here: others().any(|it| is_here(&it.path) || is_here(&it.page)),
+            have_written_here: others().any(is_here),
             have_written_to_page: others()
                 .any(|it| page.is_some_and(|page| it.page == page || it.path.starts_with(page))),
             have_parted: others().any(|it| it.has_parted),
@@ -172,6 +175,11 @@ impl Walk<'_> {
             && others().next().is_some()
             && self.scenes.as_ref().is_some_and(|before| known.atlas.have_lists_parted(before));
         symptoms.retain(|it| it.is_certain || !(has_drifted && it.is_of_data) || is_of_typing(it));
+        // Its lists no longer hold the same, nor as many pages, for a cause that is known.
+        if page.and_then(|it| known.atlas.page(it)).is_some_and(|it| it.has_drifted) {
+            let is_pager = |it: &Symptom| made.turns_page && it.obstacle.is_some();
+            symptoms.retain(|it| !(it.is_of_data || is_pager(it)) || is_of_typing(it));
+        }
         symptoms.retain(|it| {
             it.is_certain
                 || !rivals.have_parted
@@ -181,31 +189,10 @@ impl Walk<'_> {
     }
 
     /// Whether the builds agreed on this same page just before the move.
-    fn was_alike(&self, outcomes: &Both<Outcome>) -> bool {
+    pub(super) fn was_alike(&self, outcomes: &Both<Outcome>) -> bool {
         self.scenes.as_ref().zip(outcomes.base.scene.as_ref()).is_some_and(|(before, after)| {
             before.base.page() == after.page() && before.each(|it| it.records().len()).agree()
         })
-    }
-
-    fn is_of_typing(&self, symptom: &Symptom) -> bool {
-        ending_of(symptom).contains(&self.twin.unique)
-    }
-
-    fn writes_that_may_explain(&self, symptom: &Symptom, outcomes: &Both<Outcome>) -> Vec<usize> {
-        if !symptom.is_of_data || self.is_of_typing(symptom) {
-            return Vec::new();
-        }
-        let (writes, first) = (
-            &self.explorer.known().writes,
-            usize::from(self.was_alike(outcomes)) * self.writes_seen,
-        );
-        let part = outcomes.base.scene.as_ref().map(|it| part_of(it.page())).unwrap_or_default();
-        // The first page may sum up any other.
-        let may_show = |it: &Write| {
-            part.is_empty() || [&it.path, &it.page].iter().any(|path| part_of(path) == part)
-        };
-        let is_rival = |it: &Write| it.walk != self.number && may_show(it);
-        (first..writes.len()).filter(|&it| is_rival(&writes[it])).collect()
     }
 
     fn only_looks(&self, made: &Move) -> bool {
@@ -218,17 +205,6 @@ impl Walk<'_> {
         !known.writes.is_empty() && scene.is_some_and(|it| known.atlas.has_untouched(&it.address))
     }
 
-    /// Whether one build may have answered this move before another walk's write, and one after it.
-    fn was_overtaken(&self) -> bool {
-        let writes = &self.explorer.known().writes;
-        writes[self.writes_before_move..].iter().any(|it| it.walk != self.number)
-    }
-
-    /// What other walks have written since this one's page was drawn.
-    fn unseen<'w>(&self, writes: &'w [Write]) -> impl Iterator<Item = &'w Write> {
-        writes[self.writes_seen..].iter().filter(|it| it.walk != self.number)
-    }
-
     fn is_news(&self, symptom: &Symptom) -> bool {
         let known = self.explorer.known();
         !symptom
@@ -237,25 +213,4 @@ impl Walk<'_> {
             .chain(&symptom.follows_from)
             .any(|cause| known.causes.contains(cause))
     }
-
-    /// If so, the app was as fresh for this walk as it would be for its case.
-    fn is_first_to_write(&self, symptom: &Symptom) -> bool {
-        let writes = &self.explorer.known().writes;
-        // An amount may follow from anything in its part of the app, and from anything that its page did not show yet.
-        let has_amount = !symptom.is_certain
-            && !symptom.was_original
-            && !shapes::numbers(&ending_of(symptom).replace(&self.twin.unique, "")).is_empty();
-        if has_amount && self.unseen(writes).next().is_some() {
-            return false;
-        }
-        let scope = |path: &str| if has_amount { part_of(path) } else { path.to_owned() };
-        let (own, others): (Vec<_>, Vec<_>) = writes.iter().partition(|it| it.walk == self.number);
-        let is_shared = |own: &&Write| others.iter().any(|it| scope(&it.path) == scope(&own.path));
-        !own.is_empty() && !own.iter().any(is_shared)
-    }
-}
-
-fn ending_of(symptom: &Symptom) -> String {
-    let step = |it: &Expectation| Step { command: Command::Expect(it.clone()), limit: None };
-    symptom.expectations.first().map(step).map(|it| it.to_string()).unwrap_or_default()
 }

@@ -2,6 +2,7 @@
 
 mod examining;
 mod revisits;
+mod rivalry;
 
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
@@ -297,6 +298,7 @@ impl<'a> Walk<'a> {
             let write = |path| Write {
                 path,
                 page: page.to_owned(),
+                way: self.route.steps(),
                 walk: self.number,
                 has_parted: is_lopsided,
             };

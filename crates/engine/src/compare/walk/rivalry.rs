@@ -1,0 +1,125 @@
+//! Whether a symptom is this walk's doing, or may be that of others, which write to the same two builds.
+
+use proofrun_spec::step::{Command, Expectation, Step};
+
+use super::{Walk, part_of};
+use crate::compare::confirming::Suspicion;
+use crate::compare::frontier::Tier;
+use crate::compare::moves::Move;
+use crate::compare::scene::Scene;
+use crate::compare::symptoms::Symptom;
+use crate::compare::twin::{Both, Outcome};
+use crate::compare::{Known, Write};
+use crate::sight::shapes;
+
+/// A case that began with the steps of more walks would be too long to read.
+const MOST_RIVALS: usize = 3;
+
+impl Walk<'_> {
+    pub(super) async fn suspect(
+        &mut self,
+        made: &Move,
+        symptom: Symptom,
+        outcomes: &Both<Outcome>,
+    ) -> Suspicion {
+        let may_be_race = !symptom.is_certain && made.navigates() && self.was_overtaken();
+        let rival_writes = self.writes_that_may_explain(&symptom, outcomes);
+        let has_rivals = made.navigates() && !rival_writes.is_empty();
+        let is_far_off = has_rivals && !self.has_written_near(outcomes);
+        let may_be_rivals_doing = is_far_off || has_rivals && self.has_amount(&symptom);
+        let is_first = self.is_first_to_write(made, &symptom) && !may_be_race && !is_far_off;
+        let mut suspicion = Suspicion::of(symptom, &self.route, is_first, &mut self.twin).await;
+        suspicion.may_be_rivals_doing = may_be_rivals_doing;
+        suspicion.rivals_steps = self.steps_behind(&rival_writes);
+        suspicion.rival_writes = rival_writes;
+        suspicion
+    }
+
+    /// Each walk's way to the last of its writes among these.
+    fn steps_behind(&self, places: &[usize]) -> Option<Vec<Step>> {
+        let writes = &self.explorer.known().writes;
+        let mut last: Vec<&Write> = Vec::new();
+        for write in places.iter().map(|&it| &writes[it]) {
+            last.retain(|it| it.walk != write.walk);
+            last.push(write);
+        }
+        (last.len() <= MOST_RIVALS).then(|| last.iter().flat_map(|it| it.way.clone()).collect())
+    }
+
+    pub(super) fn is_of_typing(&self, symptom: &Symptom) -> bool {
+        ending_of(symptom).contains(&self.twin.unique)
+    }
+
+    fn writes_that_may_explain(&self, symptom: &Symptom, outcomes: &Both<Outcome>) -> Vec<usize> {
+        if !symptom.is_of_data || self.is_of_typing(symptom) {
+            return Vec::new();
+        }
+        let (writes, first) = (
+            &self.explorer.known().writes,
+            usize::from(self.was_alike(outcomes)) * self.writes_seen,
+        );
+        let part = outcomes.base.scene.as_ref().map(|it| part_of(it.page())).unwrap_or_default();
+        // The first page may sum up any other.
+        let is_rival = |it: &Write| it.walk != self.number && (part.is_empty() || it.is_in(&part));
+        (first..writes.len()).filter(|&it| is_rival(&writes[it])).collect()
+    }
+
+    /// Whether this walk has changed anything in the part of the app that shows now.
+    fn has_written_near(&self, outcomes: &Both<Outcome>) -> bool {
+        let part = outcomes.base.scene.as_ref().map(|it| part_of(it.page())).unwrap_or_default();
+        self.explorer.known().writes.iter().any(|it| it.walk == self.number && it.is_in(&part))
+    }
+
+    /// Whether one build may have answered this move before another walk's write, and one after it.
+    pub(super) fn was_overtaken(&self) -> bool {
+        let writes = &self.explorer.known().writes;
+        writes[self.writes_before_move..].iter().any(|it| it.walk != self.number)
+    }
+
+    /// What other walks have written since this one's page was drawn.
+    pub(super) fn unseen<'w>(&self, writes: &'w [Write]) -> impl Iterator<Item = &'w Write> {
+        writes[self.writes_seen..].iter().filter(|it| it.walk != self.number)
+    }
+
+    fn has_amount(&self, symptom: &Symptom) -> bool {
+        !symptom.is_certain
+            && !symptom.was_original
+            && !shapes::numbers(&ending_of(symptom).replace(&self.twin.unique, "")).is_empty()
+    }
+
+    /// If so, the app was as fresh for this walk as it would be for its case.
+    fn is_first_to_write(&self, made: &Move, symptom: &Symptom) -> bool {
+        let Known { writes, atlas, .. } = &*self.explorer.known();
+        // An amount may follow from anything in its part of the app, and from anything that its page did not show yet.
+        let has_amount = self.has_amount(symptom);
+        if has_amount && self.unseen(writes).next().is_some() {
+            return false;
+        }
+        let scope = |path: &str| if has_amount { part_of(path) } else { path.to_owned() };
+        let (own, others): (Vec<_>, Vec<_>) = writes.iter().partition(|it| it.walk == self.number);
+        // A record that a fresh app has can be removed there, whatever both builds have made of it since.
+        let is_original = |(record, scenes): (&String, &Both<Scene>)| {
+            atlas.had_at_first(&scenes.base.address, record)
+        };
+        let removes_original = made.tier == Tier::Destroy
+            && self.was_clean
+            && !has_amount
+            && made.record.as_ref().zip(self.scenes.as_ref()).is_some_and(is_original);
+        let matters = |it: &&&Write| it.has_parted || !removes_original;
+        let is_shared = |own: &&Write| {
+            others.iter().filter(matters).any(|it| scope(&it.path) == scope(&own.path))
+        };
+        !own.is_empty() && !own.iter().any(is_shared)
+    }
+}
+
+impl Write {
+    pub(super) fn is_in(&self, part: &str) -> bool {
+        [&self.path, &self.page].iter().any(|path| part_of(path) == part)
+    }
+}
+
+fn ending_of(symptom: &Symptom) -> String {
+    let step = |it: &Expectation| Step { command: Command::Expect(it.clone()), limit: None };
+    symptom.expectations.first().map(step).map(|it| it.to_string()).unwrap_or_default()
+}
