@@ -37,8 +37,6 @@ pub(super) struct Page {
     unshared_records: Vec<Piece>,
     /// The head showed the others in another order.
     is_reordered: bool,
-    /// It has listed more on one build since a write parted their data.
-    pub has_drifted: bool,
     /// It has the same address on both.
     pub is_shared: bool,
     /// It was seen before any walk had written.
@@ -174,14 +172,6 @@ impl Atlas {
             scene.pieces().iter().filter(is_steady).map(|it| it.text.clone()).collect()
         };
         !scenes.each(listed).agree()
-    }
-
-    /// For a page that has been opened after a write parted the builds' data.
-    pub(super) fn note_drift(&mut self, scenes: Both<&Scene>) {
-        if let Some(page) = self.pages.get_mut(&scenes.base.address) {
-            page.has_drifted |=
-                page.record_count.agree() && !scenes.each(|it| it.records().len()).agree();
-        }
     }
 
     /// For scenes that a fresh session has reached by links alone. `is_untouched` says that no walk has written yet.

@@ -10,6 +10,8 @@ use super::route::Route;
 /// Of one family, so many links are followed before anything is pressed.
 const SAMPLE: usize = 3;
 const SECOND_LOOKS: usize = 2;
+/// With more, an app of many lists would have no time left for its forms.
+const MOST_BROWSED: usize = 4;
 const MOST_WAITING: usize = 5_000;
 const MOST_NAMED: usize = 10;
 
@@ -17,8 +19,8 @@ const MOST_NAMED: usize = 10;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Tier {
     Crawl,
-    /// A list's next page is as in a fresh app only until something has been added.
-    Turn,
+    /// A list's next page, or its filter, is as in a fresh app only until something has been changed.
+    Browse,
     Use,
     /// More of what has been sampled, and forms sent empty.
     Spare,
@@ -31,6 +33,7 @@ pub(super) struct Frontier {
     waiting: Vec<(Route, Move)>,
     made: HashSet<String>,
     made_in_family: HashMap<String, usize>,
+    browsed: usize,
     /// The links have outlasted their share of the budget, and now take turns with the controls.
     is_crawl_cut: bool,
 }
@@ -74,6 +77,7 @@ impl Frontier {
 
     pub(super) fn note_made(&mut self, made: &Move) {
         self.made.insert(made.class.clone());
+        self.browsed += usize::from(self.rank(made).0 == Tier::Browse);
         *self.made_in_family.entry(made.family.clone()).or_default() += 1;
         self.waiting.retain(|(_, it)| it.class != made.class);
     }
@@ -84,9 +88,7 @@ impl Frontier {
         match offered.tier {
             Tier::Crawl if made >= SAMPLE => (Tier::Spare, made),
             Tier::Crawl if self.is_crawl_cut => (Tier::Use, made.min(1)),
-            Tier::Use if offered.turns_page && offered.way == Way::Press && made == 0 => {
-                (Tier::Turn, 0)
-            }
+            Tier::Use if offered.browses && self.browsed < MOST_BROWSED => (Tier::Browse, 0),
             Tier::Use if offered.is_in_list && made >= SAMPLE => (Tier::Spare, made),
             Tier::Use => (Tier::Use, made.min(1)),
             Tier::Edit => (Tier::Use, 1),

@@ -197,7 +197,7 @@ impl Explorer<'_> {
             self.walk(Tier::Crawl, WALKS_AT_ONCE, until, &suspicions).await;
             self.known().plan_second_looks();
             self.walk(Tier::Crawl, WALKS_AT_ONCE, until, &suspicions).await;
-            self.walk(Tier::Turn, WALKS_AT_ONCE, until, &suspicions).await;
+            self.walk(Tier::Browse, WALKS_AT_ONCE, until, &suspicions).await;
             Ok::<_, String>(())
         };
         // Nothing is changed or destroyed while a case that may need it is being confirmed.

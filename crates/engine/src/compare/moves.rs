@@ -33,6 +33,9 @@ static DISMISSING: LazyLock<Regex> =
 static ASIDE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)^(cancel|close|back|reset|clear|show|hide|[-+−])"));
 
+/// Ends the class of a form that is sent with its other choices.
+pub(super) const OTHERWISE: &str = " otherwise";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Way {
     /// To an address, as if it were typed.
@@ -65,6 +68,8 @@ pub(super) struct Move {
     pub is_in_list: bool,
     pub is_tab: bool,
     pub turns_page: bool,
+    /// It seems only to choose which part of a list shows.
+    pub browses: bool,
     /// The record whose entry the control is in.
     pub record: Option<String>,
     pub entered: forms::Entered,
@@ -96,6 +101,7 @@ impl Move {
             is_in_list: false,
             is_tab: false,
             turns_page: false,
+            browses: false,
             record: None,
             entered: forms::Entered::default(),
         }
@@ -208,6 +214,7 @@ impl Offer<'_> {
             is_in_list: scene.entry_of(pair.elements.base).is_some(),
             is_tab: node.role == Role::Tab,
             turns_page: scene.turns_page(pair.elements.base),
+            browses: false,
             record: pair.record.clone(),
             entered: forms::Entered::default(),
         };
@@ -236,6 +243,8 @@ impl Offer<'_> {
         if pair.usage == Use::Choose {
             let (options, (draft, _)) =
                 (forms::other_options(pair, self.scenes, self.twin).await, moves.remove(0));
+            let is_filter =
+                !draft.is_in_list && scene.records().len() > 2 && !scene.page_shape().contains('*');
             let choice = |(place, option): (usize, String)| {
                 let class = if place == 0 {
                     draft.class.clone()
@@ -243,7 +252,7 @@ impl Offer<'_> {
                     format!("{} {option}", draft.class)
                 };
                 (
-                    Move { class, ..draft.clone() },
+                    Move { class, browses: place == 0 && is_filter, ..draft.clone() },
                     Some(vec![Action::Select { option, dropdown: locator.clone() }]),
                 )
             };
@@ -266,7 +275,13 @@ impl Offer<'_> {
             let actions = first.into_iter().flatten().chain(own.clone());
             let steps =
                 actions.map(|action| step_of(Command::Act(action), &self.twin.unique)).collect();
-            Move { steps, is_like: is_firm && !self.asks_for_more(pair, draft.way), ..draft }
+            let browses = draft.browses || draft.turns_page && draft.way == Way::Press;
+            Move {
+                steps,
+                browses,
+                is_like: is_firm && !self.asks_for_more(pair, draft.way),
+                ..draft
+            }
         };
         moves.into_iter().map(finish).collect()
     }
@@ -381,7 +396,7 @@ impl Offer<'_> {
         {
             let other = forms::other_choices(&fields, &filling, self.scenes, self.twin).await;
             if other.actions.len() > filling.actions.len() {
-                let class = format!("{} otherwise", draft.class);
+                let class = format!("{}{OTHERWISE}", draft.class);
                 let varied = Move {
                     way: Way::Submit,
                     tier: Tier::Spare,

@@ -370,10 +370,10 @@ async fn a_status_that_stays_is_found_beside_an_amount_that_another_walk_has_mov
 
 #[tokio::test]
 async fn an_entry_may_go_to_the_last_page_of_a_list_that_is_in_a_new_order() {
-    let page = include_str!("letters.html").replace(r#"<a href="/settings">Settings</a>"#, "");
-    assert_finds(&page, &[(".reverse()", "")], &[]).await;
+    let page = include_str!("letters.html");
+    assert_finds(page, &[(".reverse()", "")], &[]).await;
     let lost = [(", ...written]", "]")];
-    assert_finds(&page, &lost, &["On /, what was entered does not show"]).await;
+    assert_finds(page, &lost, &["On /, what was entered does not show"]).await;
 }
 
 #[tokio::test]
@@ -387,7 +387,7 @@ async fn a_list_s_next_page_is_tried_as_a_fresh_app_has_it() {
 async fn a_setting_that_is_lost_is_one_finding_with_the_list_that_it_shapes() {
     let edits = [("checked ? 'long'", "checked ? 'lung'")];
     let expected = ["On /settings, the change to \"Long pages\" is not kept"];
-    assert_finds(include_str!("letters.html"), &edits, &expected).await;
+    assert_finds(include_str!("inbox.html"), &edits, &expected).await;
 }
 
 #[tokio::test]
@@ -401,4 +401,36 @@ async fn what_one_walk_has_stored_is_not_put_down_to_another_s_steps() {
     let case = results["findings"][0]["case"].as_str().expect(&text);
     let case = std::fs::read_to_string(folder.path().join(case)).unwrap();
     crate::conversation::assert_says!(case, "Settle", "Book a visit", "Total due: $15.50");
+}
+
+#[tokio::test]
+async fn a_draft_may_outlast_a_button_that_no_longer_loads_the_page() {
+    let page = r#"<h1>Slugs</h1><p>2000 characters left</p>
+        <button onclick="quote(this)">Quote</button><main></main>
+        <script>const quote = () => {
+          document.querySelector("p").textContent = "1938 characters left";
+          document.querySelector("main").innerHTML = `<button onclick="keep()">Bookmark</button>`;
+        };
+        const keep = () => fetch("/store", { method: "POST" }).then(() => location.reload())</script>"#;
+    assert_finds(page, &[("location.reload()", "document.body.append('Kept')")], &[]).await;
+}
+
+#[tokio::test]
+async fn a_page_that_says_only_that_it_has_failed_is_found_inside_any_layout() {
+    let page = r#"<nav><a href=/>Home</a> <a href=/report>Report</a></nav><main></main>
+        <aside><p>Pennywise</p><p>Made in Leeds</p><p>Save a tenth</p></aside>
+        <script>const report = "<h1>Report</h1><p>Rent</p><p>Food</p><p>Fares</p><p>Books</p>";
+        document.querySelector("main").innerHTML = location.pathname === "/" ? "<h1>Home</h1>" : report;
+        </script>"#;
+    let failing = [(": report;", ": '<h1>Could not load this page</h1><p>Bad shape</p>';")];
+    assert_finds(page, &failing, &["On /report, the page says \"Could not load this page\""]).await;
+}
+
+#[tokio::test]
+async fn the_amounts_of_two_records_are_not_compared() {
+    let page = r#"<h1>Stock</h1><button onclick="list()">Show the shelf</button><ul></ul>
+        <script>const items = [["Carton", 15], ["Washer", 12], ["Pallet", 40]];
+        const list = () => (document.querySelector("ul").innerHTML =
+          items.map(([name, cost]) => `<li><b>${name}</b> <i>$${cost}.50</i>`).join(""))</script>"#;
+    assert_finds(page, &[("items.map", "items.toReversed().map")], &[]).await;
 }

@@ -58,7 +58,8 @@ impl Trial<'_> {
             // A page may speak of errors. One that says little else has had one.
             _ if self.made.navigates() => {
                 let content = head.pieces().iter().filter(|it| head.is_content(it));
-                is_heading(&piece) && content.count() <= 3 && lost.len() > 2
+                let (shared, own): (Vec<_>, Vec<_>) = content.partition(|it| base.has(&it.text));
+                is_heading(&piece) && own.len() <= 3 && lost.len() > shared.len().max(2)
             }
             Some(before) if self.made.way != Way::SubmitEmpty => {
                 before.base.page() != base.page()
@@ -179,6 +180,7 @@ impl Trial<'_> {
                 title: format!("{}, the change to \"{}\" is not kept", self.subject(), pair.name),
                 expectations: vec![of_field(after, pair.elements.base, purpose, property)?],
                 causes: vec![format!("typed {}", base.page_shape())],
+                is_of_entry: true,
                 ..Symptom::default()
             })
         })

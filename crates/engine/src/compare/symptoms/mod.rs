@@ -24,7 +24,7 @@ use super::forms::Entered;
 use super::moves::{Move, Way};
 use super::scene::Scene;
 use super::twin::{Both, Outcome};
-use crate::sight::Piece;
+use crate::sight::{Piece, shapes};
 
 /// What lies over one page is mostly of the layout, and lies over the others too.
 const COVERED: &str = "covered";
@@ -46,6 +46,8 @@ pub(super) struct Symptom {
     pub is_local: bool,
     /// Other stored data would look just the same.
     pub is_of_data: bool,
+    /// Its case sets the very value that it expects, whatever was stored before.
+    pub is_of_entry: bool,
     /// It may follow from what other walks have stored, so one run does not confirm it.
     pub may_be_of_rivals: bool,
     /// What it is about was as in a fresh app, so no other walk has had a part in it.
@@ -106,6 +108,14 @@ impl Trial<'_> {
             .filter(|it| !it.expectations.is_empty() || it.watched.is_some());
         if let Some(main) = &mut main {
             main.causes.extend(self.cause.map(str::to_owned));
+            // An app mostly pages all its lists with one function.
+            main.causes.extend(self.made.turns_page.then(|| "paging".to_owned()));
+            let writes = self.outcomes.base.writes();
+            let sent = writes
+                .first()
+                .filter(|_| !self.made.navigates())
+                .map(|(_, url)| shapes::path_shape(url.path()));
+            main.causes.extend(sent.map(|path| format!("{} sends to {path}", self.made.name)));
             let page = self.before.map(|it| it.base.page_shape()).unwrap_or_default();
             let reason = if main.obstacle.is_some() {
                 COVERED.to_owned()

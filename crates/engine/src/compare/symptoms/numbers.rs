@@ -93,6 +93,7 @@ impl Trial<'_> {
                 || values.len() != others.len()
                 || is_unsteady && !stands_still
                 || first.is_some_and(|page| page.is_random(own))
+                || is_of_other_record(own, other, after)
             {
                 return None;
             }
@@ -207,6 +208,13 @@ impl Trial<'_> {
         (is_left || scene.foreign.is_empty())
             && amounts(scene).into_iter().filter(counts).all(is_original)
     }
+}
+
+/// As where a list is in another order on the head.
+fn is_of_other_record(own: &Piece, other: &Piece, Both { base, head }: Both<&Scene>) -> bool {
+    let record =
+        base.record_of(own).filter(|it| *it != own.text && head.entry_of(other.holder).is_some());
+    record.is_some_and(|record| head.beside(other).iter().all(|it| it.text != record))
 }
 
 /// The one in the same turn among those with the same words, or failing that in the same place.

@@ -9,11 +9,11 @@ use regex::Regex;
 use tokio::time::sleep;
 
 use super::{Walk, part_of};
-use crate::compare::moves::{Move, Way};
+use crate::compare::Write;
+use crate::compare::moves::{Move, OTHERWISE, Way};
 use crate::compare::scene::Scene;
 use crate::compare::symptoms::{Rivals, Symptom, Trial};
 use crate::compare::twin::{Both, Outcome};
-use crate::compare::{Known, Write};
 use crate::sight::Piece;
 use crate::sight::shapes::pattern;
 
@@ -30,7 +30,6 @@ impl Walk<'_> {
             self.note_unlike_data(made);
             return true;
         }
-        self.note_drift(made, outcomes);
         let Some(first) = self.symptoms(made, outcomes).into_iter().next() else { return false };
         let is_doubtful =
             !first.is_certain && self.is_news(&first) && outcomes.head.obstacle.is_none();
@@ -89,16 +88,6 @@ impl Walk<'_> {
         let known = &mut *self.explorer.known();
         known.atlas.dispute(&steps, self.scenes.as_ref().map_or("", |it| it.base.view().text(0)));
         known.note_parted(self.number);
-    }
-
-    fn note_drift(&self, made: &Move, outcomes: &Both<Outcome>) {
-        let Known { atlas, writes, .. } = &mut *self.explorer.known();
-        if let Both { base: Some(base), head: Some(head) } = outcomes.each(|it| it.scene.as_ref())
-            && made.navigates()
-            && writes.iter().any(|it| it.has_parted && it.walk != self.number)
-        {
-            atlas.note_drift(Both { base, head });
-        }
     }
 
     /// With nothing broken, one build has stored what the other has not. Any total may now differ.
@@ -164,9 +153,12 @@ impl Walk<'_> {
             atlas: &known.atlas,
             is_clean: self.route.is_clean,
             was_clean: self.was_clean,
-            cause,
+            cause: cause.map(|it| it.trim_end_matches(OTHERWISE)),
         };
         let mut symptoms = trial.symptoms();
+        if self.has_one_started_afresh(made, outcomes) && !outcomes.head.requests.is_empty() {
+            symptoms.retain(|it| it.is_certain || self.is_of_typing(it) && made.way == Way::Submit);
+        }
         // Once the builds' data differs, a page can be judged only against itself just before, or by what was typed.
         let is_comparable =
             self.was_alike(outcomes) && !self.unseen(&known.writes).any(|it| it.has_parted);
@@ -175,17 +167,24 @@ impl Walk<'_> {
             && others().next().is_some()
             && self.scenes.as_ref().is_some_and(|before| known.atlas.have_lists_parted(before));
         symptoms.retain(|it| it.is_certain || !(has_drifted && it.is_of_data) || is_of_typing(it));
-        // Its lists no longer hold the same, nor as many pages, for a cause that is known.
-        if page.and_then(|it| known.atlas.page(it)).is_some_and(|it| it.has_drifted) {
-            let is_pager = |it: &Symptom| made.turns_page && it.obstacle.is_some();
-            symptoms.retain(|it| !(it.is_of_data || is_pager(it)) || is_of_typing(it));
-        }
         symptoms.retain(|it| {
             it.is_certain
                 || !rivals.have_parted
                 || !only_looks && (is_comparable || !it.is_of_data || is_of_typing(it))
         });
         symptoms
+    }
+
+    /// Whether one build has loaded its page anew, and so lost a draft or a filter that the other still shows.
+    pub(super) fn has_one_started_afresh(&self, made: &Move, outcomes: &Both<Outcome>) -> bool {
+        let has_loaded =
+            |it: &Outcome| it.requests.iter().any(|it| it.kind == RequestKind::Document);
+        let earlier = self.route.legs.iter().rev().nth(1);
+        !made.navigates()
+            && !self.was_clean
+            && earlier.is_some_and(|leg| !leg.is_visit())
+            && !outcomes.each(has_loaded).agree()
+            && outcomes.each(|it| it.writes().is_empty()).agree()
     }
 
     /// Whether the builds agreed on this same page just before the move.

@@ -312,6 +312,7 @@ impl<'a> Walk<'a> {
             self.note_unlike_data(made);
         }
         let has_parted = outcomes.each(|it| it.obstacle.is_some() || it.has_new_tab);
+        let is_half_fresh = self.has_one_started_afresh(made, &outcomes);
         let before = self.scenes.take();
         let Both { base: Some(base), head: Some(head) } = outcomes.map(|it| it.scene) else {
             self.is_spent = true;
@@ -319,6 +320,7 @@ impl<'a> Walk<'a> {
         };
         self.is_spent = has_parted.base
             || has_parted.head
+            || is_half_fresh
             || has_symptom && !self.route.is_clean
             || !made.is_like && !self.route.is_clean;
         if !self.is_spent {

@@ -28,11 +28,30 @@ impl Walk<'_> {
         let is_far_off = has_rivals && !self.has_written_near(outcomes);
         let may_be_rivals_doing = is_far_off || has_rivals && self.has_amount(&symptom);
         let is_first = self.is_first_to_write(made, &symptom) && !may_be_race && !is_far_off;
+        let is_of_list = symptom.is_of_data && !self.is_of_typing(&symptom)
+            || symptom.obstacle.is_some() && made.turns_page;
         let mut suspicion = Suspicion::of(symptom, &self.route, is_first, &mut self.twin).await;
         suspicion.may_be_rivals_doing = may_be_rivals_doing;
         suspicion.rivals_steps = self.steps_behind(&rival_writes);
         suspicion.rival_writes = rival_writes;
+        if is_of_list && self.may_be_of_length(made, outcomes) {
+            let writes = &self.explorer.known().writes;
+            suspicion.rival_writes =
+                (0..writes.len()).filter(|&it| writes[it].walk != self.number).collect();
+        }
         suspicion
+    }
+
+    /// Whether a list's length would explain it, which a setting in any part of the app may decide.
+    fn may_be_of_length(&self, made: &Move, outcomes: &Both<Outcome>) -> bool {
+        let Both { base: Some(base), head: Some(head) } = outcomes.each(|it| it.scene.as_ref())
+        else {
+            return false;
+        };
+        let now = Both { base, head }.map(|it| it.records().len() + it.foreign.len());
+        let first = self.explorer.known().atlas.page(base.page()).map(|it| it.record_count.head);
+        made.turns_page
+            || first.is_some_and(|first| first > 0 && now.head == first && now.base > first)
     }
 
     /// Each walk's way to the last of its writes among these.
@@ -47,7 +66,7 @@ impl Walk<'_> {
     }
 
     pub(super) fn is_of_typing(&self, symptom: &Symptom) -> bool {
-        ending_of(symptom).contains(&self.twin.unique)
+        symptom.is_of_entry || ending_of(symptom).contains(&self.twin.unique)
     }
 
     fn writes_that_may_explain(&self, symptom: &Symptom, outcomes: &Both<Outcome>) -> Vec<usize> {
