@@ -431,6 +431,6 @@ async fn the_amounts_of_two_records_are_not_compared() {
     let page = r#"<h1>Stock</h1><button onclick="list()">Show the shelf</button><ul></ul>
         <script>const items = [["Carton", 15], ["Washer", 12], ["Pallet", 40]];
         const list = () => (document.querySelector("ul").innerHTML =
-          items.map(([name, cost]) => `<li><b>${name}</b> <i>$${cost}.50</i>`).join(""))</script>"#;
-    assert_finds(page, &[("items.map", "items.toReversed().map")], &[]).await;
+          items.slice(0, 2).map(([name, cost]) => `<li><b>${name}</b> <i>$${cost}.50</i>`).join(""))</script>"#;
+    assert_finds(page, &[("items.slice", "items.toReversed().slice")], &[]).await;
 }
