@@ -82,8 +82,12 @@ impl Page {
 
     /// Whether a record that the head does not show here may be on another page of its list.
     pub(super) fn is_cut_otherwise(&self, scenes: Both<&Scene>) -> bool {
-        self.unshared_records.iter().any(|it| !self.is_random(it))
-            || scenes.head.has_pager() && (self.is_reordered || !scenes.base.has_pager())
+        let unshared = self.unshared_records.iter().filter(|it| !self.is_random(it)).count();
+        match scenes.head.has_pager() {
+            true => unshared > 0 || self.is_reordered || !scenes.base.has_pager(),
+            // One alone has more likely been reworded than left out.
+            false => unshared > 1,
+        }
     }
 
     pub(super) fn had_second_look(&self) -> bool {
@@ -135,6 +139,13 @@ impl Atlas {
             let count = page.pieces.each(|all| all.iter().filter(|it| it.0 == place).count());
             count.head > 0 && count.agree()
         })
+    }
+
+    /// Whether the head has the same text in the same place on a page of another kind.
+    pub(super) fn is_of_layout(&self, address: &str, piece: &Piece) -> bool {
+        let (shape, key) = (shapes::path_shape(address), (piece.place.clone(), piece.text.clone()));
+        let mut pages = self.pages.iter().filter(|(_, page)| page.pieces.head.contains(&key));
+        pages.any(|(other, _)| shapes::path_shape(other) != shape)
     }
 
     pub(super) fn is_record(&self, text: &str) -> bool {
@@ -227,10 +238,9 @@ impl Atlas {
             page.record_count = scenes.each(|scene| scene.records().len());
             let (shared, unshared): (Vec<_>, Vec<_>) =
                 records.into_iter().cloned().partition(|piece| scenes.head.has(&piece.text));
-            let place =
-                |it: &Piece| scenes.head.pieces().iter().position(|own| own.text == it.text);
-            (page.unshared_records, page.is_reordered) =
-                (unshared, !shared.iter().map(place).is_sorted());
+            let mut rest = scenes.head.pieces().iter();
+            page.is_reordered = !shared.iter().all(|it| rest.any(|own| own.text == it.text));
+            page.unshared_records = unshared;
             self.records.extend(shared.into_iter().map(|piece| piece.text));
             page.variation = variation.clone();
         } else if is_untouched {

@@ -151,6 +151,7 @@ pub(super) async fn confirm(suspicion: &Suspicion, sites: &Both<Site<'_>>) -> Op
         let Some(mut draft) = draft(steps) else { continue };
         // With all that may have brought it about, the case holds whichever did.
         if suspicion.may_be_rivals_doing && draft.holds_for_anyone(&sites.base).await {
+            is_unrepeatable = false;
             let whole = suspicion.rivals_steps.as_ref().map(|it| [&it[..], steps].concat());
             let Some(whole) = whole.and_then(|it| Draft::new(&suspicion.title, &it, run)) else {
                 continue;

@@ -190,18 +190,21 @@ impl Explorer<'_> {
     async fn explore(&self, budget: Duration) -> Result<(), String> {
         let started = Instant::now();
         let at = |share: f32| started + budget.mul_f32(share);
+        let until = at(if self.interacts { CRAWLING } else { 1.0 });
         let (suspicions, confirming) = self.confirmer();
         let crawling = async move {
             Walk::begin(self, &suspicions).await?;
-            let until = at(if self.interacts { CRAWLING } else { 1.0 });
             self.walk(Tier::Crawl, WALKS_AT_ONCE, until, &suspicions).await;
             self.known().plan_second_looks();
             self.walk(Tier::Crawl, WALKS_AT_ONCE, until, &suspicions).await;
-            self.walk(Tier::Browse, WALKS_AT_ONCE, until, &suspicions).await;
             Ok::<_, String>(())
         };
         // Nothing is changed or destroyed while a case that may need it is being confirmed.
         tokio::join!(crawling, confirming).0?;
+        let (suspicions, confirming) = self.confirmer();
+        let browsing =
+            async move { self.walk(Tier::Browse, WALKS_AT_ONCE, until, &suspicions).await };
+        tokio::join!(browsing, confirming);
         let (suspicions, confirming) = self.confirmer();
         let exploring = async move {
             self.known().frontier.end_crawl();

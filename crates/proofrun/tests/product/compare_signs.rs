@@ -434,3 +434,11 @@ async fn the_amounts_of_two_records_are_not_compared() {
           items.slice(0, 2).map(([name, cost]) => `<li><b>${name}</b> <i>$${cost}.50</i>`).join(""))</script>"#;
     assert_finds(page, &[("items.slice", "items.toReversed().slice")], &[]).await;
 }
+
+#[tokio::test]
+async fn a_page_that_works_may_speak_of_failure_in_its_heading() {
+    let page = r#"<h1>Payment issues</h1><p>Check your card.</p><p>Check its date.</p><p>Ask your bank.</p><p>Try later.</p>
+        <div><p>Fees</p><p>Limits</p><p>Refunds</p><p>Abroad</p><p>Cheques</p></div>"#;
+    assert_finds(page, &[("Payment issues", "Failed payments"), ("<div>", "<div hidden>")], &[])
+        .await;
+}

@@ -38,6 +38,7 @@ impl FromRequestParts<Arc<Services>> for Reader {
             let Some(session) = guard::session_of(services, &parts.headers).await? else {
                 return Ok(None);
             };
+            services.call_rate.admit(&session.hash)?;
             Ok(Some(Self::Person(Visit::of(services, session, &parts.uri).await?)))
         };
         found

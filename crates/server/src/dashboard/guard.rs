@@ -31,7 +31,10 @@ pub(super) async fn admit(
             )),
         };
     };
-    services.call_rate.admit(&session.hash)?;
+    // Signing out is how a person stops a script that has their cookie.
+    if head.uri.path() != "/sign-out" {
+        services.call_rate.admit(&session.hash)?;
+    }
     let mut visit = Visit::of(&services, session, &head.uri).await?;
     if !head.method.is_safe()
         && let Err(problem) = take_form(&mut visit, &head.headers, body).await

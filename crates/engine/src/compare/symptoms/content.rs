@@ -17,7 +17,7 @@ static GARBAGE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"undefined|NaN|\bnan\b|\bnull\b|\[object \w+\]|Invalid Date|\bInfinity\b|\{\{.*?\}\}|\{%|\$\{\w|%\(\w+\)s|\{[a-z_.]+\}",
         r"|Traceback \(|\b[A-Z]\w+(Error|Exception)\b|Internal Server Error|<[\w. ]+ (object|at 0x)|<QuerySet|<bound method",
-        r"|is not (a function|iterable|valid JSON)|Cannot read propert|Unexpected token",
+        r"|is not (a function|iterable)|Cannot read propert|Unexpected token '<'",
         r"|</(b|p|i|em|strong|small|span|div|a|li|t[dhr]|h[1-6]|button|label|option)>|&(amp|lt|gt|quot|nbsp|#x?[0-9]+);|Ã[\u{80}-\u{bf}]|â€|\u{fffd}|[0-9]\.[0-9]{0,2}(0{8}|9{8})",
     ))
 });

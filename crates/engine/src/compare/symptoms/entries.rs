@@ -58,8 +58,10 @@ impl Trial<'_> {
             // A page may speak of errors. One that says little else has had one.
             _ if self.made.navigates() => {
                 let content = head.pieces().iter().filter(|it| head.is_content(it));
-                let (shared, own): (Vec<_>, Vec<_>) = content.partition(|it| base.has(&it.text));
-                is_heading(&piece) && own.len() <= 3 && lost.len() > shared.len().max(2)
+                let is_beside = |it: &&Piece| self.atlas.is_of_layout(&base.address, it);
+                is_heading(&piece)
+                    && content.filter(|it| !is_beside(it)).count() <= 3
+                    && lost.len() > 2
             }
             Some(before) if self.made.way != Way::SubmitEmpty => {
                 before.base.page() != base.page()

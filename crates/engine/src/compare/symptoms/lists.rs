@@ -43,12 +43,13 @@ impl Trial<'_> {
                 .any(|other| other.place == it.place || head.entry_of(other.holder).is_some())
                 || listed(base).is_none() && !own(head).is_empty()
         };
+        let may_be_further_on = listed(base).is_some() && self.is_cut_otherwise(after);
         let was_listed =
             self.before.is_some_and(|it| listed(&it.base).is_some() && listed(&it.head).is_some());
         let (title, expectation, key) = match (kept, listed(head)) {
             (Some(piece), None)
                 if !is_elsewhere(&piece)
-                    && !(listed(base).is_some() && self.is_cut_otherwise(after))
+                    && !may_be_further_on
                     && (own(head).is_empty()
                         || head.emptied_at(&piece.place) > 0
                         || head.records().iter().any(|it| it.place == piece.place)) =>

@@ -12,7 +12,7 @@ use super::{Walk, part_of};
 use crate::compare::Write;
 use crate::compare::moves::{Move, OTHERWISE, Way};
 use crate::compare::scene::Scene;
-use crate::compare::symptoms::{Rivals, Symptom, Trial};
+use crate::compare::symptoms::{Rivals, Symptom, Trial, has_changed};
 use crate::compare::twin::{Both, Outcome};
 use crate::sight::Piece;
 use crate::sight::shapes::pattern;
@@ -156,7 +156,10 @@ impl Walk<'_> {
             cause: cause.map(|it| it.trim_end_matches(OTHERWISE)),
         };
         let mut symptoms = trial.symptoms();
-        if self.has_one_started_afresh(made, outcomes) && !outcomes.head.requests.is_empty() {
+        let head = self.scenes.as_ref().zip(outcomes.head.scene.as_ref());
+        let has_head_acted = !outcomes.head.requests.is_empty()
+            || head.is_some_and(|(before, after)| has_changed(&before.head, after));
+        if has_head_acted && self.has_one_started_afresh(made, outcomes) {
             symptoms.retain(|it| it.is_certain || self.is_of_typing(it) && made.way == Way::Submit);
         }
         // Once the builds' data differs, a page can be judged only against itself just before, or by what was typed.

@@ -141,10 +141,12 @@ async fn a_sign_in_past_its_calls_gets_a_page_that_says_when_to_come_back() {
     let conversation = Conversation::start_with(&[("PROOFRUN_MAX_CALLS", "2")]).await;
     let operator = Visitor::stranger(&conversation);
     operator.get(conversation.setup_path.as_ref().unwrap()).await.expect(303);
-    operator.read("/runs").await;
+    let token = operator.token().await;
     operator.read("/runs").await;
     let refused = operator.get("/runs").await;
     let wait = format!("Try again in {} s.", refused.header("retry-after"));
     assert_says!(refused.expect(429), "<h1>", &wait);
+    operator.get("/runs/none/").await.expect(429);
+    operator.send(operator.request("POST", "/sign-out"), &[("token", &token)]).await.expect(303);
     conversation.end().await;
 }
