@@ -24,6 +24,7 @@ function looks() {
   const { left, right } = windowClips(false, false).inFlow;
   return {
     unreadable,
+    blocked: seen.filter(isBlockedLink).map((found) => numberOf(found.element)),
     frames: seen.filter((found) => found.role === "frame").map((found) => numberOf(found.element)),
     figures: figures(walk),
     isStyled: hasStyleRules(),
@@ -88,6 +89,14 @@ function covering({ element, lines: [line] }) {
     return over.some(isSolid) && staysOver && !canBePutAway;
   });
   return isCovered ? "is covered by something else" : undefined;
+}
+
+/** A sheet may lie over a link and hide nothing. @param {Seen} found @returns {boolean} */
+function isBlockedLink({ element }) {
+  const line = element.matches("a[href]") ? element.getClientRects()[0] : undefined;
+  const top = line && elementAt((line.left + line.right) / 2, (line.top + line.bottom) / 2);
+  // Another link may be stretched over a whole card.
+  return !!top && !lineage(top).some((outer) => outer.matches("a[href]"));
 }
 
 /** @param {Writing} own @param {Writing[]} all @returns {string | undefined} */

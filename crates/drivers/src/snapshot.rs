@@ -209,6 +209,9 @@ pub struct Lettering {
 #[serde(default, rename_all = "camelCase")]
 pub struct Looks {
     pub unreadable: Vec<Unreadable>,
+    /// The main frame's links that a click at their middle would not reach just now.
+    #[serde(skip)]
+    pub blocked_links: Vec<Handle>,
     /// The main frame's pictures and coloured shapes, by a CSS selector for each kind.
     pub figures: BTreeMap<String, Figures>,
     /// A style sheet with a rule in it applies to the main frame.

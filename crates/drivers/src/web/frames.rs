@@ -106,10 +106,14 @@ impl dyn Web {
         struct Read {
             #[serde(flatten)]
             looks: Looks,
+            blocked: Vec<u32>,
             frames: Vec<u32>,
         }
         async move {
-            let Read { mut looks, frames } = self.run(document, "looks", json!([])).await?;
+            let Read { mut looks, blocked, frames } =
+                self.run(document, "looks", json!([])).await?;
+            looks.blocked_links =
+                blocked.into_iter().map(|number| Handle { document, number }).collect();
             looks.unreadable.iter_mut().for_each(|it| it.handle.document = document);
             for number in frames.into_iter().filter(|_| depth < MAX_FRAME_DEPTH) {
                 let frame = Handle { document, number };

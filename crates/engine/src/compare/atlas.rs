@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::controls::Pair;
+use super::defaults;
 use super::scene::{Scene, Slot};
 use super::symptoms::{is_money, is_worked_out};
 use super::twin::Both;
@@ -106,6 +107,10 @@ impl Atlas {
 
     pub(super) fn has(&self, address: &str) -> bool {
         self.pages.contains_key(address)
+    }
+
+    pub(super) fn has_shape(&self, shape: &str) -> bool {
+        self.variations.contains_key(shape)
     }
 
     pub(super) fn has_untouched(&self, address: &str) -> bool {
@@ -223,15 +228,8 @@ impl Atlas {
                 let texts = |pieces: Vec<&Piece>| pieces.iter().map(|it| it.text.clone()).collect();
                 scene.slots().into_iter().map(|(slot, pieces)| (slot, texts(pieces))).collect()
             });
-            let is_unlike = |pair: &&Pair| {
-                let (own, other) = (
-                    scenes.base.view().node(pair.elements.base),
-                    scenes.head.view().node(pair.elements.head),
-                );
-                (own.tick, &own.value) != (other.tick, &other.value)
-            };
-            page.unlike_fields =
-                controls.iter().filter(is_unlike).map(|it| it.name.clone()).collect();
+            let unlike = controls.iter().filter(|it| defaults::is_unlike(it, scenes));
+            page.unlike_fields = unlike.map(|it| it.name.clone()).collect();
             page.was_untouched = is_untouched;
             page.is_shared = scenes.each(|scene| &scene.address).agree();
             let records = scenes.base.records();

@@ -58,7 +58,7 @@ impl Suspicion {
         let step =
             |expectation: &Expectation| step_of(Command::Expect(expectation.clone()), &twin.unique);
         let endings: Vec<Step> = symptom.expectations.iter().take(2).map(step).collect();
-        let legs = &route.legs;
+        let legs = &route.legs[..route.legs.len() - usize::from(symptom.is_of_earlier_page)];
         // What was written on the way may be needed, and would be there for the short case by our own doing.
         let first_write = legs.iter().position(|leg| leg.has_written).unwrap_or(legs.len());
         let starts = [first_write.min(legs.len() - 1), 1, 0]
@@ -92,7 +92,10 @@ impl Suspicion {
         });
         let cases = watching.chain(cases).collect();
         let mut first_run = None;
-        if let Some(ending) = endings.first().filter(|_| is_fresh && !symptom.may_be_of_rivals) {
+        if let Some(ending) = endings
+            .first()
+            .filter(|_| is_fresh && !symptom.may_be_of_rivals && !symptom.is_of_earlier_page)
+        {
             let Twin { sides: Both { base, head }, unique } = twin;
             let steps = [route.steps(), vec![ending.clone()]].concat();
             let (last, last_leg) = (steps.len() - 1, legs[legs.len() - 1].steps.len());

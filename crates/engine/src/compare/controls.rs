@@ -6,7 +6,7 @@ use proofrun_drivers::{Entry, Role};
 use proofrun_spec::step::{Content, Kind, Locator, Naming, Position, Relation};
 use url::Url;
 
-use super::scene::{Scene, is_typed};
+use super::scene::{Scene, is_typed, list_the_same};
 use super::twin::{Both, Twin};
 use crate::sight::shapes;
 use crate::view::{Purpose, View};
@@ -40,13 +40,31 @@ pub(super) struct Controls {
     pub added: Vec<(usize, Use)>,
 }
 
-struct Control {
+struct Control<'a> {
     element: usize,
     usage: Use,
     name: String,
     record: Option<String>,
     address: Option<String>,
     place: String,
+    /// All that its entry says, if it is in one.
+    entry: Option<&'a str>,
+    /// Those in the name of an entry's link, such as an invoice's, which tell it from the others.
+    numbers: Vec<u64>,
+}
+
+impl Control<'_> {
+    /// As where a paged list is in a new order, and like controls are those of other records.
+    fn is_of_other_entry(&self, other: &Self, are_lists_alike: bool) -> bool {
+        let (Some(own_entry), Some(other_entry)) = (self.entry, other.entry) else { return false };
+        let has_other_numbers =
+            !self.numbers.is_empty() && !other.numbers.is_empty() && self.numbers != other.numbers;
+        // One name may head several entries, each on another page of the list.
+        let says_otherwise = !are_lists_alike && own_entry != other_entry;
+        (self.address.is_none() || self.address != other.address)
+            && !(is_typed(own_entry) && is_typed(other_entry))
+            && (has_other_numbers || says_otherwise)
+    }
 }
 
 impl Use {
@@ -68,7 +86,8 @@ impl Controls {
     pub(super) fn between(scenes: Both<&Scene>) -> Self {
         let Both { mut base, mut head } = scenes.map(controls_in);
         let mut pairs = Vec::new();
-        type Key = fn(&Control) -> Option<(Option<&str>, Option<&str>)>;
+        let are_lists_alike = list_the_same(scenes);
+        type Key = for<'a> fn(&'a Control<'a>) -> Option<(Option<&'a str>, Option<&'a str>)>;
         let keys: [(Key, bool); 5] = [
             (|it| Some((Some(&it.name), it.record.as_deref())), true),
             (|it| Some((Some(it.address.as_deref()?), None)), true),
@@ -79,14 +98,16 @@ impl Controls {
         for (pass, (key, is_firm)) in keys.into_iter().enumerate() {
             let mut place = 0;
             while let Some(own) = base.get(place) {
-                let is_like = |it: &&Control| {
+                let is_like = |it: &&Control<'_>| {
                     it.usage == own.usage && key(own).is_some() && key(it) == key(own)
                 };
                 // Past their names and addresses, only an equal number of each says that they are the same.
                 let is_plain = pass < 2
                     || base.iter().filter(is_like).count() == head.iter().filter(is_like).count();
-                let Some(found) = head.iter().position(|it| is_like(&it)).filter(|_| is_plain)
-                else {
+                let found = head
+                    .iter()
+                    .position(|it| is_like(&it) && !own.is_of_other_entry(it, are_lists_alike));
+                let Some(found) = found.filter(|_| is_plain) else {
                     place += 1;
                     continue;
                 };
@@ -108,7 +129,7 @@ impl Controls {
     }
 }
 
-fn controls_in(scene: &Scene) -> Vec<Control> {
+fn controls_in(scene: &Scene) -> Vec<Control<'_>> {
     let (view, records) = (scene.view(), scene.records());
     let control = |element: usize| {
         let node = view.node(element);
@@ -141,6 +162,8 @@ fn controls_in(scene: &Scene) -> Vec<Control> {
             record: record.map(|piece| piece.text.clone()),
             address: address.map(|url| url[url::Position::BeforePath..].to_owned()),
             place: view.tag_path(element),
+            entry: entry.map(|it| view.text(it)),
+            numbers: if node.address.is_some() { shapes::numbers(name) } else { Vec::new() },
         })
     };
     view.all().filter_map(control).take(MOST_CONTROLS).collect()
@@ -222,9 +245,13 @@ impl Pair {
     }
 }
 
+/// A selector can be tried only on a view that was asked about it.
+pub(super) fn has_selector(locator: &Locator) -> bool {
+    locator.parts().iter().any(|part| matches!(part.naming, Some(Naming::Css(_))))
+}
+
 fn means(view: &View, locator: &Locator, purpose: Purpose, element: usize) -> bool {
-    // A selector can be tried only on a view that was asked about it.
-    locator.parts().iter().all(|part| !matches!(part.naming, Some(Naming::Css(_))))
+    !has_selector(locator)
         && view
             .one(locator, purpose)
             .is_ok_and(|found| found == element || view.control_around(found) == Some(element))

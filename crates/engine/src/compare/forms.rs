@@ -8,7 +8,7 @@ use proofrun_spec::step::Action;
 use regex::Regex;
 
 use super::controls::{Pair, Use};
-use super::moves::is_destructive;
+use super::moves::{Offer, is_destructive};
 use super::scene::{Scene, TYPED};
 use super::twin::{Both, Twin};
 use crate::sight::shapes::pattern;
@@ -44,6 +44,9 @@ const VALUES: [(&str, &str); 21] = [
 pub(super) const LONG_TEXT_START: &str = "Some words about";
 const OTHER_PHONE: &str = "2025550178";
 static LANGUAGE: LazyLock<Regex> = LazyLock::new(|| pattern(r"lang|locale|currency|zone"));
+/// Of a list's orders, one by amount is the easiest to get wrong.
+static BY_AMOUNT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)\b(price|total|amount|cost|cheapest|balance)\b"));
 static PATTERNS: LazyLock<Vec<Regex>> =
     LazyLock::new(|| VALUES.iter().map(|(source, _)| pattern(source)).collect());
 static SEARCH: LazyLock<Regex> =
@@ -109,12 +112,8 @@ pub(super) fn group_of(view: &View, field: usize) -> usize {
 }
 
 /// `None` where a field has no name on both builds.
-pub(super) async fn fill(
-    fields: &[&Pair],
-    scenes: &Both<Scene>,
-    twin: &Twin<'_>,
-    is_signed_in: bool,
-) -> Option<Filling> {
+pub(super) async fn fill(fields: &[&Pair], offer: &Offer<'_>) -> Option<Filling> {
+    let Offer { scenes, twin, is_signed_in, follows_form, .. } = *offer;
     let (view, word) = (scenes.base.view(), format!("{TYPED}{}", twin.unique));
     let (mut filling, mut has_radio, mut has_switched) = (Filling::default(), false, false);
     has_radio |= fields.iter().any(|it| {
@@ -192,7 +191,7 @@ pub(super) async fn fill(
             Use::Choose
                 if (is_new || is_settings)
                     && filling.entered.choices.is_empty()
-                    && has_own_word(&filling, &word)
+                    && (follows_form || has_own_word(&filling, &word))
                     && !LANGUAGE.is_match(&hints) =>
             {
                 let usual = details.options.iter().find(|it| it.selected)?.label.clone();
@@ -303,7 +302,7 @@ fn has_own_word(filling: &Filling, word: &str) -> bool {
         .any(|it| matches!(it, Action::Fill { value, .. } if value.contains(word)))
 }
 
-/// Those that are not chosen, and that both builds offer.
+/// Those that both builds offer, and neither has chosen.
 pub(super) async fn other_options(
     pair: &Pair,
     scenes: &Both<Scene>,
@@ -319,7 +318,10 @@ pub(super) async fn other_options(
         .into_iter()
         .filter(|it| !(it.selected || it.disabled || it.hidden || it.value.is_empty()));
     let labels = others.map(|option| option.label).filter(|label| !super::scene::is_typed(label));
-    labels.filter(|label| head.iter().any(|it| it.label == *label)).collect()
+    let is_open = |label: &String| head.iter().any(|it| it.label == *label && !it.selected);
+    let mut labels: Vec<String> = labels.filter(is_open).collect();
+    labels.sort_by_key(|it| !BY_AMOUNT.is_match(it));
+    labels
 }
 
 fn value_for(hints: &str, word: &str) -> String {

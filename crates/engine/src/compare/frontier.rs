@@ -6,12 +6,13 @@ use proofrun_spec::findings::Coverage;
 
 use super::moves::{Move, Way};
 use super::route::Route;
+use super::scene::page_of;
 
 /// Of one family, so many links are followed before anything is pressed.
 const SAMPLE: usize = 3;
 const SECOND_LOOKS: usize = 2;
 /// With more, an app of many lists would have no time left for its forms.
-const MOST_BROWSED: usize = 4;
+const MOST_BROWSED: usize = 6;
 const MOST_WAITING: usize = 5_000;
 const MOST_NAMED: usize = 10;
 
@@ -63,16 +64,27 @@ impl Frontier {
         self.is_crawl_cut = self.best(Tier::Crawl).is_some();
     }
 
-    /// Of two ways to one class, the shorter is kept.
+    /// Of two ways to one class, the shorter is kept. What destroys is kept for a few pages, to choose among later.
     pub(super) fn add(&mut self, route: &Route, offered: &Move) {
         let has_room = self.waiting.len() < MOST_WAITING && !self.is_made(&offered.class);
-        match self.waiting.iter_mut().find(|(_, it)| it.class == offered.class) {
+        let alike = self.waiting.iter().filter(|(_, it)| it.class == offered.class);
+        let is_alternative =
+            offered.tier == Tier::Destroy && route.is_clean && alike.count() < SAMPLE;
+        let is_same = |(known, it): &&mut (Route, Move)| {
+            it.class == offered.class && (!is_alternative || known.address == route.address)
+        };
+        match self.waiting.iter_mut().find(is_same) {
             Some(known) if route.cost() < known.0.cost() => {
                 *known = (route.clone(), offered.clone())
             }
             None if has_room => self.waiting.push((route.clone(), offered.clone())),
             _ => {}
         }
+    }
+
+    /// A case can name a record only as a fresh app has it, so one that no walk has edited is removed first.
+    pub(super) fn put_off(&mut self, is_edited: impl Fn(&str) -> bool) {
+        self.waiting.sort_by_cached_key(|(route, _)| is_edited(page_of(&route.address)));
     }
 
     pub(super) fn note_made(&mut self, made: &Move) {
@@ -106,15 +118,18 @@ impl Frontier {
     }
 
     pub(super) fn coverage(&self, pages: usize, actions: usize, unconfirmed: usize) -> Coverage {
-        let links_left = self.waiting.iter().filter(|(_, it)| it.way == Way::Link).count();
-        let name = |(route, it): &(Route, Move)| match &it.addresses.base {
+        let mut classes = HashSet::new();
+        let waiting: Vec<_> =
+            self.waiting.iter().filter(|(_, it)| classes.insert(&it.class)).collect();
+        let links_left = waiting.iter().filter(|(_, it)| it.way == Way::Link).count();
+        let name = |(route, it): &&(Route, Move)| match &it.addresses.base {
             Some(address) => address.clone(),
             None => format!("{} on {}", it.name, route.address),
         };
-        let mut left: Vec<String> = self.waiting.iter().map(name).collect();
+        let mut left: Vec<String> = waiting.iter().map(name).collect();
         left.dedup();
         left.truncate(MOST_NAMED);
-        let controls_left = self.waiting.len() - links_left;
+        let controls_left = waiting.len() - links_left;
         Coverage { pages, actions, links_left, controls_left, left, unconfirmed, duration_ms: 0 }
     }
 }

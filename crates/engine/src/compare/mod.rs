@@ -6,6 +6,7 @@
 mod atlas;
 mod confirming;
 mod controls;
+mod defaults;
 mod forms;
 mod frontier;
 mod moves;
@@ -15,6 +16,7 @@ mod symptoms;
 mod twin;
 mod walk;
 
+use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -38,6 +40,7 @@ use crate::schedule::Runner;
 
 /// Shares of the budget. Pages are seen before anything is pressed, to know them as they were.
 const CRAWLING: f32 = 0.4;
+const BROWSING: f32 = 0.1;
 const DESTROYING: f32 = 0.15;
 /// A walk spends much of its time waiting for its pages.
 const WALKS_AT_ONCE: usize = 3;
@@ -81,6 +84,10 @@ struct Known {
     /// Those of every symptom so far, so that one cause gives one finding.
     causes: Vec<String>,
     writes: Vec<Write>,
+    /// How often a walk has made another's writes again, on its way to a state.
+    rewrites: usize,
+    /// With nothing broken, one build has stored what the other has not.
+    has_unlike_data: bool,
     walks: usize,
     busy_walks: usize,
     actions: usize,
@@ -97,6 +104,12 @@ struct Confirmed {
 impl Known {
     fn plan_second_looks(&mut self) {
         self.frontier.plan_second_looks(&self.atlas.samples());
+    }
+
+    fn plan_destroying(&mut self) {
+        let is_edited =
+            |page: &str| self.writes.iter().any(|it| Path::new(&it.page).starts_with(page));
+        self.frontier.put_off(is_edited);
     }
 
     /// A write may turn out to have failed only after another walk has seen what follows from that.
@@ -191,33 +204,38 @@ impl Explorer<'_> {
         let started = Instant::now();
         let at = |share: f32| started + budget.mul_f32(share);
         let until = at(if self.interacts { CRAWLING } else { 1.0 });
-        let (suspicions, confirming) = self.confirmer();
+        let mut spares: [Option<Twin<'_>>; WALKS_AT_ONCE] = Default::default();
+        let (lanes, (suspicions, confirming)) = (&mut spares, self.confirmer());
         let crawling = async move {
             Walk::begin(self, &suspicions).await?;
-            self.walk(Tier::Crawl, WALKS_AT_ONCE, until, &suspicions).await;
+            self.walk(Tier::Crawl, lanes, until, &suspicions).await;
             self.known().plan_second_looks();
-            self.walk(Tier::Crawl, WALKS_AT_ONCE, until, &suspicions).await;
+            // Only a new visitor shows what differs from one session to the next.
+            *lanes = Default::default();
+            self.walk(Tier::Crawl, lanes, until, &suspicions).await;
             Ok::<_, String>(())
         };
         // Nothing is changed or destroyed while a case that may need it is being confirmed.
         tokio::join!(crawling, confirming).0?;
-        let (suspicions, confirming) = self.confirmer();
-        let browsing =
-            async move { self.walk(Tier::Browse, WALKS_AT_ONCE, until, &suspicions).await };
+        self.known().frontier.end_crawl();
+        let (lanes, (suspicions, confirming)) = (&mut spares, self.confirmer());
+        let browsing = async move {
+            self.walk(Tier::Browse, lanes, at(CRAWLING + BROWSING), &suspicions).await
+        };
         tokio::join!(browsing, confirming);
-        let (suspicions, confirming) = self.confirmer();
+        let (lanes, (suspicions, confirming)) = (&mut spares, self.confirmer());
         let exploring = async move {
-            self.known().frontier.end_crawl();
-            self.walk(Tier::Edit, WALKS_AT_ONCE, at(1.0 - DESTROYING), &suspicions).await;
+            self.walk(Tier::Edit, lanes, at(1.0 - DESTROYING), &suspicions).await;
             if !self.known().frontier.has(Tier::Destroy) {
-                self.walk(Tier::Edit, WALKS_AT_ONCE, at(1.0), &suspicions).await;
+                self.walk(Tier::Edit, lanes, at(1.0), &suspicions).await;
             }
             at(1.0).saturating_duration_since(Instant::now())
         };
         let time_left = tokio::join!(exploring, confirming).0;
-        let (suspicions, confirming) = self.confirmer();
+        let (lanes, (suspicions, confirming)) = (&mut spares[..2], self.confirmer());
         let destroying = async move {
-            self.walk(Tier::Destroy, 2, Instant::now() + time_left, &suspicions).await
+            self.known().plan_destroying();
+            self.walk(Tier::Destroy, lanes, Instant::now() + time_left, &suspicions).await
         };
         tokio::join!(destroying, confirming);
         if self.known().findings.is_empty() { self.check_alive().await } else { Ok(()) }
@@ -241,15 +259,17 @@ impl Explorer<'_> {
         Ok(())
     }
 
-    async fn walk(
-        &self,
+    /// One walk at a time in each lane, which keeps its sessions for the next while they are as new.
+    async fn walk<'a>(
+        &'a self,
         tier: Tier,
-        at_once: usize,
+        lanes: &mut [Option<Twin<'a>>],
         until: Instant,
         suspicions: &mpsc::UnboundedSender<Suspicion>,
     ) {
-        let walks =
-            (0..at_once).map(|_| Box::pin(Walk::keep_walking(self, tier, until, suspicions)));
+        let walks = lanes
+            .iter_mut()
+            .map(|spare| Box::pin(Walk::keep_walking(self, tier, until, suspicions, spare)));
         futures::future::join_all(walks).await;
     }
 

@@ -7,13 +7,14 @@ use proofrun_spec::step::{Action, Chord, Command, Gesture, Step};
 use regex::Regex;
 use url::Url;
 
-use super::controls::{Controls, Pair, Use, selector};
-use super::forms;
+use super::controls::{Controls, Pair, Use, has_selector, selector};
 use super::frontier::Tier;
-use super::scene::{Scene, address_in, is_typed, page_of};
+use super::scene::{Scene, address_in, is_typed, list_the_same, page_of};
 use super::twin::{Both, Twin};
+use super::{defaults, forms};
 use crate::sight::shapes::{self, pattern};
 use crate::sight::step_of;
+use crate::view::{Purpose, View};
 
 static DESTRUCTIVE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
@@ -27,14 +28,11 @@ static ORDERING: LazyLock<Regex> = LazyLock::new(|| {
 });
 static LEAVING: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\b(log|sign)[ _-]?(out|off)\b"));
 static SEARCHING: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i)^$|search|find|filter|apply|\bgo\b"));
+    LazyLock::new(|| pattern(r"(?i)^$|search|find|filter|apply|\bgo\b|^show\b"));
 static DISMISSING: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)^(cancel|close|back|no|dismiss)$"));
 static ASIDE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)^(cancel|close|back|reset|clear|show|hide|[-+−])"));
-
-/// Ends the class of a form that is sent with its other choices.
-pub(super) const OTHERWISE: &str = " otherwise";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Way {
@@ -54,6 +52,8 @@ pub(super) struct Move {
     pub steps: Vec<Step>,
     /// Moves of one class are taken to do the same, so one stands for all.
     pub class: String,
+    /// The class of the move that it repeats with other choices. A fault of both is one.
+    pub original: Option<String>,
     /// Moves of one family are much alike, so other families come first.
     pub family: String,
     /// Its name without its record's, which a part that several pages share has on each.
@@ -65,9 +65,13 @@ pub(super) struct Move {
     pub addresses: Both<Option<String>>,
     /// The control is the same on both, and the head asks for nothing more around it.
     pub is_like: bool,
+    /// What the head calls it, if that is something else.
+    pub new_name: Option<String>,
     pub is_in_list: bool,
     pub is_tab: bool,
     pub turns_page: bool,
+    /// Something may lie over the head's link, so going to its address would not do.
+    pub needs_click: bool,
     /// It seems only to choose which part of a list shows.
     pub browses: bool,
     /// The record whose entry the control is in.
@@ -84,6 +88,10 @@ pub(super) struct Offer<'a> {
     pub is_signed_in: bool,
     /// Goes into the classes of what sends a form, where the page is not as it was at first.
     pub is_changed: bool,
+    /// The walk has only followed links.
+    pub is_clean: bool,
+    /// The last move has sent a form that led on to this page.
+    pub follows_form: bool,
 }
 
 impl Move {
@@ -92,15 +100,18 @@ impl Move {
             way: Way::Visit,
             steps: vec![step_of(Command::Act(Action::GoTo(address.to_owned())), "\0")],
             class: format!("link {address} {address}"),
+            original: None,
             family: String::new(),
             part: None,
             tier: Tier::Crawl,
             name: address.to_owned(),
             addresses: Both { base: Some(address.to_owned()), head: Some(address.to_owned()) },
             is_like: true,
+            new_name: None,
             is_in_list: false,
             is_tab: false,
             turns_page: false,
+            needs_click: false,
             browses: false,
             record: None,
             entered: forms::Entered::default(),
@@ -123,6 +134,20 @@ impl Move {
         Self { steps, name: "the page".to_owned(), ..Self::visit("") }
     }
 
+    /// Finding out by trying would take the whole limit of a step, while no other walk may write.
+    pub(super) fn is_out_of_reach(&self, scene: &Scene) -> bool {
+        let [Step { command: Command::Act(Action::Point(_, control)), .. }] = &self.steps[..]
+        else {
+            return false;
+        };
+        let is_usable = |it| !scene.view().node(it).disabled && !scene.view().node(it).behind_modal;
+        !has_selector(control) && !scene.view().one(control, Purpose::Click).is_ok_and(is_usable)
+    }
+
+    pub(super) fn cause(&self) -> &str {
+        self.original.as_ref().unwrap_or(&self.class)
+    }
+
     pub(super) fn navigates(&self) -> bool {
         matches!(self.way, Way::Visit | Way::Link) && self.tier != Tier::Destroy
     }
@@ -136,6 +161,7 @@ impl Offer<'_> {
         is_wanted: &(dyn Fn(&str) -> bool + Sync),
     ) -> Vec<Move> {
         let (scene, node) = (&self.scenes.base, self.scenes.base.view().node(pair.elements.base));
+        let other = self.scenes.head.view().node(pair.elements.head);
         let place = scene.view().tag_path(pair.elements.base);
         let page =
             if scene.is_in_frame(pair.elements.base) { String::new() } else { self.page_family() };
@@ -156,6 +182,10 @@ impl Offer<'_> {
             || node.behind_modal
             || node.role == Role::Tab && node.selected && node.address.is_none()
             || is_leaving && self.is_signed_in
+            // With a new default, the head would have nothing to do.
+            || node.tick != other.tick
+            // The head's list may be shorter, or its page longer.
+            || other.disabled && scene.turns_page(pair.elements.base) && !list_the_same(self.scenes.each(|it| it))
         {
             return Vec::new();
         }
@@ -188,6 +218,7 @@ impl Offer<'_> {
                 if is_typed(&name) { "" } else { &name },
                 state
             ),
+            original: None,
             family: format!("{page} {place} {:?}", pair.usage),
             part: Some(if node.role == Role::Tab { "a tab".to_owned() } else { name.clone() })
                 .filter(|it| !it.is_empty()),
@@ -211,9 +242,13 @@ impl Offer<'_> {
             ),
             addresses: Both::default(),
             is_like: pair.is_firm,
+            new_name: Some(self.scenes.head.view().name_of(pair.elements.head).to_owned())
+                .filter(|it| pair.usage == Use::Press && gist(it) != gist(label)),
             is_in_list: scene.entry_of(pair.elements.base).is_some(),
             is_tab: node.role == Role::Tab,
             turns_page: scene.turns_page(pair.elements.base),
+            needs_click: self.scenes.head.is_blocked_link(pair.elements.head)
+                && !scene.is_blocked_link(pair.elements.base),
             browses: false,
             record: pair.record.clone(),
             entered: forms::Entered::default(),
@@ -321,11 +356,23 @@ impl Offer<'_> {
         };
         let is_own = pair.record.as_deref().is_some_and(is_typed);
         let key = |address: &str| if is_own { family.clone() } else { address.to_owned() };
+        let (class, family) = match draft.needs_click {
+            true => (format!("blocked {}", draft.family), draft.family.clone()),
+            false => (
+                format!("link {} {}", key(&base), key(head.as_deref().unwrap_or_default())),
+                format!("{family}?{}", keys.join("&")),
+            ),
+        };
         Some(Some(Move {
             way: Way::Link,
-            class: format!("link {} {}", key(&base), key(head.as_deref().unwrap_or_default())),
-            family: format!("{family}?{}", keys.join("&")),
-            tier: if draft.tier == Tier::Destroy { Tier::Destroy } else { Tier::Crawl },
+            class,
+            family,
+            tier: match draft.tier {
+                Tier::Destroy => Tier::Destroy,
+                // Going back would give up a state that takes long to reach.
+                Tier::Spare if !self.is_clean => Tier::Spare,
+                _ => Tier::Crawl,
+            },
             addresses: Both { base: Some(base), head },
             ..draft.clone()
         }))
@@ -347,23 +394,44 @@ impl Offer<'_> {
         self.controls.pairs.iter().filter(is_its).collect()
     }
 
+    /// Where the builds' forms come with other defaults, each move first sets the base's on both.
     async fn presses(&self, pair: &Pair, draft: Move) -> Vec<(Move, Option<Vec<Action>>)> {
         let (view, element) = (self.scenes.base.view(), pair.elements.base);
         let sends = view.node(element).role == Role::Button
             && draft.tier != Tier::Destroy
-            && !ASIDE.is_match(&pair.name);
+            && (!ASIDE.is_match(&pair.name) || is_only_button(view, element));
         let fields = if sends { self.fields_around(element) } else { Vec::new() };
+        let levelling = defaults::level(&fields, self.scenes, self.twin).await;
+        let mut moves = self.sendings(pair, &fields, draft).await;
+        if defaults::differ(&fields, self.scenes) {
+            moves.retain(|(it, _)| it.way != Way::SubmitEmpty);
+        }
+        for (_, actions) in &mut moves {
+            actions.get_or_insert_default().splice(..0, levelling.clone());
+        }
+        moves
+    }
+
+    async fn sendings(
+        &self,
+        pair: &Pair,
+        fields: &[&Pair],
+        draft: Move,
+    ) -> Vec<(Move, Option<Vec<Action>>)> {
+        let (view, element) = (self.scenes.base.view(), pair.elements.base);
         let is_in_form = view.lineage(element).any(|outer| view.node(outer).tag == "form");
-        let Some(mut filling) = forms::fill(&fields, self.scenes, self.twin, self.is_signed_in)
-            .await
-            .filter(|it| !it.actions.is_empty())
+        let Some(mut filling) = forms::fill(fields, self).await.filter(|it| !it.actions.is_empty())
         else {
-            let choices = self.choices(&fields, &draft).await;
+            let choices = self.choices(fields, &draft).await;
             return [(draft, None)].into_iter().chain(choices).collect();
         };
         if filling.is_search && !is_in_form && !SEARCHING.is_match(&pair.name) {
             return vec![(draft, None)];
         }
+        let browses = filling.is_search
+            && fields.iter().filter(|it| it.usage == Use::Write).count() == 1
+            && SEARCHING.is_match(&pair.name);
+        let draft = Move { browses, ..draft };
         // A new password would lock every later walk out.
         if filling.has_password && self.is_signed_in {
             return Vec::new();
@@ -382,7 +450,7 @@ impl Offer<'_> {
         let empty = (is_blank && !filling.is_edit && !filling.is_search).then_some((empty, None));
         let mut moves = Vec::from_iter(empty);
         if filling.is_search || fields.iter().all(|it| it.usage != Use::Write) {
-            moves.extend(self.choices(&fields, &draft).await);
+            moves.extend(self.choices(fields, &draft).await);
             // All of a search's conditions together would leave nothing to compare.
             filling
                 .actions
@@ -394,13 +462,13 @@ impl Offer<'_> {
         if !(filling.is_search || filling.has_password)
             && first_text.is_some_and(|first| !self.is_signed_in || is_empty(first))
         {
-            let other = forms::other_choices(&fields, &filling, self.scenes, self.twin).await;
+            let other = forms::other_choices(fields, &filling, self.scenes, self.twin).await;
             if other.actions.len() > filling.actions.len() {
-                let class = format!("{}{OTHERWISE}", draft.class);
                 let varied = Move {
                     way: Way::Submit,
                     tier: Tier::Spare,
-                    class,
+                    class: format!("{} otherwise", draft.class),
+                    original: Some(draft.class.clone()),
                     entered: other.entered,
                     ..draft.clone()
                 };
@@ -440,9 +508,7 @@ impl Offer<'_> {
     /// One that is sent with Enter, or that acts as it is typed into.
     async fn lone_field(&self, pair: &Pair, draft: Move) -> Option<(Move, Option<Vec<Action>>)> {
         let view = self.scenes.base.view();
-        let filling = forms::fill(&[pair], self.scenes, self.twin, self.is_signed_in)
-            .await
-            .filter(|it| !it.actions.is_empty())?;
+        let filling = forms::fill(&[pair], self).await.filter(|it| !it.actions.is_empty())?;
         let group = forms::group_of(view, pair.elements.base);
         let has_button = view.subtree(group).any(|it| view.node(it).role == Role::Button);
         let is_lone = !has_button
@@ -450,8 +516,10 @@ impl Offer<'_> {
                 && self.fields_around(group).iter().filter(|it| it.usage == Use::Write).count()
                     == 1;
         let tier = if filling.is_edit { Tier::Edit } else { draft.tier };
-        (is_lone && !filling.has_password)
-            .then_some((Move { way: Way::Set, tier, ..draft }, Some(filling.actions)))
+        (is_lone && !filling.has_password).then_some((
+            Move { way: Way::Set, tier, browses: filling.is_search, ..draft },
+            Some(filling.actions),
+        ))
     }
 
     /// Whether the head has a new field to fill or a new button to press first, or has put something new in front.
@@ -472,4 +540,16 @@ impl Offer<'_> {
 
 pub(super) fn is_destructive(name: &str) -> bool {
     DESTRUCTIVE.is_match(name)
+}
+
+fn gist(name: &str) -> String {
+    name.to_lowercase().replace(|it: char| !it.is_alphabetic(), "")
+}
+
+/// Whatever it says, as "Show results" does, it is what sends its form.
+fn is_only_button(view: &View, button: usize) -> bool {
+    let form = view.lineage(button).find(|&outer| view.node(outer).tag == "form");
+    form.is_some_and(|form| {
+        view.subtree(form).all(|it| it == button || view.node(it).role != Role::Button)
+    })
 }

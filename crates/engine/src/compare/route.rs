@@ -21,7 +21,7 @@ pub(super) struct Leg {
 }
 
 impl Leg {
-    pub(super) fn is_visit(&self) -> bool {
+    pub(super) fn only_loads(&self) -> bool {
         self.steps
             .iter()
             .all(|it| matches!(it.command, Command::Act(Action::GoTo(_) | Action::Reload)))

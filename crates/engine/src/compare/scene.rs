@@ -1,13 +1,14 @@
 //! A page as comparing reads it: its lists and their entries, and what exploring has put there.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::LazyLock;
 
-use proofrun_drivers::Role;
+use proofrun_drivers::{Handle, Role};
 use proofrun_spec::step::{Content, Expectation, Kind, Locator, Relation};
 use regex::Regex;
 use url::{Position, Url};
 
+use super::twin::Both;
 use crate::sight::shapes::{self, pattern};
 use crate::sight::{Piece, Sight};
 use crate::view::{Purpose, View};
@@ -28,9 +29,12 @@ pub(super) struct Scene {
     pub address: String,
     /// For each element, the entry of a list that it is in.
     entries: Vec<Option<usize>>,
+    /// The places of `records` among the pieces.
+    records: Vec<usize>,
     /// Entries, and other elements, that hold what another walk has typed.
     pub foreign: BTreeSet<usize>,
     pub own_word: String,
+    blocked_links: Vec<Handle>,
 }
 
 /// The record whose entry a value is in, if any, and its place.
@@ -65,7 +69,12 @@ pub(super) fn page_of(address: &str) -> &str {
 }
 
 impl Scene {
-    pub(super) fn of(mut sight: Sight, own_word: &str, app: &Url) -> Self {
+    pub(super) fn of(
+        mut sight: Sight,
+        blocked_links: Vec<Handle>,
+        own_word: &str,
+        app: &Url,
+    ) -> Self {
         let (view, entries) = (&sight.view, entries_in(&sight.view));
         let is_foreign =
             |it: &&Piece| is_typed(&it.text) && !it.text.to_lowercase().contains(own_word);
@@ -79,7 +88,10 @@ impl Scene {
             |piece: &Piece| !view.lineage(piece.holder).any(|outer| foreign.contains(&outer));
         sight.pieces = sight.pieces.iter().filter(|piece| is_kept(piece)).cloned().collect();
         let address = sight.url().and_then(|url| address_in(app, &url)).unwrap_or_default();
-        Self { sight, address, entries, foreign, own_word: own_word.to_owned() }
+        let own_word = own_word.to_owned();
+        let scene =
+            Self { sight, address, entries, records: Vec::new(), foreign, own_word, blocked_links };
+        Self { records: scene.find_records(), ..scene }
     }
 
     pub(super) fn view(&self) -> &View {
@@ -137,17 +149,22 @@ impl Scene {
 
     /// For each entry, the piece that tells it from the others, such as a product's name.
     pub(super) fn records(&self) -> Vec<&Piece> {
+        self.records.iter().map(|&it| &self.pieces()[it]).collect()
+    }
+
+    fn find_records(&self) -> Vec<usize> {
         let mut counts: HashMap<(&str, &str), usize> = HashMap::new();
         self.pieces().iter().for_each(|it| *counts.entry((&it.place, &it.text)).or_default() += 1);
-        let is_telling = |piece: &&Piece| {
+        let is_telling = |&place: &usize| {
+            let piece = &self.pieces()[place];
             self.entry_of(piece.holder).is_some()
                 && self.is_content(piece)
                 && counts[&(&*piece.place, &*piece.text)] == 1
                 && piece.text.chars().filter(|it| it.is_alphabetic()).count() > 2
                 && (self.is_own(piece) || !shapes::has_stamp(&piece.text))
         };
-        let mut records: Vec<&Piece> = self.pieces().iter().filter(is_telling).collect();
-        records.dedup_by_key(|piece| self.entry_of(piece.holder));
+        let mut records: Vec<usize> = (0..self.pieces().len()).filter(is_telling).collect();
+        records.dedup_by_key(|it| self.entry_of(self.pieces()[*it].holder));
         records
     }
 
@@ -165,6 +182,10 @@ impl Scene {
             }
         }
         slots
+    }
+
+    pub(super) fn is_blocked_link(&self, element: usize) -> bool {
+        self.blocked_links.contains(&self.view().node(element).handle)
     }
 
     pub(super) fn is_modal(&self) -> bool {
@@ -224,6 +245,15 @@ impl Scene {
         let is_empty = |&it: &usize| view.text(it).is_empty() && view.subtree(it).len() == 1;
         view.all().filter(is_empty).filter(|&it| view.tag_path(it) == place).count()
     }
+}
+
+/// In whatever order. A new column may be what tells the entries apart on one build.
+pub(super) fn list_the_same(Both { base, head }: Both<&Scene>) -> bool {
+    let has_all = |scene: &Scene, other: &Scene| {
+        let texts: HashSet<&str> = scene.pieces().iter().map(|it| it.text.as_str()).collect();
+        other.records().iter().all(|it| texts.contains(&*it.text))
+    };
+    base.records.len() == head.records.len() && (has_all(head, base) || has_all(base, head))
 }
 
 fn is_in_frame(view: &View, element: usize) -> bool {

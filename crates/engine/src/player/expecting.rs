@@ -33,16 +33,10 @@ impl Player {
             }
             _ => {}
         }
-        if !is_about_absence(expectation) {
-            let view = self.look(&locators_of(expectation)).await?;
-            self.judge(expectation, &view).await?;
-            self.recognised_document = Some(self.session.page()?.document);
-            // What a page shows before the server has answered says nothing of that answer.
-            let is_early = self.unrest().awaited.is_some();
-            self.last_acted_on = self.last_acted_on.take().filter(|_| is_early).map(|_| view);
-            return Ok(());
+        match is_about_absence(expectation) {
+            true => self.expect_absence(expectation).await,
+            false => self.expect_presence(expectation).await,
         }
-        self.expect_absence(expectation).await
     }
 
     pub(super) async fn judge(

@@ -11,6 +11,7 @@ mod handling;
 mod loading;
 mod observing;
 mod pointing;
+mod presence;
 mod readback;
 mod reformatting;
 mod touching;
@@ -129,7 +130,9 @@ pub(crate) struct Player {
     /// for what comes next.
     before_last_action: HashSet<Handle>,
     /// The page as that action found it, until a step has expected something since.
-    last_acted_on: Option<View>,
+    last_acted_on: Option<Arc<View>>,
+    /// The same, until the next action.
+    page_before_action: Option<Arc<View>>,
     /// The last document whose scripts were waited for.
     scripted_document: Option<u64>,
     /// The last document on which something expected was found.
@@ -170,6 +173,7 @@ impl Player {
             drafts: Vec::new(),
             brought: None,
             last_acted_on: None,
+            page_before_action: None,
             has_opened_a_page: false,
             is_hung: false,
             is_brisk: false,
@@ -399,14 +403,15 @@ impl Player {
         self.has_acted = true;
         self.last_action_was_navigation = false;
         self.before_last_action.clear();
-        self.last_acted_on = None;
+        (self.last_acted_on, self.page_before_action) = (None, None);
     }
 
     /// For an action that may have asked the server for what comes next.
     fn note_page_acted_on(&mut self, view: View) {
         let usable = view.snapshot.nodes.iter().filter(|node| !node.disabled && !node.behind_modal);
         self.before_last_action = usable.map(|node| node.handle).collect();
-        self.last_acted_on = Some(view);
+        self.page_before_action = Some(Arc::new(view));
+        self.last_acted_on.clone_from(&self.page_before_action);
     }
 }
 

@@ -13,12 +13,24 @@ use crate::{folder_with, outcome};
 
 /// `/store` keeps lines for all visitors, and `/turn` counts up.
 async fn serve(page: &str, edits: &[(&str, &str)]) -> String {
+    serve_lagging(page, edits, Duration::ZERO).await
+}
+
+/// Once it has a line, `/store` waits up to `lag` for another before it answers.
+async fn serve_lagging(page: &str, edits: &[(&str, &str)], lag: Duration) -> String {
     let page = edits.iter().fold(page.to_owned(), |page, (old, new)| {
         assert_eq!(page.matches(old).count(), 1, "{old}");
         page.replace(old, new)
     });
     let (written, read) = tokio::sync::watch::channel(String::new());
-    let store = get(async move || read.borrow().clone())
+    let lines = async move || {
+        let mut read = read.clone();
+        if !read.borrow_and_update().is_empty() {
+            let _ = tokio::time::timeout(lag, read.changed()).await;
+        }
+        read.borrow().clone()
+    };
+    let store = get(lines)
         .post(async move |line: String| written.send_modify(|all| *all += &format!("{line}\n")));
     let visits = Arc::new(AtomicUsize::new(0));
     let visits = get(async move || visits.fetch_add(1, Ordering::Relaxed).to_string());
@@ -36,11 +48,11 @@ async fn listen(routes: axum::Router) -> String {
     url
 }
 
-async fn assert_finds(page: &str, edits: &[(&str, &str)], expected: &[&str]) {
+pub(crate) async fn assert_finds(page: &str, edits: &[(&str, &str)], expected: &[&str]) {
     assert_eq!(titles_of_findings(page, edits).await, expected);
 }
 
-async fn titles_of_findings(page: &str, edits: &[(&str, &str)]) -> Vec<String> {
+pub(crate) async fn titles_of_findings(page: &str, edits: &[(&str, &str)]) -> Vec<String> {
     titles_between(&serve(page, &[]).await, &serve(page, edits).await, &[]).await
 }
 
@@ -200,7 +212,7 @@ async fn a_status_that_stays_a_figure_that_is_off_and_a_row_s_own_control_are_fo
     ];
     assert_eq!(titles, expected);
     let expected = [
-        "After \"Delete\", \"Printer\" is still listed",
+        "After \"Delete\", \"Binder\" is still listed",
         "On /, \"Design jobs: 2\" has become \"Design jobs: 3\"",
     ];
     assert_finds(include_str!("jobs.html"), &edits[2..], &expected).await;
@@ -441,4 +453,41 @@ async fn a_page_that_works_may_speak_of_failure_in_its_heading() {
         <div><p>Fees</p><p>Limits</p><p>Refunds</p><p>Abroad</p><p>Cheques</p></div>"#;
     assert_finds(page, &[("Payment issues", "Failed payments"), ("<div>", "<div hidden>")], &[])
         .await;
+}
+
+#[tokio::test]
+async fn a_write_that_another_walk_repeats_on_its_way_may_overtake_a_page_too() {
+    let page = include_str!("plants.html");
+    let base = serve(page, &[]).await;
+    let head = serve_lagging(page, &[], Duration::from_millis(600)).await;
+    let folder = folder_with(&[]);
+    let arguments = ["compare", "--base-url", &base, "--url", &head, "--interact"];
+    let (_, text, results) = outcome(folder.path(), &arguments).await;
+    assert_eq!(results["findings"], serde_json::json!([]), "{text}");
+    assert_eq!(results["explored"]["unconfirmed"], 0, "{text}");
+}
+
+#[tokio::test]
+async fn a_clear_sheet_over_a_link_is_found_and_a_stretched_link_is_not() {
+    let page = r#"<nav><a href=/bikes>Bikes</a></nav><style>main { position: relative }</style>
+        <main><p>Rent by the day.</p><a href=/bikes>Find a bike</a> <a class=all href=/bikes>See all</a></main>"#;
+    let sheet =
+        |over| format!("{over}::after {{ content: ''; position: absolute; inset: 0 }}</style>");
+    assert_finds(page, &[("</style>", &sheet("p"))], &["\"Find a bike\" can no longer be used"])
+        .await;
+    assert_finds(page, &[("</style>", &sheet(".all"))], &[]).await;
+}
+
+#[tokio::test]
+async fn a_choice_on_a_later_step_of_a_form_must_be_kept() {
+    let page = r#"<main></main><script>const sent = new URLSearchParams(location.search);
+        document.querySelector("main").innerHTML = {
+          "/": `<form action=/pickup><label>Name <input name=rider required></label><button>Continue</button></form>`,
+          "/pickup": `<form action=/review><input type=hidden name=rider value="${sent.get("rider")}">
+            <label>Station <select name=station><option>Harbour<option>Castle</select></label>
+            <label>Days <input type=number name=days value=1></label><button>Review</button></form>`,
+          "/review": `<dl><dt>Rider<dd>${sent.get("rider")}<dt>Station<dd>${sent.get("station") ?? "Harbour"}</dl>`,
+        }[location.pathname]</script>"#;
+    let expected = ["After \"Review\", \"Castle\" was entered and does not show"];
+    assert_finds(page, &[("name=station", "name=place")], &expected).await;
 }

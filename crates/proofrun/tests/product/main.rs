@@ -8,6 +8,8 @@ mod attribution;
 mod automations;
 mod command_line;
 mod compare;
+mod compare_flows;
+mod compare_lists;
 mod compare_signs;
 mod confinement;
 mod conversation;

@@ -77,6 +77,9 @@ impl Trial<'_> {
         }
         let mut gained: Vec<&Piece> =
             base.sight.pieces_beyond(&before.base.sight).into_iter().filter(is_lasting).collect();
+        if self.is_in_new_order_already(before, after) {
+            return None;
+        }
         gained.sort_by_key(|it| {
             (
                 !base.is_own(it),
@@ -169,6 +172,7 @@ impl Trial<'_> {
         // A page that has been merged into another brings its heading along.
         if self.made.way != Way::Link
             || !self.is_clean
+            || self.made.new_name.is_some()
             || !(is_other_page || is_other_record)
             || head.view().all().any(|it| {
                 head.view().node(it).role == proofrun_drivers::Role::Heading

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use proofrun_spec::step::{Expectation, Kind, Locator};
 
+use super::super::atlas::Page;
 use super::super::frontier::Tier;
 use super::super::moves::Way;
 use super::super::scene::Scene;
@@ -100,12 +101,7 @@ impl Trial<'_> {
         let is_same_page = self.before.is_some_and(|it| it.base.page() == base.page());
         let earlier = match (self.before.filter(|_| is_same_page || self.is_clean), first) {
             (Some(before), _) => before.each(|scene| self.listed(scene)),
-            (None, Some(page)) if !self.is_clean => page.pieces.each(|all| {
-                all.iter()
-                    .map(|(_, text)| text.as_str())
-                    .filter(|it| self.atlas.is_record(it))
-                    .collect()
-            }),
+            (None, Some(page)) if !self.is_clean => self.listed_at_first(page),
             _ if self.is_clean => return None,
             _ => Both::default(),
         };
@@ -125,28 +121,36 @@ impl Trial<'_> {
                 && self.before.is_some_and(|it| {
                     (it.base.foreign.len(), it.head.foreign.len()) == (foreign.base, foreign.head)
                 });
+        let is_as_at_first = self.atlas.has(&base.address)
+            && first.is_some_and(|page| {
+                let then = self.listed_at_first(page);
+                then.base == now.base && then.head == now.head
+            });
         if !earlier.agree()
             || now.agree()
+            || is_as_at_first && !self.is_clean
             || !is_even
             || self.is_clean && !is_same_page && now.base.is_empty()
         {
             return None;
         }
-        let is_unmoved = now.head == earlier.head;
+        let (is_unmoved, is_cut_otherwise) =
+            (now.head == earlier.head, self.is_cut_otherwise(after));
         // With another page size, the same move shows other records.
         let is_cut_alike = self
             .before
             .filter(|_| is_same_page)
             .is_none_or(|it| it.each(|scene| scene.records().len()).agree())
             && self.atlas.page(base.page()).is_none_or(|page| page.record_count.agree())
-            && !self.is_cut_otherwise(after);
+            && !is_cut_otherwise;
         let has_come_back = self.made.way == Way::Visit
             && !self.is_clean
             && is_same_page
             && now.base == earlier.base;
+        let is_notice =
+            |it: &&Piece| is_placeholder(&it.text) && head.entry_of(it.holder).is_none();
+        let has_notice = head.sight.pieces_beyond(&base.sight).iter().any(is_notice);
         let has_sign = |piece: &Piece| {
-            let has_notice =
-                head.sight.pieces_beyond(&base.sight).iter().any(|it| is_placeholder(&it.text));
             is_unmoved && (first.is_some() || is_same_page) && !self.is_clean
                 || has_notice
                 || is_same_page
@@ -160,7 +164,7 @@ impl Trial<'_> {
             now.base.difference(&now.head).filter_map(|text| piece_of(base, text)).find(has_sign);
         let kept =
             now.head.difference(&now.base).filter_map(|text| piece_of(head, text)).find(|it| {
-                (is_unmoved || has_come_back) && !self.is_cut_otherwise(after)
+                (is_unmoved || has_come_back) && !is_cut_otherwise
                     || self.made.tier == Tier::Destroy
                         && self.made.record.as_ref().map_or(
                             !is_same_page
@@ -287,6 +291,21 @@ impl Trial<'_> {
         })
     }
 
+    /// The head's list may begin in the order that the move asks for, and be cut at another length.
+    pub(super) fn is_in_new_order_already(
+        &self,
+        before: &Both<Scene>,
+        after: Both<&Scene>,
+    ) -> bool {
+        let (earlier, now) =
+            (before.each(|it| self.in_order(it)), after.map(|it| self.in_order(it)));
+        let shared = now.base.len().min(now.head.len());
+        shared > 1
+            && earlier.base != now.base
+            && now.base[..shared] == now.head[..shared]
+            && earlier.base.iter().zip(&earlier.head).any(|(own, other)| own != other)
+    }
+
     /// The two that are furthest apart, since neighbours may be tied.
     pub(super) fn first_out_of_order(&self, after: Both<&Scene>) -> Option<Expectation> {
         let Both { base, head } = after.each(|scene| self.in_order(scene));
@@ -332,6 +351,13 @@ impl Trial<'_> {
 
     fn is_cut_otherwise(&self, scenes: Both<&Scene>) -> bool {
         self.atlas.page(scenes.base.page()).is_some_and(|page| page.is_cut_otherwise(scenes))
+    }
+
+    fn listed_at_first<'p>(&self, page: &'p Page) -> Both<BTreeSet<&'p str>> {
+        page.pieces.each(|all| {
+            let texts = all.iter().map(|(_, text)| text.as_str());
+            texts.filter(|it| self.atlas.is_record(it)).collect()
+        })
     }
 
     fn listed<'s>(&self, scene: &'s Scene) -> BTreeSet<&'s str> {

@@ -10,10 +10,12 @@ mod faults;
 mod lists;
 mod looks;
 mod numbers;
+mod rows;
 mod stale;
 mod tallies;
 
 pub(super) use effects::has_changed;
+pub(super) use entries::is_failure;
 pub(super) use faults::faults_of;
 pub(super) use numbers::{is_money, is_worked_out};
 use proofrun_drivers::Role;
@@ -52,6 +54,8 @@ pub(super) struct Symptom {
     pub may_be_of_rivals: bool,
     /// What it is about was as in a fresh app, so no other walk has had a part in it.
     pub was_original: bool,
+    /// The move has only brought it to light, and its case ends before that.
+    pub is_of_earlier_page: bool,
     /// The move itself fails on the head: at which of its steps, and why.
     pub obstacle: Option<(usize, String)>,
 }
@@ -147,12 +151,14 @@ impl Trial<'_> {
                     .or_else(|| self.unfilled(after))
                     .or_else(|| self.unkept(after))
                     .or_else(|| self.other_record(after))
+                    .or_else(|| self.skipped(after))
                     .or_else(|| self.records(after))
                     .or_else(|| self.shorter(after))
                     .or_else(|| self.order(after))
                     .or_else(|| self.stale(after))
                     .or_else(|| self.numbers(after))
                     .or_else(|| self.miscounted(after))
+                    .or_else(|| self.collapsed(after))
             };
             content().or_else(effects).map(|it| Symptom { is_of_data: true, ..it })
         };

@@ -15,6 +15,8 @@ use crate::view::Purpose;
 
 /// In hundredths: the largest quantity that a walk brings about.
 const MOST_ENTERED: u64 = 300;
+/// Cents taken for whole units, or two numbers joined as text, are off by this at least.
+const LEAST_WILD_FACTOR: u64 = 100;
 
 static WORKED_OUT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -244,7 +246,7 @@ pub(super) fn counterpart<'a>(own: &Piece, all: &Both<Vec<&'a Piece>>) -> Option
     })?
 }
 
-/// A slip between cents and whole units, a quantity left out, or a total that no longer adds up. No new price looks like that.
+/// An amount far out of scale, a quantity left out, or a total that no longer adds up. No new price looks like that.
 fn is_miscalculated(
     own: &Piece,
     other: &Piece,
@@ -264,7 +266,8 @@ fn is_miscalculated(
             .collect();
         lines.values().fold(0, |sum, it| sum.saturating_add(*it))
     };
-    let is_scaled = value.saturating_mul(100) == *shown || shown.saturating_mul(100) == *value;
+    let is_scaled =
+        *shown > 0 && value.min(shown).saturating_mul(LEAST_WILD_FACTOR) <= *value.max(shown);
     let is_same_kind = shapes::without_numbers(&own.text) == shapes::without_numbers(&other.text)
         && context(scenes.base, own).replace(&own.text, "")
             == context(scenes.head, other).replace(&other.text, "");

@@ -1,24 +1,17 @@
 //! What a walk makes of a move's outcome.
 
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use proofrun_drivers::RequestKind;
 use proofrun_spec::step::Step;
-use regex::Regex;
 use tokio::time::sleep;
 
 use super::{Walk, part_of};
 use crate::compare::Write;
-use crate::compare::moves::{Move, OTHERWISE, Way};
+use crate::compare::moves::{Move, Way};
 use crate::compare::scene::Scene;
 use crate::compare::symptoms::{Rivals, Symptom, Trial, has_changed};
 use crate::compare::twin::{Both, Outcome};
-use crate::sight::Piece;
-use crate::sight::shapes::pattern;
-
-static QUESTION: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i)\?$|^(yes|confirm)\b|\b(sure|really)\b"));
 
 /// For a head that is merely slower.
 const PATIENCE: Duration = Duration::from_millis(1_200);
@@ -31,12 +24,16 @@ impl Walk<'_> {
             return true;
         }
         let Some(first) = self.symptoms(made, outcomes).into_iter().next() else { return false };
+        if self.may_be_meant(made, &first) {
+            self.note_unlike_data(made);
+            return true;
+        }
         let is_doubtful =
             !first.is_certain && self.is_news(&first) && outcomes.head.obstacle.is_none();
         // A write that is under way may show already, and is known once its turn ends.
         let turn = self.turn_if(made.navigates()).await;
         if is_doubtful && made.way == Way::Visit && self.was_overtaken() {
-            self.writes_before_move = self.explorer.known().writes.len();
+            self.note_start_of_move();
             *outcomes = self.twin.make(&made.steps).await;
         }
         drop(turn);
@@ -93,39 +90,12 @@ impl Walk<'_> {
     /// With nothing broken, one build has stored what the other has not. Any total may now differ.
     pub(super) fn note_unlike_data(&self, made: &Move) {
         self.note_parted(made);
-        self.explorer.known().atlas.prices_differ = true;
-    }
-
-    /// The head wants a confirmation for what the base just does.
-    fn asks_first(&self, made: &Move, outcomes: &Both<Outcome>) -> bool {
-        let (Some(before), Some(base), Some(head)) =
-            (&self.scenes, &outcomes.base.scene, &outcomes.head.scene)
-        else {
-            return false;
-        };
-
-        let is_question = |piece: &Piece| {
-            !before.head.has(&piece.text)
-                && !base.has(&piece.text)
-                && QUESTION.is_match(&piece.text)
-        };
-        let asks = |scene: &Scene| {
-            scene
-                .pieces()
-                .iter()
-                .any(|it| QUESTION.is_match(&it.text) && !before.base.has(&it.text))
-        };
-        let is_usable = head.view().snapshot.nodes.iter().any(|it| it.control && !it.behind_modal);
-        let has_failed = !outcomes.head.errors.is_empty()
-            || outcomes.head.requests.iter().any(|it| it.failed && it.kind != RequestKind::Asset);
-        (!made.navigates() && is_usable && !has_failed)
-            && (head.is_modal() && !base.is_modal() && !before.head.is_modal()
-                || head.pieces().iter().any(is_question) && !asks(base))
+        let mut known = self.explorer.known();
+        (known.has_unlike_data, known.atlas.prices_differ) = (true, true);
     }
 
     fn symptoms(&self, made: &Move, outcomes: &Both<Outcome>) -> Vec<Symptom> {
         let known = self.explorer.known();
-        let cause = if made.navigates() { self.last_change.as_deref() } else { Some(&*made.class) };
         let page = outcomes.base.scene.as_ref().map(Scene::page);
         let part = page.map(part_of);
         let others = || known.writes.iter().filter(|it| it.walk != self.number);
@@ -153,7 +123,7 @@ impl Walk<'_> {
             atlas: &known.atlas,
             is_clean: self.route.is_clean,
             was_clean: self.was_clean,
-            cause: cause.map(|it| it.trim_end_matches(OTHERWISE)),
+            cause: self.cause_of(made).map(Move::cause),
         };
         let mut symptoms = trial.symptoms();
         let head = self.scenes.as_ref().zip(outcomes.head.scene.as_ref());
@@ -163,8 +133,11 @@ impl Walk<'_> {
             symptoms.retain(|it| it.is_certain || self.is_of_typing(it) && made.way == Way::Submit);
         }
         // Once the builds' data differs, a page can be judged only against itself just before, or by what was typed.
-        let is_comparable =
-            self.was_alike(outcomes) && !self.unseen(&known.writes).any(|it| it.has_parted);
+        // A tab, a filter or a next page may bring into view what had differed all along.
+        let may_reveal = made.is_tab || known.has_unlike_data && outcomes.base.writes().is_empty();
+        let is_comparable = self.was_alike(outcomes)
+            && !may_reveal
+            && !self.unseen(&known.writes).any(|it| it.has_parted);
         let is_of_typing = |symptom: &Symptom| self.is_of_typing(symptom);
         let has_drifted = !made.navigates()
             && others().next().is_some()
@@ -185,7 +158,7 @@ impl Walk<'_> {
         let earlier = self.route.legs.iter().rev().nth(1);
         !made.navigates()
             && !self.was_clean
-            && earlier.is_some_and(|leg| !leg.is_visit())
+            && earlier.is_some_and(|leg| !leg.only_loads())
             && !outcomes.each(has_loaded).agree()
             && outcomes.each(|it| it.writes().is_empty()).agree()
     }
@@ -195,6 +168,11 @@ impl Walk<'_> {
         self.scenes.as_ref().zip(outcomes.base.scene.as_ref()).is_some_and(|(before, after)| {
             before.base.page() == after.page() && before.each(|it| it.records().len()).agree()
         })
+    }
+
+    /// The move that has changed what shows now.
+    pub(super) fn cause_of<'m>(&'m self, made: &'m Move) -> Option<&'m Move> {
+        if made.navigates() { self.last_change.as_ref() } else { Some(made) }
     }
 
     fn only_looks(&self, made: &Move) -> bool {

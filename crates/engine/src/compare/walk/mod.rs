@@ -1,10 +1,12 @@
 //! One twin's way through the app: which move it makes next, and what it makes of the outcome.
 
 mod examining;
+mod flows;
 mod revisits;
 mod rivalry;
+mod sampling;
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use futures::channel::mpsc::UnboundedSender;
@@ -12,6 +14,8 @@ use proofrun_spec::step::{Action, Command};
 use tokio::sync::MutexGuard;
 use tokio::time::{Instant, sleep, timeout_at};
 
+use self::revisits::has_filtered;
+use self::sampling::sample_of_rows;
 use super::confirming::Suspicion;
 use super::controls::Controls;
 use super::forms::Entered;
@@ -31,7 +35,7 @@ const OVERTIME: Duration = Duration::from_secs(5);
 
 pub(super) struct Walk<'a> {
     explorer: &'a Explorer<'a>,
-    suspicions: &'a UnboundedSender<Suspicion>,
+    suspicions: UnboundedSender<Suspicion>,
     number: usize,
     twin: Twin<'a>,
     route: Route,
@@ -40,8 +44,8 @@ pub(super) struct Walk<'a> {
     offers: Vec<(Move, bool)>,
     /// What the last change calls for: making it again, and looking for it on other pages.
     agenda: VecDeque<Move>,
-    /// The class of the last move that changed something, which is the cause of what shows later.
-    last_change: Option<String>,
+    /// The last move that changed something, which is the cause of what shows later.
+    last_change: Option<Move>,
     /// The tab that it has opened on this page, which a new visit would close.
     tab: Option<Move>,
     entered: Entered,
@@ -49,23 +53,30 @@ pub(super) struct Walk<'a> {
     is_spent: bool,
     /// Whether it had only followed links before its last move.
     was_clean: bool,
+    /// Besides links, it has only paged and filtered, which a new visit undoes.
+    has_only_browsed: bool,
     /// How many writes there had been when its page was last loaded or changed.
     writes_seen: usize,
     /// How many there had been when the move in hand began.
     writes_before_move: usize,
+    rewrites_before_move: usize,
 }
 
 impl<'a> Walk<'a> {
     async fn open(
         explorer: &'a Explorer<'a>,
-        suspicions: &'a UnboundedSender<Suspicion>,
+        suspicions: &UnboundedSender<Suspicion>,
+        spare: Option<Twin<'a>>,
     ) -> Result<Self, String> {
-        let twin = Twin::open(&explorer.sites).await.map_err(|stop| stop.into_cause())?;
+        let twin = match spare {
+            Some(twin) => twin,
+            None => Twin::open(&explorer.sites).await.map_err(|stop| stop.into_cause())?,
+        };
         let mut known = explorer.known();
         known.walks += 1;
         Ok(Self {
             explorer,
-            suspicions,
+            suspicions: suspicions.clone(),
             number: known.walks,
             twin,
             route: Route { is_clean: true, ..Route::default() },
@@ -77,17 +88,19 @@ impl<'a> Walk<'a> {
             entered: Entered::default(),
             is_spent: false,
             was_clean: true,
+            has_only_browsed: true,
             writes_seen: 0,
             writes_before_move: 0,
+            rewrites_before_move: 0,
         })
     }
 
     /// Opens the first page. An error says why there is nothing to explore.
     pub(super) async fn begin(
         explorer: &'a Explorer<'a>,
-        suspicions: &'a UnboundedSender<Suspicion>,
+        suspicions: &UnboundedSender<Suspicion>,
     ) -> Result<(), String> {
-        let mut walk = Self::open(explorer, suspicions).await?;
+        let mut walk = Self::open(explorer, suspicions, None).await?;
         let first = explorer.sites.base.opening();
         let outcomes = walk.twin.make(&first.steps).await;
         for (side, outcome) in [("base", &outcomes.base), ("head", &outcomes.head)] {
@@ -118,11 +131,13 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
+    /// `spare` holds sessions that have changed nothing, which saves opening new ones.
     pub(super) async fn keep_walking(
         explorer: &'a Explorer<'a>,
         tier: Tier,
         until: Instant,
-        suspicions: &'a UnboundedSender<Suspicion>,
+        suspicions: &UnboundedSender<Suspicion>,
+        spare: &mut Option<Twin<'a>>,
     ) {
         let mut walk: Option<Self> = None;
         while Instant::now() < until {
@@ -134,9 +149,9 @@ impl<'a> Walk<'a> {
                     known.frontier.best(tier).cloned().map(|(route, it)| (Some(route), it))
                 });
                 match &next {
-                    _ if known.findings.len() >= MOST_FINDINGS => return,
+                    _ if known.findings.len() >= MOST_FINDINGS => break,
                     Some((_, chosen)) => known.frontier.note_made(chosen),
-                    None if known.busy_walks == 0 => return,
+                    None if known.busy_walks == 0 => break,
                     None => {}
                 }
                 known.busy_walks += usize::from(next.is_some());
@@ -147,12 +162,12 @@ impl<'a> Walk<'a> {
                 continue;
             };
             let moving = async {
-                let mut walk = match walk
-                    .take()
-                    .filter(|it| route.is_none() || it.route.is_clean && !it.is_spent)
-                {
-                    Some(walk) => walk,
-                    None => Self::open(explorer, suspicions).await.ok()?,
+                let mut walk = match walk.take() {
+                    Some(walk) if route.is_none() || walk.route.is_clean && !walk.is_spent => walk,
+                    last => {
+                        let twin = last.and_then(Self::into_spare).or(spare.take());
+                        Self::open(explorer, suspicions, twin).await.ok()?
+                    }
                 };
                 walk.make(route, &chosen).await?;
                 Some(walk)
@@ -160,6 +175,14 @@ impl<'a> Walk<'a> {
             walk = timeout_at(until + OVERTIME, Box::pin(moving)).await.ok().flatten();
             explorer.known().busy_walks -= 1;
         }
+        *spare = walk.and_then(Self::into_spare).or(spare.take());
+    }
+
+    /// Going to a fragment loads nothing, so a page with such routes would keep its filters.
+    fn into_spare(self) -> Option<Twin<'a>> {
+        let is_as_new =
+            self.route.is_clean || self.has_only_browsed && !self.route.address.contains('#');
+        (is_as_new && !self.is_spent && !self.route.has_written()).then_some(self.twin)
     }
 
     /// Staying saves the way back, and is how a walk comes to be several steps deep.
@@ -214,6 +237,7 @@ impl<'a> Walk<'a> {
             let straight = chosen.addresses.base.as_ref().filter(|it| {
                 route.is_clean
                     && chosen.navigates()
+                    && !chosen.needs_click
                     && chosen.addresses.agree()
                     && page_of(it) != page_of(&route.address)
             });
@@ -225,14 +249,17 @@ impl<'a> Walk<'a> {
                 None => {
                     let _turn = self.turn_if(route.has_written()).await;
                     self.writes_seen = self.explorer.known().writes.len();
-                    Some(self.twin.retrace(&route.steps()).await?)
+                    let scenes = self.twin.retrace(&route.steps()).await;
+                    self.explorer.known().rewrites += usize::from(route.has_written());
+                    Some(scenes.filter(|it| !chosen.is_out_of_reach(&it.base))?)
                 }
             };
+            self.has_only_browsed &= route.is_clean;
             self.route = route;
         }
         let turn =
             self.turn_if(matches!(chosen.way, Way::Submit | Way::Press) && !chosen.is_tab).await;
-        self.writes_before_move = self.explorer.known().writes.len();
+        self.note_start_of_move();
         let outcomes = self.twin.make(&steps).await;
         self.take_in(chosen, outcomes, turn).await;
         self.writes_seen = self.writes_before_move;
@@ -273,7 +300,7 @@ impl<'a> Walk<'a> {
         tracing::debug!(walk = self.number, way = ?made.way, "{name}");
         // A look at a page changes nothing, so no case needs one that was followed by another.
         if made.way == Way::Visit {
-            self.route.legs.pop_if(|leg| leg.is_visit());
+            self.route.legs.pop_if(|leg| leg.only_loads());
         }
         // Of two tabs in a row, only the second is needed.
         if let Some(tab) = self.tab.as_ref().filter(|it| made.is_tab && it.family == made.family) {
@@ -288,6 +315,7 @@ impl<'a> Walk<'a> {
         }
         self.was_clean = self.route.is_clean;
         self.route.is_clean &= made.navigates();
+        self.has_only_browsed &= made.navigates() || made.browses && made.way != Way::Set;
         {
             let known = &mut *self.explorer.known();
             known.actions += usize::from(!made.navigates());
@@ -348,7 +376,12 @@ impl<'a> Walk<'a> {
         let has_changed =
             before.as_ref().is_some_and(|it| symptoms::has_changed(&it.base, &scenes.base));
         let has_written = self.route.legs.last().is_some_and(|leg| leg.has_written);
-        if !made.navigates() && (has_changed || has_written || !made.entered.edited.is_empty()) {
+        let has_filtered = !has_written
+            && before.as_ref().is_some_and(|it| has_filtered(made, &it.base, &scenes.base));
+        if !made.navigates()
+            && !has_filtered
+            && (has_changed || has_written || !made.entered.edited.is_empty())
+        {
             self.plan_revisits(made, has_written, before.as_ref(), &scenes);
         }
 
@@ -361,7 +394,13 @@ impl<'a> Walk<'a> {
             apps: explorer.sites.each(Site::url),
             is_signed_in: explorer.sites.base.run.plan.login.is_some(),
             is_changed: is_changed && !self.route.is_clean,
+            is_clean: self.route.is_clean,
+            follows_form: made.way == Way::Submit && earlier.is_none(),
         };
+        if has_filtered {
+            let turn = self.next_page(&offer).await;
+            self.agenda.extend(turn);
+        }
         let mut offers = Vec::new();
         for pair in &controls.pairs {
             let is_original = at_first.as_ref().is_some_and(|names| names.contains(&pair.name));
@@ -394,30 +433,6 @@ impl<'a> Walk<'a> {
         }
         (self.offers, self.scenes) = (offers, Some(scenes));
     }
-}
-
-/// Of a control that each row has, one from the middle and then the first, which an index that is off may still hit.
-fn sample_of_rows(offers: Vec<(Move, bool)>) -> Vec<(Move, bool)> {
-    let mut counts: HashMap<String, (usize, usize)> = HashMap::new();
-    let is_of_row = |it: &Move| it.record.is_some() && it.way != Way::Link;
-    for (it, _) in offers.iter().filter(|(it, _)| is_of_row(it)) {
-        counts.entry(it.class.clone()).or_default().0 += 1;
-    }
-    let (mut sample, mut firsts) = (Vec::new(), Vec::new());
-    for (it, is_new) in offers {
-        let Some((count, seen)) = counts.get_mut(&it.class).filter(|_| is_of_row(&it)) else {
-            sample.push((it, is_new));
-            continue;
-        };
-        if *seen == *count / 2 {
-            sample.push((it, is_new));
-        } else if *seen == 0 && it.way != Way::SubmitEmpty {
-            firsts.push((Move { class: format!("{} first", it.class), ..it }, is_new));
-        }
-        *seen += 1;
-    }
-    sample.extend(firsts);
-    sample
 }
 
 fn paths_written(outcome: &Outcome) -> Vec<String> {

@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::{Walk, part_of};
 use crate::compare::frontier::Tier;
-use crate::compare::moves::{Move, Way};
+use crate::compare::moves::{Move, Offer, Way};
 use crate::compare::scene::Scene;
 use crate::compare::twin::Both;
 use crate::sight::shapes::{self, pattern};
@@ -18,6 +18,21 @@ static COLLECTION: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 impl Walk<'_> {
+    /// A filter or an order should hold on the list's next page.
+    pub(super) async fn next_page(&self, offer: &Offer<'_>) -> Option<Move> {
+        let scene = &offer.scenes.base;
+        let class = format!("the next page of {}, once filtered", scene.page_shape());
+        if self.explorer.known().frontier.is_made(&class) {
+            return None;
+        }
+        for pager in offer.controls.pairs.iter().filter(|it| scene.turns_page(it.elements.base)) {
+            if let Some(turn) = offer.moves(pager, &|_| true).await.pop() {
+                return Some(Move { class, ..turn });
+            }
+        }
+        None
+    }
+
     /// A change counts only if it lasts, and may show only on another page.
     pub(super) fn plan_revisits(
         &mut self,
@@ -27,7 +42,7 @@ impl Walk<'_> {
         scenes: &Both<Scene>,
     ) {
         let is_again =
-            self.last_change.replace(made.class.clone()).is_some_and(|last| last == made.class);
+            self.last_change.replace(made.clone()).is_some_and(|last| last.class == made.class);
         let was = before.map(|it| it.base.address.as_str()).unwrap_or_default();
         let news =
             before.map(|it| scenes.base.sight.pieces_beyond(&it.base.sight)).unwrap_or_default();
@@ -53,6 +68,7 @@ impl Walk<'_> {
             && (counts().next().is_some() || is_adding)
             && was == scenes.base.address
             && !has_opened_fields
+            && !made.is_out_of_reach(&scenes.base)
         {
             self.agenda.push_back(made.clone());
         }
@@ -118,4 +134,13 @@ impl Walk<'_> {
             }
         }
     }
+}
+
+/// For a move that has told the server of no change. Then there is nothing to look for on other pages.
+pub(super) fn has_filtered(made: &Move, before: &Scene, after: &Scene) -> bool {
+    let listed =
+        |scene: &Scene| scene.records().iter().map(|it| it.text.clone()).collect::<Vec<_>>();
+    let is_chosen = matches!(made.way, Way::Submit | Way::Set) && before.page() == after.page();
+    is_chosen
+        && (before.address != after.address || made.browses && listed(before) != listed(after))
 }

@@ -77,7 +77,7 @@ impl Walk<'_> {
             &self.explorer.known().writes,
             usize::from(self.was_alike(outcomes)) * self.writes_seen,
         );
-        let part = outcomes.base.scene.as_ref().map(|it| part_of(it.page())).unwrap_or_default();
+        let part = part_shown(outcomes);
         // The first page may sum up any other.
         let is_rival = |it: &Write| it.walk != self.number && (part.is_empty() || it.is_in(&part));
         (first..writes.len()).filter(|&it| is_rival(&writes[it])).collect()
@@ -85,14 +85,20 @@ impl Walk<'_> {
 
     /// Whether this walk has changed anything in the part of the app that shows now.
     fn has_written_near(&self, outcomes: &Both<Outcome>) -> bool {
-        let part = outcomes.base.scene.as_ref().map(|it| part_of(it.page())).unwrap_or_default();
+        let part = part_shown(outcomes);
         self.explorer.known().writes.iter().any(|it| it.walk == self.number && it.is_in(&part))
+    }
+
+    pub(super) fn note_start_of_move(&mut self) {
+        let known = self.explorer.known();
+        (self.writes_before_move, self.rewrites_before_move) = (known.writes.len(), known.rewrites);
     }
 
     /// Whether one build may have answered this move before another walk's write, and one after it.
     pub(super) fn was_overtaken(&self) -> bool {
-        let writes = &self.explorer.known().writes;
-        writes[self.writes_before_move..].iter().any(|it| it.walk != self.number)
+        let Known { writes, rewrites, .. } = &*self.explorer.known();
+        *rewrites > self.rewrites_before_move
+            || writes[self.writes_before_move..].iter().any(|it| it.walk != self.number)
     }
 
     /// What other walks have written since this one's page was drawn.
@@ -136,6 +142,10 @@ impl Write {
     pub(super) fn is_in(&self, part: &str) -> bool {
         [&self.path, &self.page].iter().any(|path| part_of(path) == part)
     }
+}
+
+fn part_shown(outcomes: &Both<Outcome>) -> String {
+    outcomes.base.scene.as_ref().map(|it| part_of(it.page())).unwrap_or_default()
 }
 
 fn ending_of(symptom: &Symptom) -> String {

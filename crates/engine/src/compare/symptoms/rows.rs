@@ -1,0 +1,114 @@
+//! Slips that show in how the rows of a list go together, on a page that nothing has changed.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use super::super::scene::Scene;
+use super::super::twin::Both;
+use super::{Symptom, Trial, place_key};
+use crate::sight::{Piece, shapes};
+
+/// Fewer values may all be one by design.
+const LEAST_VALUES: usize = 3;
+
+impl Trial<'_> {
+    /// The head's page ends sooner, and its next begins where the base's does. A new page size would move both.
+    pub(super) fn skipped(&self, after: Both<&Scene>) -> Option<Symptom> {
+        let before =
+            self.before.filter(|it| self.made.turns_page && it.base.page() == after.base.page())?;
+        let (earlier, now) = (before.each(openings), after.map(openings));
+        let (first, other) = (now.base.first()?, now.head.first()?);
+        let is_prefix =
+            earlier.base.iter().zip(&earlier.head).all(|(own, other)| own.text == other.text);
+        let left_out = earlier.base.get(earlier.head.len())?;
+        let is_skipped = self.is_untouched
+            && earlier.head.len() > 1
+            && is_prefix
+            && first.text == other.text
+            && !before.base.has(&first.text)
+            && !after.head.has(&left_out.text)
+            && before.head.has_pager();
+        let expectation = before.base.sight.expectation_of(left_out, &before.head.sight);
+        Some(Symptom {
+            title: format!(
+                "On {}, \"{}\" is lost between two pages of the list",
+                before.base.page(),
+                shapes::first_words(&left_out.text, 40)
+            ),
+            expectations: vec![expectation.filter(|_| is_skipped)?],
+            is_of_earlier_page: true,
+            ..Symptom::default()
+        })
+    }
+
+    /// Each entry has its own value on the base, and all have one on the head, as from the wrong variable in a loop.
+    pub(super) fn collapsed(&self, after @ Both { base, head }: Both<&Scene>) -> Option<Symptom> {
+        if !self.is_clean || !self.is_untouched || self.atlas.has(&base.address) {
+            return None;
+        }
+        let all = after.map(columns);
+        let (own, other) = all.base.iter().find_map(|(key, own)| {
+            let others = all.head.get(key).filter(|it| it.len() == own.len())?;
+            let (values, shown) = (texts(own), &others[0].text);
+            let is_amount = |it: &&Piece| {
+                let words = shapes::without_numbers(shown);
+                words != *shown && shapes::without_numbers(&it.text) == words
+            };
+            let is_collapsed = values.len() >= LEAST_VALUES
+                && texts(others).len() == 1
+                && (values.contains(&**shown) || own.iter().all(is_amount))
+                && !own.iter().chain(others).any(|it| shapes::has_stamp(&it.text))
+                // Columns may have changed places.
+                && count_in(&all.base, &key.0) == count_in(&all.head, &key.0)
+                && !all.head.values().any(|it| texts(it) == values)
+                && !all.base.values().any(|it| it.len() > 1 && texts(it) == texts(others));
+            let own = own.iter().find(|it| !head.has(&it.text))?;
+            is_collapsed.then_some((*own, shown))
+        })?;
+        let [text, other] = [&own.text, other].map(|it| shapes::first_words(it, 40));
+        Some(Symptom {
+            title: format!(
+                "{}, \"{text}\" and its like have all become \"{other}\"",
+                self.subject()
+            ),
+            expectations: vec![base.sight.expectation_of(own, &head.sight)?],
+            causes: vec![format!("amount {}", place_key(base, own))],
+            ..Symptom::default()
+        })
+    }
+}
+
+/// The first piece of each entry in the page's longest list.
+fn openings(scene: &Scene) -> Vec<&Piece> {
+    let is_listed = |it: &&Piece| scene.entry_of(it.holder).is_some() && scene.is_content(it);
+    let mut firsts: Vec<&Piece> = scene.pieces().iter().filter(is_listed).collect();
+    firsts.dedup_by_key(|it| scene.entry_of(it.holder));
+    let lists = firsts.chunk_by(|a, b| a.place == b.place);
+    lists.max_by_key(|it| it.len()).unwrap_or_default().to_vec()
+}
+
+/// By a place, and by the turn in it within one entry. Outside of entries, by a place and the words.
+type Columns<'a> = BTreeMap<(&'a str, String), Vec<&'a Piece>>;
+
+fn columns(scene: &Scene) -> Columns<'_> {
+    let (mut columns, mut turns) = (Columns::new(), HashMap::new());
+    for piece in scene.pieces().iter().filter(|it| scene.is_content(it)) {
+        let column = match scene.entry_of(piece.holder) {
+            Some(entry) => turns
+                .entry((entry, &piece.place))
+                .and_modify(|it| *it += 1)
+                .or_insert(0)
+                .to_string(),
+            None => shapes::without_numbers(&piece.text),
+        };
+        columns.entry((&piece.place, column)).or_default().push(piece);
+    }
+    columns
+}
+
+fn texts<'a>(pieces: &[&'a Piece]) -> HashSet<&'a str> {
+    pieces.iter().map(|it| it.text.as_str()).collect()
+}
+
+fn count_in(columns: &Columns<'_>, place: &str) -> usize {
+    columns.iter().filter(|(key, _)| key.0 == place).map(|(_, pieces)| pieces.len()).sum()
+}

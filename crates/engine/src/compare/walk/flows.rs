@@ -1,0 +1,83 @@
+//! Where the head goes another way on purpose, so that what follows cannot be held against it.
+
+use std::sync::LazyLock;
+
+use proofrun_drivers::{RequestKind, Role};
+use regex::Regex;
+
+use super::Walk;
+use crate::compare::moves::Move;
+use crate::compare::scene::Scene;
+use crate::compare::symptoms::{Symptom, is_failure};
+use crate::compare::twin::{Both, Outcome};
+use crate::sight::Piece;
+use crate::sight::shapes::pattern;
+
+static QUESTION: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)\?$|^(yes|confirm)\b|\b(sure|really)\b"));
+
+static LESSER_DEED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i)\b(archive|trash|bin|hide|deactivate|retire|p?review|continue|next|request|schedule|draft|later)\b",
+    )
+});
+
+impl Walk<'_> {
+    /// The head wants a confirmation for what the base just does.
+    pub(super) fn asks_first(&self, made: &Move, outcomes: &Both<Outcome>) -> bool {
+        let (Some(before), Some(base), Some(head)) =
+            (&self.scenes, &outcomes.base.scene, &outcomes.head.scene)
+        else {
+            return false;
+        };
+
+        let is_question = |piece: &Piece| {
+            !before.head.has(&piece.text)
+                && !base.has(&piece.text)
+                && QUESTION.is_match(&piece.text)
+        };
+        let asks = |scene: &Scene| {
+            scene
+                .pieces()
+                .iter()
+                .any(|it| QUESTION.is_match(&it.text) && !before.base.has(&it.text))
+        };
+        let is_usable = head.view().snapshot.nodes.iter().any(|it| it.control && !it.behind_modal);
+        let has_failed = !outcomes.head.errors.is_empty()
+            || outcomes.head.requests.iter().any(|it| it.failed && it.kind != RequestKind::Asset);
+        (!made.navigates() && is_usable && !has_failed)
+            && (head.is_modal() && !base.is_modal() && !before.head.is_modal()
+                || head.pieces().iter().any(is_question) && !asks(base)
+                || self.has_further_step(&before.head, Both { base, head }))
+    }
+
+    /// The base has moved on, and the head has stopped at something new to press, as on a page for review.
+    fn has_further_step(&self, before: &Scene, Both { base, head }: Both<&Scene>) -> bool {
+        let is_new = |name: &&str| !buttons(before).contains(name) && !buttons(base).contains(name);
+        let has_complaint =
+            head.pieces().iter().any(|it| !before.has(&it.text) && is_failure(&it.text));
+        let shape = head.page_shape();
+        shape != base.page_shape()
+            && (head.page() == before.page() || !self.explorer.known().atlas.has_shape(&shape))
+            && buttons(head).iter().any(is_new)
+            && !has_complaint
+    }
+
+    /// "Archive" need not do what "Delete" did. It must still do something, and keep what was entered.
+    pub(super) fn may_be_meant(&self, made: &Move, symptom: &Symptom) -> bool {
+        self.cause_of(made).is_some_and(promises_less)
+            && symptom.is_of_data
+            && !self.is_of_typing(symptom)
+    }
+}
+
+fn promises_less(made: &Move) -> bool {
+    !LESSER_DEED.is_match(&made.name)
+        && made.new_name.as_ref().is_some_and(|it| LESSER_DEED.is_match(it))
+}
+
+fn buttons(scene: &Scene) -> Vec<&str> {
+    let view = scene.view();
+    let is_button = |&it: &usize| view.node(it).role == Role::Button && !scene.is_in_frame(it);
+    view.all().filter(is_button).map(|it| view.name_of(it)).collect()
+}

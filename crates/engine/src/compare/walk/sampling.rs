@@ -1,0 +1,49 @@
+//! Which rows of a list have their controls tried.
+
+use std::collections::HashMap;
+
+use crate::compare::frontier::Tier;
+use crate::compare::moves::{Move, Way};
+
+/// The controls of one class.
+struct Column {
+    /// Among the list's other controls.
+    turn: usize,
+    rows: usize,
+    passed: usize,
+}
+
+impl Column {
+    /// Each control has a row of its own, since "Approve" may leave nothing to reject, and an edit nothing to name.
+    fn chosen_row(&self) -> usize {
+        match self.rows {
+            ..=2 => (self.rows / 2 + self.turn) % self.rows,
+            rows => 1 + (rows / 2 - 1 + self.turn) % (rows - 1),
+        }
+    }
+}
+
+/// Of a control that each row has, one from about the middle and then the first, which an index that is off may still hit.
+pub(super) fn sample_of_rows(offers: Vec<(Move, bool)>) -> Vec<(Move, bool)> {
+    let mut columns: HashMap<String, Column> = HashMap::new();
+    let is_of_row = |it: &Move| it.record.is_some() && it.way != Way::Link;
+    for (it, _) in offers.iter().filter(|(it, _)| is_of_row(it)) {
+        let turn = columns.len().max(usize::from(it.tier == Tier::Destroy));
+        columns.entry(it.class.clone()).or_insert(Column { turn, rows: 0, passed: 0 }).rows += 1;
+    }
+    let (mut sample, mut firsts) = (Vec::new(), Vec::new());
+    for (it, is_new) in offers {
+        let Some(column) = columns.get_mut(&it.class).filter(|_| is_of_row(&it)) else {
+            sample.push((it, is_new));
+            continue;
+        };
+        if column.passed == column.chosen_row() {
+            sample.push((it, is_new));
+        } else if column.passed == 0 && it.way != Way::SubmitEmpty {
+            firsts.push((Move { class: format!("{} first", it.class), ..it }, is_new));
+        }
+        column.passed += 1;
+    }
+    sample.extend(firsts);
+    sample
+}

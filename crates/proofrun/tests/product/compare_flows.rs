@@ -1,0 +1,67 @@
+//! Forms and controls that the head changes on purpose.
+
+use crate::compare_signs::assert_finds;
+
+#[tokio::test]
+async fn an_order_may_get_a_page_for_review() {
+    let page = r#"<nav><a href=/>Basket</a> <a href=/checkout>Checkout</a></nav><main></main>
+        <script>const main = document.querySelector("main");
+        const tell = (body) => fetch("/store/checkout", { method: "POST", body });
+        const place = () => tell("placed").then(() => location.assign("/thanks"));
+        const review = () => tell("seen").then(() => (main.innerHTML = `<button onclick="place()">Finish</button>`));
+        fetch("/store").then((it) => it.text()).then((deeds) => (main.innerHTML = {
+          "/": deeds.includes("placed") ? "<p>All sent.</p>" : "<ul><li>Cheddar<li>Butter</ul>",
+          "/checkout": `<form onsubmit="place(); return false"><label>Name <input required></label><button>Order</button></form>`,
+          "/thanks": `<h1>Thanks</h1><a href=/>Basket (0)</a>`,
+        }[location.pathname]))</script>"#;
+    assert_finds(page, &[("place(); return", "review(); return")], &[]).await;
+}
+
+#[tokio::test]
+async fn a_renamed_control_may_do_something_else_but_not_nothing() {
+    let page = r#"<h1>Notes</h1><ul></ul><script>const notes = { Shopping: "", Holiday: "", Garden: "" };
+        const drop = (name) => { delete notes[name]; draw() };
+        const draw = () => (document.querySelector("ul").innerHTML = Object.entries(notes)
+          .map(([name, state]) => `<li><b>${name}</b> <i>${state}</i> <button onclick="drop('${name}')">Delete</button>`).join(""));
+        draw()</script>"#;
+    let (renamed, kept) =
+        ((">Delete<", ">Archive<"), ("delete notes[name]", "notes[name] = 'Old'"));
+    assert_finds(page, &[renamed, kept], &[]).await;
+    let dead = ["\"Delete\" on / no longer does anything"];
+    assert_finds(page, &[renamed, ("delete notes[name]", "")], &dead).await;
+}
+
+#[tokio::test]
+async fn a_form_may_come_with_other_defaults() {
+    let page = r#"<h1>Refund</h1><form onsubmit="this.outerHTML = `<p>Total: $${this.speed.value}</p>`">
+        <label>Amount <input type=number required></label>
+        <label>Reason <select required><option>Damaged<option>Late</select></label>
+        <label><input type=radio name=speed value=2.50 checked> Slow</label>
+        <label><input type=radio name=speed value=9.50> Fast</label><button>Refund</button></form>"#;
+    assert_finds(page, &[("<option>Damaged", "<option value=''>Pick one<option>Damaged")], &[])
+        .await;
+    assert_finds(page, &[(" checked", ""), ("9.50", "9.50 checked")], &[]).await;
+    assert_finds(page, &[("type=number", "type=number value=40")], &[]).await;
+}
+
+#[tokio::test]
+async fn a_tab_may_reveal_what_only_the_base_has_stored() {
+    let page = r#"<nav><a href=/>Bills</a> <a href=/client>Client</a></nav><main></main>
+        <script>const main = document.querySelector("main");
+        const send = () => fetch("/store", { method: "POST", body: "Posted" }).then(() => main.append("Done"));
+        const rows = async () => `<ul><li>Overdue<li>Settled<li>${(await (await fetch("/store")).text()) || "Drafted"}</ul>`;
+        const open_ = async () => (document.querySelector("div").innerHTML = await rows());
+        if (location.pathname === "/") main.innerHTML = `<button onclick="send()">Send</button>`;
+        else if (location.pathname === "/client") main.innerHTML = `<a href=/states>States</a>
+          <button onclick="this.outerHTML = '<button role=tab onclick=open_()>Bills</button>'">More</button><div></div>`;
+        else main.innerHTML = "<ul><li>Overdue<li>Settled<li>Posted<li>Drafted</ul>"</script>"#;
+    let asks = [("onclick=\"send()", "onclick=\"this.after('Are you sure?')")];
+    assert_finds(page, &asks, &[]).await;
+}
+
+#[tokio::test]
+async fn a_switch_may_have_a_new_default() {
+    let page = r#"<h1>Mail</h1><label><input type=checkbox> Weekly digest</label>
+        <script>addEventListener("change", () => fetch("/store", { method: "POST" }))</script>"#;
+    assert_finds(page, &[("type=checkbox", "type=checkbox checked")], &[]).await;
+}

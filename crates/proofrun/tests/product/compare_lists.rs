@@ -1,0 +1,69 @@
+//! Lists that are paged, sorted and filtered: what breaks them, and what only changes them.
+
+use crate::compare_signs::{assert_finds, titles_of_findings};
+
+const BILLS: &str = include_str!("bills.html");
+
+#[tokio::test]
+async fn a_list_may_begin_in_another_order_and_at_another_length() {
+    let cheapest_first = [("?? \"newest\"", "?? 'cheapest'"), ("search), 3]", "search), 4]")];
+    assert_finds(BILLS, &cheapest_first, &[]).await;
+}
+
+#[tokio::test]
+async fn links_that_differ_only_in_their_numbers_are_those_of_other_records() {
+    let nameless = BILLS.replace("<td>${name}", "");
+    assert_finds(&nameless, &[("const row", "bills.reverse(); const row")], &[]).await;
+}
+
+#[tokio::test]
+async fn a_row_that_falls_between_two_pages_is_found() {
+    let short = [("page * size + size)", "page * size + size - 1)")];
+    let expected = ["On /, \"INV-1012\" is lost between two pages of the list"];
+    assert_finds(BILLS, &short, &expected).await;
+}
+
+#[tokio::test]
+async fn a_next_page_that_forgets_the_order_is_found() {
+    let titles = titles_of_findings(BILLS, &[("order=${order}&", "")]).await;
+    assert!(matches!(&titles[..], [title] if title.starts_with("After \"Next\"")), "{titles:?}");
+}
+
+#[tokio::test]
+async fn a_column_that_has_become_one_value_is_found_and_new_prices_are_not() {
+    let expected = ["On /, \"$30.50\" and its like have all become \"$8.50\""];
+    assert_finds(BILLS, &[("$${cost}", "$${bills[0][2]}")], &expected).await;
+    assert_finds(BILLS, &[("$${cost}", "$${cost + 1}")], &[]).await;
+}
+
+#[tokio::test]
+async fn a_list_that_comes_back_as_it_was_at_first_has_lost_nothing() {
+    let page = r#"<h1>Books</h1><label>Search <input oninput="draw(this.value)"></label><ul></ul><p><a href=#>Next</a>
+        <script>const books = [["Emma", 1], ["Ulysses", 2], ["Dracula", 3], ["Walden", 0]];
+        const draw = (word) => (document.querySelector("ul").innerHTML = books
+          .filter(([name]) => name.toLowerCase().includes(word)).slice(0, 3)
+          .map(([name, count]) => `<li><b>${name}</b> <i>${count} on the shelf</i>`).join(""));
+        draw(""); addEventListener("input", () => fetch("/store", { method: "POST" }))</script>"#;
+    assert_finds(page, &[("= books", "= books.toReversed()")], &[]).await;
+}
+
+#[tokio::test]
+async fn a_deletion_is_tried_on_a_record_that_exploring_has_not_renamed() {
+    let titles = titles_of_findings(include_str!("plants.html"), &[("'gone'", "'kept'")]).await;
+    assert!(matches!(&titles[..], [title] if title.ends_with("is still listed")), "{titles:?}");
+}
+
+#[tokio::test]
+async fn a_shorter_list_may_have_no_next_page() {
+    let open_only = [("\"Garden\", \"Parcel\", \"Wedding\", ", "")];
+    assert_finds(include_str!("letters.html"), &open_only, &[]).await;
+}
+
+#[tokio::test]
+async fn one_name_may_head_other_entries_where_a_list_is_cut_otherwise() {
+    let page = r#"<main></main><script>const all = [["Lena", "Boxing"], ["Omar", "Rowing"], ["Lena", "Pilates"], ["Ines", "Spinning"]];
+        const [sport, rows] = [location.pathname.slice(1), all.slice(0, 2)];
+        document.querySelector("main").innerHTML = sport ? `<h1>${sport}</h1>` : `<nav><a href=/Pilates>New</a></nav>
+          <ul>${rows.map(([name, it]) => `<li><b>${name}</b> <a href=/${it}>${it}</a>`).join("")}</ul>`</script>"#;
+    assert_finds(page, &[("all.slice(0, 2)", "all.slice(2)")], &[]).await;
+}
