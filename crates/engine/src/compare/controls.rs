@@ -1,6 +1,6 @@
 //! Which control on the head is which on the base, and words that name both.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use proofrun_drivers::{Entry, Role};
 use proofrun_spec::step::{Content, Kind, Locator, Naming, Position, Relation};
@@ -47,8 +47,8 @@ struct Control<'a> {
     record: Option<String>,
     address: Option<String>,
     place: String,
-    /// All that its entry says, if it is in one.
-    entry: Option<&'a str>,
+    /// What its entry says, but for times and ids.
+    entry: Option<&'a HashSet<&'a str>>,
     /// Those in the name of an entry's link, such as an invoice's, which tell it from the others.
     numbers: Vec<u64>,
 }
@@ -60,9 +60,11 @@ impl Control<'_> {
         let has_other_numbers =
             !self.numbers.is_empty() && !other.numbers.is_empty() && self.numbers != other.numbers;
         // One name may head several entries, each on another page of the list.
-        let says_otherwise = !are_lists_alike && own_entry != other_entry;
+        let says_otherwise = !are_lists_alike
+            && !own_entry.is_subset(other_entry)
+            && !other_entry.is_subset(own_entry);
         (self.address.is_none() || self.address != other.address)
-            && !(is_typed(own_entry) && is_typed(other_entry))
+            && ![own_entry, other_entry].iter().all(|texts| texts.iter().any(|it| is_typed(it)))
             && (has_other_numbers || says_otherwise)
     }
 }
@@ -84,7 +86,9 @@ impl Controls {
     }
 
     pub(super) fn between(scenes: Both<&Scene>) -> Self {
-        let Both { mut base, mut head } = scenes.map(controls_in);
+        let entries = scenes.map(entry_texts);
+        let (mut base, mut head) =
+            (controls_in(scenes.base, &entries.base), controls_in(scenes.head, &entries.head));
         let mut pairs = Vec::new();
         let are_lists_alike = list_the_same(scenes);
         type Key = for<'a> fn(&'a Control<'a>) -> Option<(Option<&'a str>, Option<&'a str>)>;
@@ -129,7 +133,20 @@ impl Controls {
     }
 }
 
-fn controls_in(scene: &Scene) -> Vec<Control<'_>> {
+type EntryTexts<'a> = HashMap<usize, HashSet<&'a str>>;
+
+fn entry_texts(scene: &Scene) -> EntryTexts<'_> {
+    let mut entries = EntryTexts::new();
+    for piece in scene.pieces() {
+        if let Some(entry) = scene.entry_of(piece.holder) {
+            let is_lasting = scene.is_own(piece) || !shapes::has_stamp(&piece.text);
+            entries.entry(entry).or_default().extend(is_lasting.then_some(&*piece.text));
+        }
+    }
+    entries
+}
+
+fn controls_in<'a>(scene: &Scene, entries: &'a EntryTexts<'a>) -> Vec<Control<'a>> {
     let (view, records) = (scene.view(), scene.records());
     let control = |element: usize| {
         let node = view.node(element);
@@ -162,7 +179,7 @@ fn controls_in(scene: &Scene) -> Vec<Control<'_>> {
             record: record.map(|piece| piece.text.clone()),
             address: address.map(|url| url[url::Position::BeforePath..].to_owned()),
             place: view.tag_path(element),
-            entry: entry.map(|it| view.text(it)),
+            entry: entry.and_then(|it| entries.get(&it)),
             numbers: if node.address.is_some() { shapes::numbers(name) } else { Vec::new() },
         })
     };

@@ -247,15 +247,21 @@ impl Offer<'_> {
             is_in_list: scene.entry_of(pair.elements.base).is_some(),
             is_tab: node.role == Role::Tab,
             turns_page: scene.turns_page(pair.elements.base),
-            needs_click: self.scenes.head.is_blocked_link(pair.elements.head)
-                && !scene.is_blocked_link(pair.elements.base),
+            needs_click: false,
             browses: false,
             record: pair.record.clone(),
             entered: forms::Entered::default(),
         };
         let mut moves = match (pair.usage, self.link(pair, &draft)) {
             (_, Some(link)) => {
-                link.filter(|it| is_wanted(&it.class)).map_or(Vec::new(), |it| vec![(it, None)])
+                let is_blocked = self.scenes.head.is_blocked_link(pair.elements.head)
+                    && !scene.is_blocked_link(pair.elements.base);
+                let click = link.clone().filter(|_| is_blocked).map(|link| {
+                    let class = format!("blocked {}", draft.family);
+                    Move { class, family: draft.family, needs_click: true, ..link }
+                });
+                let wanted = link.into_iter().chain(click).filter(|it| is_wanted(&it.class));
+                wanted.map(|it| (it, None)).collect()
             }
             _ if !is_wanted(&draft.class) => Vec::new(),
             (Use::Press, _) => self.presses(pair, draft).await,
@@ -356,17 +362,10 @@ impl Offer<'_> {
         };
         let is_own = pair.record.as_deref().is_some_and(is_typed);
         let key = |address: &str| if is_own { family.clone() } else { address.to_owned() };
-        let (class, family) = match draft.needs_click {
-            true => (format!("blocked {}", draft.family), draft.family.clone()),
-            false => (
-                format!("link {} {}", key(&base), key(head.as_deref().unwrap_or_default())),
-                format!("{family}?{}", keys.join("&")),
-            ),
-        };
         Some(Some(Move {
             way: Way::Link,
-            class,
-            family,
+            class: format!("link {} {}", key(&base), key(head.as_deref().unwrap_or_default())),
+            family: format!("{family}?{}", keys.join("&")),
             tier: match draft.tier {
                 Tier::Destroy => Tier::Destroy,
                 // Going back would give up a state that takes long to reach.

@@ -23,16 +23,18 @@ impl Player {
         let node = view.node(dropdown);
         let details = self.session.inspect(node.handle).await?;
         if node.entry == Some(Entry::Choice) {
-            self.select_native(option, locator, &view, dropdown, &details.options).await
+            self.select_native(option, locator, &view, dropdown, &details.options).await?;
         } else if !details.options.is_empty() {
             // The browser's own suggestions under a field do no more than fill it.
             let index = pick_native(option, &details.options, &view.describe(dropdown))?;
-            self.fill_field(locator, &view, dropdown, &details.options[index].value).await
+            self.fill_field(locator, &view, dropdown, &details.options[index].value).await?;
         } else {
             let is_open = node.role == Role::Listbox
                 || details.attributes.get("aria-expanded").is_some_and(|state| state == "true");
-            self.select_drawn(option, &view, dropdown, is_open).await
+            self.select_drawn(option, &view, dropdown, is_open).await?;
         }
+        self.note_page_before_action(view);
+        Ok(())
     }
 
     async fn select_native(

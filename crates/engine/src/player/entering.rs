@@ -30,7 +30,9 @@ struct Entered<'a> {
 impl Player {
     pub(super) async fn fill(&mut self, locator: &Locator, value: &str) -> Result<(), Stop> {
         let (view, field) = self.choose_element(locator, Purpose::Edit).await?;
-        self.fill_field(locator, &view, field, value).await
+        self.fill_field(locator, &view, field, value).await?;
+        self.note_page_before_action(view);
+        Ok(())
     }
 
     pub(super) async fn fill_field(
@@ -82,7 +84,9 @@ impl Player {
             field,
             Entered { text: &format!("{before}{text}"), before: &before, is_kept },
         )
-        .await
+        .await?;
+        self.note_page_before_action(view);
+        Ok(())
     }
 
     pub(super) async fn press(

@@ -410,7 +410,7 @@ impl Player {
     fn note_page_acted_on(&mut self, view: View) {
         let usable = view.snapshot.nodes.iter().filter(|node| !node.disabled && !node.behind_modal);
         self.before_last_action = usable.map(|node| node.handle).collect();
-        self.page_before_action = Some(Arc::new(view));
+        self.note_page_before_action(view);
         self.last_acted_on.clone_from(&self.page_before_action);
     }
 }

@@ -162,7 +162,9 @@ impl Player {
             subject,
             |now| if now.tick == Some(wanted) { Ok(()) } else { Err(fault()) },
         )
-        .await
+        .await?;
+        self.note_page_before_action(view);
+        Ok(())
     }
 }
 

@@ -6,7 +6,7 @@ use proofrun_spec::step::{Expectation, Property, State};
 
 use super::expecting::locators_of;
 use super::{Player, Stop};
-use crate::view::selectors_of;
+use crate::view::{View, selectors_of};
 
 impl Player {
     pub(super) async fn expect_presence(&mut self, expectation: &Expectation) -> Result<(), Stop> {
@@ -27,6 +27,11 @@ impl Player {
         let is_early = self.unrest().awaited.is_some();
         self.last_acted_on = self.last_acted_on.take().filter(|_| is_early).map(|_| Arc::new(view));
         Ok(())
+    }
+
+    /// For an action that may have asked the server to replace some of what it found.
+    pub(super) fn note_page_before_action(&mut self, view: View) {
+        self.page_before_action = Some(Arc::new(view));
     }
 
     fn is_waiting_for_answer(&self) -> bool {

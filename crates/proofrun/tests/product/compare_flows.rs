@@ -65,3 +65,14 @@ async fn a_switch_may_have_a_new_default() {
         <script>addEventListener("change", () => fetch("/store", { method: "POST" }))</script>"#;
     assert_finds(page, &[("type=checkbox", "type=checkbox checked")], &[]).await;
 }
+
+#[tokio::test]
+async fn what_is_removed_may_stay_in_a_bin() {
+    let page = r#"<h1>Shopping</h1><ul></ul><ol></ol><script>let [items, gone] = [["Bread", "Butter", "Honey"], []];
+        const drop = (name) => { items = items.filter((it) => it !== name); draw() };
+        const rows = (all, deed) => all.map((it) => `<li><b>${it}</b> <button onclick="drop('${it}')">${deed}</button>`).join("");
+        const draw = () => [["ul", items, "Remove"], ["ol", gone, "Put back"]]
+          .forEach(([list, all, deed]) => (document.querySelector(list).innerHTML = rows(all, deed)));
+        draw()</script>"#;
+    assert_finds(page, &[("name); draw()", "name); gone = [name]; draw()")], &[]).await;
+}

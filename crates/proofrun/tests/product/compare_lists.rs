@@ -67,3 +67,10 @@ async fn one_name_may_head_other_entries_where_a_list_is_cut_otherwise() {
           <ul>${rows.map(([name, it]) => `<li><b>${name}</b> <a href=/${it}>${it}</a>`).join("")}</ul>`</script>"#;
     assert_finds(page, &[("all.slice(0, 2)", "all.slice(2)")], &[]).await;
 }
+
+#[tokio::test]
+async fn a_page_of_other_records_may_have_one_status() {
+    let page = r#"<ul></ul><script>const all = [["Lena", "Paid"], ["Omar", "Open"], ["Ines", "Late"], ["Ravi", "Open"], ["Kofi", "Open"]];
+        document.querySelector("ul").innerHTML = all.slice(0, 3).map(([name, it]) => `<li><b>${name}</b> <i>${it}</i>`).join("")</script>"#;
+    assert_finds(page, &[("all.slice", "all.filter((it) => it[1] === 'Open').slice")], &[]).await;
+}

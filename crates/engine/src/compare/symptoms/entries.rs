@@ -33,17 +33,14 @@ static SUCCESS: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-pub(in super::super) fn is_failure(text: &str) -> bool {
-    text.len() < 120 && FAILURE.is_match(text)
+pub(in super::super) fn is_complaint(text: &str, way: Way) -> bool {
+    text.len() < 120 && (FAILURE.is_match(text) || way == Way::Submit && REFUSAL.is_match(text))
 }
 
 impl Trial<'_> {
     /// The base does what was asked, and the head says that it cannot.
     pub(super) fn complaint(&self, Both { base, head }: Both<&Scene>) -> Option<Symptom> {
-        let is_complaint = |it: &Piece| {
-            is_failure(&it.text)
-                || self.made.way == Way::Submit && it.text.len() < 120 && REFUSAL.is_match(&it.text)
-        };
+        let is_complaint = |it: &Piece| is_complaint(&it.text, self.made.way);
         let news = |scene: &'_ Scene, before: Option<&Scene>| -> Vec<Piece> {
             let is_new = |it: &&Piece| before.is_none_or(|before| !before.has(&it.text));
             scene.pieces().iter().filter(is_new).cloned().collect()

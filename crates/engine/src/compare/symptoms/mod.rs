@@ -15,7 +15,7 @@ mod stale;
 mod tallies;
 
 pub(super) use effects::has_changed;
-pub(super) use entries::is_failure;
+pub(super) use entries::is_complaint;
 pub(super) use faults::faults_of;
 pub(super) use numbers::{is_money, is_worked_out};
 use proofrun_drivers::Role;

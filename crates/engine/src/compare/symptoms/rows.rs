@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::super::scene::Scene;
+use super::super::scene::{Scene, list_the_same};
 use super::super::twin::Both;
 use super::{Symptom, Trial, place_key};
 use crate::sight::{Piece, shapes};
@@ -42,7 +42,11 @@ impl Trial<'_> {
 
     /// Each entry has its own value on the base, and all have one on the head, as from the wrong variable in a loop.
     pub(super) fn collapsed(&self, after @ Both { base, head }: Both<&Scene>) -> Option<Symptom> {
-        if !self.is_clean || !self.is_untouched || self.atlas.has(&base.address) {
+        if !self.is_clean
+            || !self.is_untouched
+            || self.atlas.has(&base.address)
+            || !list_the_same(after)
+        {
             return None;
         }
         let all = after.map(columns);

@@ -24,10 +24,6 @@ impl Walk<'_> {
             return true;
         }
         let Some(first) = self.symptoms(made, outcomes).into_iter().next() else { return false };
-        if self.may_be_meant(made, &first) {
-            self.note_unlike_data(made);
-            return true;
-        }
         let is_doubtful =
             !first.is_certain && self.is_news(&first) && outcomes.head.obstacle.is_none();
         // A write that is under way may show already, and is known once its turn ends.
@@ -41,7 +37,12 @@ impl Walk<'_> {
             true => self.lasting_symptoms(made, outcomes, first.title).await,
             false => self.symptoms(made, outcomes),
         };
-        let has_parted = symptoms.iter().any(|it| !it.is_local);
+        let (meant, symptoms): (Vec<_>, Vec<_>) =
+            symptoms.into_iter().partition(|it| self.may_be_meant(made, outcomes, it));
+        if !meant.is_empty() {
+            self.note_unlike_data(made);
+        }
+        let has_parted = symptoms.iter().chain(&meant).any(|it| !it.is_local);
         if has_parted && !outcomes.base.writes().is_empty() {
             self.note_parted(made);
         } else if symptoms.iter().any(|it| it.is_of_data) && !self.entered.edited.is_empty() {
@@ -135,9 +136,13 @@ impl Walk<'_> {
         // Once the builds' data differs, a page can be judged only against itself just before, or by what was typed.
         // A tab, a filter or a next page may bring into view what had differed all along.
         let may_reveal = made.is_tab || known.has_unlike_data && outcomes.base.writes().is_empty();
-        let is_comparable = self.was_alike(outcomes)
-            && !may_reveal
-            && !self.unseen(&known.writes).any(|it| it.has_parted);
+        let has_just_parted = self.unseen(&known.writes).any(|it| it.has_parted);
+        let is_comparable = self.was_alike(outcomes) && !may_reveal && !has_just_parted;
+        // Asking the server again then changes one page alone, as if the other's control were dead.
+        let has_asked = outcomes.each(|it| it.writes().is_empty() && !it.requests.is_empty());
+        if has_just_parted && !made.navigates() && has_asked.base && has_asked.head {
+            symptoms.retain(|it| it.is_certain);
+        }
         let is_of_typing = |symptom: &Symptom| self.is_of_typing(symptom);
         let has_drifted = !made.navigates()
             && others().next().is_some()

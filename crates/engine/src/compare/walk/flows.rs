@@ -6,9 +6,10 @@ use proofrun_drivers::{RequestKind, Role};
 use regex::Regex;
 
 use super::Walk;
+use crate::compare::frontier::Tier;
 use crate::compare::moves::Move;
 use crate::compare::scene::Scene;
-use crate::compare::symptoms::{Symptom, is_failure};
+use crate::compare::symptoms::{Symptom, is_complaint};
 use crate::compare::twin::{Both, Outcome};
 use crate::sight::Piece;
 use crate::sight::shapes::pattern;
@@ -20,6 +21,10 @@ static LESSER_DEED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?i)\b(archive|trash|bin|hide|deactivate|retire|p?review|continue|next|request|schedule|draft|later)\b",
     )
+});
+
+static UNDOING: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?i)^(undo|undelete|restore|recover|reinstate|(put|add|bring) back)\b")
 });
 
 impl Walk<'_> {
@@ -48,14 +53,21 @@ impl Walk<'_> {
         (!made.navigates() && is_usable && !has_failed)
             && (head.is_modal() && !base.is_modal() && !before.head.is_modal()
                 || head.pieces().iter().any(is_question) && !asks(base)
-                || self.has_further_step(&before.head, Both { base, head }))
+                || self.has_further_step(made, &before.head, Both { base, head }))
     }
 
     /// The base has moved on, and the head has stopped at something new to press, as on a page for review.
-    fn has_further_step(&self, before: &Scene, Both { base, head }: Both<&Scene>) -> bool {
+    fn has_further_step(
+        &self,
+        made: &Move,
+        before: &Scene,
+        Both { base, head }: Both<&Scene>,
+    ) -> bool {
         let is_new = |name: &&str| !buttons(before).contains(name) && !buttons(base).contains(name);
-        let has_complaint =
-            head.pieces().iter().any(|it| !before.has(&it.text) && is_failure(&it.text));
+        let has_complaint = head
+            .pieces()
+            .iter()
+            .any(|it| !before.has(&it.text) && is_complaint(&it.text, made.way));
         let shape = head.page_shape();
         shape != base.page_shape()
             && (head.page() == before.page() || !self.explorer.known().atlas.has_shape(&shape))
@@ -63,9 +75,23 @@ impl Walk<'_> {
             && !has_complaint
     }
 
-    /// "Archive" need not do what "Delete" did. It must still do something, and keep what was entered.
-    pub(super) fn may_be_meant(&self, made: &Move, symptom: &Symptom) -> bool {
-        self.cause_of(made).is_some_and(promises_less)
+    /// "Archive" need not do what "Delete" did, and what can be put back may still show. Either must
+    /// do something, and keep what was entered.
+    pub(super) fn may_be_meant(
+        &self,
+        made: &Move,
+        outcomes: &Both<Outcome>,
+        symptom: &Symptom,
+    ) -> bool {
+        let can_undo = outcomes.each(|it| {
+            it.scene
+                .as_ref()
+                .is_some_and(|scene| buttons(scene).iter().any(|it| UNDOING.is_match(it)))
+        });
+        let is_lesser = |cause: &Move| {
+            promises_less(cause) || cause.tier == Tier::Destroy && can_undo.head && !can_undo.base
+        };
+        self.cause_of(made).is_some_and(is_lesser)
             && symptom.is_of_data
             && !self.is_of_typing(symptom)
     }

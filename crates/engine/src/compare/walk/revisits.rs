@@ -141,6 +141,7 @@ pub(super) fn has_filtered(made: &Move, before: &Scene, after: &Scene) -> bool {
     let listed =
         |scene: &Scene| scene.records().iter().map(|it| it.text.clone()).collect::<Vec<_>>();
     let is_chosen = matches!(made.way, Way::Submit | Way::Set) && before.page() == after.page();
-    is_chosen
-        && (before.address != after.address || made.browses && listed(before) != listed(after))
+    // Each alone may also be so of a setting that the browser keeps.
+    let signs = [made.browses, before.address != after.address, listed(before) != listed(after)];
+    is_chosen && signs.into_iter().filter(|it| *it).count() > 1
 }
