@@ -62,7 +62,7 @@ impl Trial<'_> {
                 && (values.contains(&**shown) || own.iter().all(is_amount))
                 && !own.iter().chain(others).any(|it| shapes::has_stamp(&it.text))
                 // Columns may have changed places.
-                && count_in(&all.base, &key.0) == count_in(&all.head, &key.0)
+                && count_in(&all.base, key.0) == count_in(&all.head, key.0)
                 && !all.head.values().any(|it| texts(it) == values)
                 && !all.base.values().any(|it| it.len() > 1 && texts(it) == texts(others));
             let own = own.iter().find(|it| !head.has(&it.text))?;
