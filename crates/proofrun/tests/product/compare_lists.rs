@@ -38,10 +38,10 @@ async fn a_column_that_has_become_one_value_is_found_and_new_prices_are_not() {
 
 #[tokio::test]
 async fn a_list_that_comes_back_as_it_was_at_first_has_lost_nothing() {
-    let page = r#"<h1>Books</h1><label>Search <input oninput="draw(this.value)"></label><ul></ul><p><a href=#>Next</a>
+    let page = r#"<h1>Books</h1><label>Search <input oninput="draw(this.value)"></label><ul></ul><a href=/all>All</a>
         <script>const books = [["Emma", 1], ["Ulysses", 2], ["Dracula", 3], ["Walden", 0]];
         const draw = (word) => (document.querySelector("ul").innerHTML = books
-          .filter(([name]) => name.toLowerCase().includes(word)).slice(0, 3)
+          .filter(([name]) => name.toLowerCase().includes(word)).slice(0, location.pathname === "/" ? 3 : 4)
           .map(([name, count]) => `<li><b>${name}</b> <i>${count} on the shelf</i>`).join(""));
         draw(""); addEventListener("input", () => fetch("/store", { method: "POST" }))</script>"#;
     assert_finds(page, &[("= books", "= books.toReversed()")], &[]).await;

@@ -213,7 +213,11 @@ impl Trial<'_> {
 }
 
 /// As where a list is in another order on the head.
-fn is_of_other_record(own: &Piece, other: &Piece, Both { base, head }: Both<&Scene>) -> bool {
+pub(super) fn is_of_other_record(
+    own: &Piece,
+    other: &Piece,
+    Both { base, head }: Both<&Scene>,
+) -> bool {
     let record =
         base.record_of(own).filter(|it| *it != own.text && head.entry_of(other.holder).is_some());
     record.is_some_and(|record| head.beside(other).iter().all(|it| it.text != record))

@@ -8,7 +8,7 @@ use regex::Regex;
 use super::super::atlas::Page;
 use super::super::scene::Scene;
 use super::super::twin::Both;
-use super::numbers::{context, counterpart, unlike_amounts};
+use super::numbers::{context, counterpart, is_of_other_record, unlike_amounts};
 use super::{Symptom, Trial, is_money};
 use crate::sight::Piece;
 use crate::sight::shapes::{self, pattern};
@@ -45,6 +45,7 @@ impl Trial<'_> {
             let (value, shown) = values.iter().zip(&others).find(|(own, other)| own != other)?;
             let is_like = label == shapes::without_numbers(context(head, other))
                 && !RULE.is_match(&label)
+                && !is_of_other_record(own, other, after)
                 && is_steady(&first.pieces.base, own)
                 && is_steady(&first.pieces.head, other);
             let mut pages = self.atlas.addresses().filter(|_| is_like);
