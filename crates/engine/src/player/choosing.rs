@@ -33,7 +33,6 @@ impl Player {
                 || details.attributes.get("aria-expanded").is_some_and(|state| state == "true");
             self.select_drawn(option, &view, dropdown, is_open).await?;
         }
-        self.note_page_before_action(view);
         Ok(())
     }
 

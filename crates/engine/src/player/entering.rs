@@ -30,9 +30,7 @@ struct Entered<'a> {
 impl Player {
     pub(super) async fn fill(&mut self, locator: &Locator, value: &str) -> Result<(), Stop> {
         let (view, field) = self.choose_element(locator, Purpose::Edit).await?;
-        self.fill_field(locator, &view, field, value).await?;
-        self.note_page_before_action(view);
-        Ok(())
+        self.fill_field(locator, &view, field, value).await
     }
 
     pub(super) async fn fill_field(
@@ -84,9 +82,7 @@ impl Player {
             field,
             Entered { text: &format!("{before}{text}"), before: &before, is_kept },
         )
-        .await?;
-        self.note_page_before_action(view);
-        Ok(())
+        .await
     }
 
     pub(super) async fn press(
@@ -255,7 +251,7 @@ impl Player {
             let last = Wanted::new(entered.rsplit([',', ';', '\n']).nth(1).unwrap_or_default());
             let count =
                 |view: &View| view.occurrences(&last, LetterCase::Ignored, Edges::WholeWords).len();
-            if count(&self.look(&[]).await?) > count(view) {
+            if count(&*self.look(&[]).await?) > count(view) {
                 return Ok(());
             }
         }

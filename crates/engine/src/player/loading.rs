@@ -40,6 +40,8 @@ impl Player {
             let direction = if matches!(to, Destination::Back) { "back" } else { "forward" };
             return Err(Stop::Failed(format!("There is no page to go {direction} to.")));
         }
+        // The page that is left says nothing of what the next one's requests may replace.
+        self.last_look = None;
         self.note_action(start);
         let page = self.wait_for_arrival().await?;
         if page.dialog.is_some() {

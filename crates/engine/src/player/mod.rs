@@ -91,7 +91,7 @@ pub(crate) enum Task<'a> {
     /// Lets what the last action began run its course.
     Finish,
     /// Waits for the page to come to rest, and looks at it.
-    Observe(&'a mut Option<View>),
+    Observe(&'a mut Option<Arc<View>>),
 }
 
 impl From<Error> for Stop {
@@ -133,6 +133,7 @@ pub(crate) struct Player {
     last_acted_on: Option<Arc<View>>,
     /// The same, until the next action.
     page_before_action: Option<Arc<View>>,
+    last_look: Option<Arc<View>>,
     /// The last document whose scripts were waited for.
     scripted_document: Option<u64>,
     /// The last document on which something expected was found.
@@ -174,6 +175,7 @@ impl Player {
             brought: None,
             last_acted_on: None,
             page_before_action: None,
+            last_look: None,
             has_opened_a_page: false,
             is_hung: false,
             is_brisk: false,
@@ -317,7 +319,7 @@ impl Player {
         self.wait_for_effects().await?;
         match source {
             Memory::Json(_) | Memory::EmailCode => unreachable!("these are not on the page"),
-            Memory::Url => Ok(self.look(&[]).await?.snapshot.url),
+            Memory::Url => Ok(self.look(&[]).await?.snapshot.url.clone()),
             Memory::TextOf(locator) => {
                 let view = self.look(&[locator]).await?;
                 let element = view.one(locator, Purpose::ReadText).map_err(Stop::NotYet)?;
@@ -332,7 +334,7 @@ impl Player {
     }
 
     /// A view of the page, once any navigation is over.
-    async fn look(&mut self, locators: &[&Locator]) -> Result<View, Stop> {
+    async fn look(&mut self, locators: &[&Locator]) -> Result<Arc<View>, Stop> {
         let document = self.wait_for_page().await?.document;
         let selectors = selectors_of(locators);
         let snapshot = self.session.snapshot(&selectors).await?;
@@ -347,7 +349,7 @@ impl Player {
         }
         let mut view = View::new(snapshot, selectors);
         (view.drafts, view.notes) = (self.drafts.clone(), self.notes.clone());
-        Ok(view)
+        Ok(self.last_look.insert(Arc::new(view)).clone())
     }
 
     /// Stops text with a secret in it from going into a document that may not have it. With no
@@ -361,7 +363,8 @@ impl Player {
         }
         let mut elements = Vec::from_iter(element);
         if element.is_none() {
-            let nodes = self.look(&[]).await?.snapshot.nodes;
+            let view = self.look(&[]).await?;
+            let nodes = &view.snapshot.nodes;
             let focused = nodes.iter().rposition(|node| node.focused);
             // Keys sent to a frame in which nothing has the focus go to that frame's document.
             let inside = focused.and_then(|at| nodes.iter().find(|node| node.parent == Some(at)));
@@ -395,6 +398,7 @@ impl Player {
         if !self.has_acted {
             let load = self.actions.last().filter(|_| self.last_action_was_navigation);
             self.served.move_on(load.map(|load| load.start..self.focused_at.unwrap_or(start)));
+            self.page_before_action.clone_from(&self.last_look);
         }
         match self.actions.last_mut().filter(|_| self.has_acted) {
             Some(same_step) => same_step.end = Instant::now(),
@@ -403,15 +407,14 @@ impl Player {
         self.has_acted = true;
         self.last_action_was_navigation = false;
         self.before_last_action.clear();
-        (self.last_acted_on, self.page_before_action) = (None, None);
+        self.last_acted_on = None;
     }
 
     /// For an action that may have asked the server for what comes next.
-    fn note_page_acted_on(&mut self, view: View) {
+    fn note_page_acted_on(&mut self, view: Arc<View>) {
         let usable = view.snapshot.nodes.iter().filter(|node| !node.disabled && !node.behind_modal);
         self.before_last_action = usable.map(|node| node.handle).collect();
-        self.note_page_before_action(view);
-        self.last_acted_on.clone_from(&self.page_before_action);
+        self.last_acted_on = Some(view);
     }
 }
 

@@ -1,5 +1,6 @@
 //! A look at a page that has come to rest, for work that asks what a step did.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use proofrun_drivers::RequestKind;
@@ -15,7 +16,7 @@ const EMPTIED: &str =
     ":is(div, span, p, td, dd, tbody):is([id], [class], p, td, dd, tbody):not(:has(*))";
 
 impl Player {
-    pub(super) async fn observe(&mut self) -> Result<View, Stop> {
+    pub(super) async fn observe(&mut self) -> Result<Arc<View>, Stop> {
         self.wait_for_scripts().await?;
         self.finish().await?;
         self.wait_for_scripts().await?;

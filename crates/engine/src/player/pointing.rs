@@ -1,5 +1,6 @@
 //! Steps that use the pointer, and what every action waits for.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use proofrun_drivers::{Aim, Error, Point, Role, Tick};
@@ -20,7 +21,7 @@ impl Player {
         &mut self,
         locator: &Locator,
         purpose: Purpose,
-    ) -> Result<(View, usize), Stop> {
+    ) -> Result<(Arc<View>, usize), Stop> {
         self.wait_for_scripts().await?;
         let view = self.look(&[locator]).await?;
         let mut element = view.one(locator, purpose);
@@ -162,9 +163,7 @@ impl Player {
             subject,
             |now| if now.tick == Some(wanted) { Ok(()) } else { Err(fault()) },
         )
-        .await?;
-        self.note_page_before_action(view);
-        Ok(())
+        .await
     }
 }
 

@@ -1,12 +1,10 @@
 //! Expectations that could hold merely because an answer has not yet replaced what was there.
 
-use std::sync::Arc;
-
 use proofrun_spec::step::{Expectation, Property, State};
 
 use super::expecting::locators_of;
 use super::{Player, Stop};
-use crate::view::{View, selectors_of};
+use crate::view::selectors_of;
 
 impl Player {
     pub(super) async fn expect_presence(&mut self, expectation: &Expectation) -> Result<(), Stop> {
@@ -25,13 +23,8 @@ impl Player {
         self.recognised_document = Some(self.session.page()?.document);
         // What a page shows before the server has answered says nothing of that answer.
         let is_early = self.unrest().awaited.is_some();
-        self.last_acted_on = self.last_acted_on.take().filter(|_| is_early).map(|_| Arc::new(view));
+        self.last_acted_on = self.last_acted_on.take().filter(|_| is_early).and(Some(view));
         Ok(())
-    }
-
-    /// For an action that may have asked the server to replace some of what it found.
-    pub(super) fn note_page_before_action(&mut self, view: View) {
-        self.page_before_action = Some(Arc::new(view));
     }
 
     fn is_waiting_for_answer(&self) -> bool {

@@ -3,6 +3,7 @@
 pub(crate) mod shapes;
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use proofrun_drivers::{Gap, Role};
 use proofrun_spec::step::{Bound, Command, Expectation, Kind, Locator, Step};
@@ -14,7 +15,7 @@ use crate::view::{Purpose, View, normalize};
 const LONGEST_EXPECTED: usize = 80;
 
 pub(crate) struct Sight {
-    pub view: View,
+    pub view: Arc<View>,
     /// In reading order.
     pub pieces: Vec<Piece>,
 }
@@ -28,7 +29,7 @@ pub(crate) struct Piece {
 }
 
 impl Sight {
-    pub(crate) fn of(view: View) -> Self {
+    pub(crate) fn of(view: Arc<View>) -> Self {
         let (runs, mut pieces, mut start) = (&view.snapshot.runs, Vec::new(), 0);
         while start < runs.len() {
             let holder = view.owner_of(start);
