@@ -9,6 +9,7 @@ const CALLS = {
   centreOf,
   hideCaret,
   chooseOption,
+  clearSessionStorage: () => sessionStorage.clear(),
   conceal,
   dragByEvents,
   expectAnyPress,

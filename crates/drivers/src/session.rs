@@ -157,6 +157,10 @@ pub trait Session: Screen {
         Err(Error::Unsupported("hand a login on"))
     }
 
+    /// Leaves its page, and keeps no cookie and nothing stored but for `signed_in`. Its requests and errors stay on record.
+    async fn start_over(&self, _signed_in: Option<&SavedState>) -> Result<(), Error> {
+        Err(Error::Unsupported("start over"))
+    }
     /// Brings the app to the front, starting it if it has ended or if `restarts`. Its stored data stays.
     async fn launch(&self, _restarts: bool) -> Result<(), Error> {
         Err(Error::Unsupported("launch an app"))

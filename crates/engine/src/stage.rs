@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::OptionFuture;
-use proofrun_drivers::{SavedState, SessionOptions};
+use proofrun_drivers::{SavedState, Session, SessionOptions};
 use proofrun_spec::evidence::Level;
 use proofrun_spec::results::Assistance;
 use proofrun_spec::step::{Action, Api, Command, Expectation, Locator, Memory, Step};
@@ -39,6 +39,22 @@ pub(crate) struct SignedIn {
     pub last_url: Option<String>,
     /// Each scenario rests on what a model has done in the login.
     pub assistance: Vec<Assistance>,
+}
+
+impl SignedIn {
+    /// Makes a session that has been used a new visitor's, in less time than opening one takes.
+    pub(crate) async fn start_over(&self, session: &dyn Session) -> Result<(), Stop> {
+        in_time(session.start_over(self.browser.as_ref())).await?;
+        self.hand_cookies_to(session).await
+    }
+
+    /// Those that the login's API steps were given.
+    async fn hand_cookies_to(&self, session: &dyn Session) -> Result<(), Stop> {
+        for cookie in self.caller.cookies.iter().filter(|_| session.has_cookies()) {
+            in_time(session.set_cookie(cookie)).await?;
+        }
+        Ok(())
+    }
 }
 
 pub(crate) struct Stage<'a> {
@@ -84,9 +100,7 @@ impl<'a> Stage<'a> {
             let is_far = options.setup.endpoint.is_some() || options.setup.device_key().is_some();
             let limit = if is_far { REMOTE_OPENING_LIMIT } else { HOUSEKEEPING_LIMIT };
             let session = within(limit, runner.driver.open(&options)).await?;
-            for cookie in signed_in.caller.cookies.iter().filter(|_| session.has_cookies()) {
-                in_time(session.set_cookie(cookie)).await?;
-            }
+            signed_in.hand_cookies_to(&*session).await?;
             player = Some(Player::new(
                 session,
                 target.url.clone(),

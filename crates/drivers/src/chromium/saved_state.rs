@@ -51,6 +51,17 @@ impl Context {
         Ok(())
     }
 
+    pub(super) async fn forget(&self) -> Result<(), Error> {
+        let origins = self.watcher.state().origins.clone();
+        for origin in origins {
+            self.at_origin::<()>(&origin, "clearSessionStorage", json!([])).await?;
+            let stores = json!({ "origin": origin, "storageTypes": "all" });
+            self.ask_tab("Storage.clearDataForOrigin", stores).await?;
+        }
+        let context = json!({ "browserContextId": self.id });
+        self.connection().call(None, "Storage.clearCookies", context).await.map(drop)
+    }
+
     pub(super) async fn cookie_header(&self, url: &url::Url) -> Result<String, Error> {
         let reply = self
             .connection()
@@ -93,8 +104,10 @@ impl Context {
         name: &str,
         parameters: Value,
     ) -> Result<T, Error> {
-        self.intercept(|interception| interception.blank_page = Some(format!("{origin}/"))).await?;
-        self.load(&format!("{origin}/")).await?;
+        // From an address of the app's, going to one of its fragments would load nothing.
+        let blank = format!("{origin}/proofrun-blank");
+        self.intercept(|interception| interception.blank_page = Some(blank.clone())).await?;
+        self.load(&blank).await?;
         self.intercept(|interception| interception.blank_page = None).await?;
         self.web().run_in_main(name, parameters).await
     }

@@ -363,4 +363,12 @@ impl Session for Context {
     async fn save_state(&self) -> Result<SavedState, Error> {
         self.save().await
     }
+
+    async fn start_over(&self, signed_in: Option<&SavedState>) -> Result<(), Error> {
+        self.forget().await?;
+        match signed_in {
+            Some(state) => self.restore(state).await,
+            None => Ok(()),
+        }
+    }
 }

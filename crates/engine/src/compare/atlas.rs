@@ -117,9 +117,9 @@ impl Atlas {
         self.pages.get(address).is_some_and(|page| page.was_untouched)
     }
 
-    /// Whether the base showed this text there before any walk had written.
-    pub(super) fn had_at_first(&self, address: &str, text: &str) -> bool {
-        self.has_untouched(address) && self.pages[address].pieces.base.iter().any(|it| it.1 == text)
+    /// Whether the base showed such a text there before any walk had written.
+    pub(super) fn had_at_first(&self, address: &str, is_it: impl Fn(&str) -> bool) -> bool {
+        self.has_untouched(address) && self.pages[address].pieces.base.iter().any(|it| is_it(&it.1))
     }
 
     pub(super) fn addresses(&self) -> impl Iterator<Item = (&String, &Page)> {
@@ -155,6 +155,21 @@ impl Atlas {
 
     pub(super) fn is_record(&self, text: &str) -> bool {
         self.records.contains(text)
+    }
+
+    /// Whether the head gave this record another figure from the start, such as a new price.
+    pub(super) fn is_revised(&self, record: &str) -> bool {
+        self.pages.values().filter(|page| page.was_untouched).any(|page| {
+            let Both { base, head } = page.slots.each(|slots| {
+                let from = slots.range((Some(record.to_owned()), String::new())..);
+                let own = from.take_while(|(slot, _)| slot.0.as_deref() == Some(record));
+                let texts = own.flat_map(|(slot, texts)| texts.iter().map(move |it| (&slot.1, it)));
+                let steady =
+                    texts.filter(|(place, it)| !page.varies(place, it) && !shapes::has_stamp(it));
+                steady.flat_map(|(_, text)| shapes::numbers(text)).collect::<HashSet<_>>()
+            });
+            !base.is_subset(&head) && !head.is_subset(&base)
+        })
     }
 
     /// Forgets the records that a failed write was about, since the builds now disagree on them for that cause.

@@ -5,6 +5,8 @@ use std::time::Duration;
 use proofrun_spec::findings::Finding;
 use proofrun_spec::results::{Attribution, BaseResult, Platform, ScenarioResult, Status};
 use proofrun_spec::step::{Action, Command, Expectation, Locator, Memory, Property, Step};
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
 
 use super::moves::Move;
 use super::route::Route;
@@ -16,13 +18,15 @@ use crate::sight::step_of;
 
 /// A base that passes within this passes within the usual limit too, and one that does not is soon known.
 const BASE_LIMIT: Duration = Duration::from_secs(2);
-/// For a head that has already been given the usual limit once.
+/// For a head that is also given the usual limit once.
 const REPEAT_LIMIT: Duration = Duration::from_millis(500);
 /// What is random passes once by chance.
 const REPEATS: usize = 2;
 
 pub(super) struct Suspicion {
     pub causes: Vec<String>,
+    /// Until it is cancelled, the case needs the apps' data as it is.
+    pub hold: CancellationToken,
     /// If the page's address alone now brings the symptom, it comes from what another walk has stored.
     pub was_page_whole: bool,
     /// Those that would explain it, if they turn out to have parted the builds.
@@ -113,6 +117,7 @@ impl Suspicion {
         Self {
             title,
             causes: symptom.causes,
+            hold: CancellationToken::new(),
             was_page_whole: false,
             rival_writes: Vec::new(),
             may_be_rivals_doing: false,
@@ -263,39 +268,46 @@ impl Draft {
         })
     }
 
+    /// The head gets its whole limit last, when exploring no longer has to wait for the case.
     async fn try_on(&self, sites: &Both<Site<'_>>, suspicion: &Suspicion) -> Verdict {
-        let mut on_head = Box::pin(self.run(&sites.head, None));
-        let mut on_base = Box::pin(self.run(&sites.base, Some(BASE_LIMIT)));
-        let (base, head) = tokio::select! {
-            base = &mut on_base => match base.status {
-                Status::Passed => (base, on_head.await),
-                _ => return Verdict::Unrepeatable,
-            },
-            head = &mut on_head => (on_base.await, head),
-        };
-        if base.status != Status::Passed {
-            return Verdict::Unrepeatable;
-        } else if !head.status.is_failure() {
-            return Verdict::Refuted;
-        }
-        // A step on the way may fail because exploring has left the two with different data.
-        if !suspicion.is_obstacle
-            && head.failed_step.as_ref() != head.steps.last().map(|step| &step.place)
-        {
-            return Verdict::Unrepeatable;
-        }
         for _ in 0..if suspicion.is_certain { 1 } else { REPEATS } {
-            let again = tokio::join!(
-                self.run(&sites.base, Some(BASE_LIMIT)),
-                self.run(&sites.head, Some(REPEAT_LIMIT))
-            );
-            match (again.0.status, again.1.status.is_failure()) {
-                (Status::Passed, true) => {}
-                (Status::Passed, false) => return Verdict::Refuted,
-                _ => return Verdict::Unrepeatable,
+            let verdict = self.try_once(sites, suspicion, Some(REPEAT_LIMIT)).await;
+            if !matches!(verdict, Verdict::Confirmed(_)) {
+                return verdict;
             }
         }
-        Verdict::Confirmed(Box::new(Both { base, head }))
+        self.try_once(sites, suspicion, None).await
+    }
+
+    async fn try_once(
+        &self,
+        sites: &Both<Site<'_>>,
+        suspicion: &Suspicion,
+        limit: Option<Duration>,
+    ) -> Verdict {
+        let on_base = async {
+            let base = Box::pin(self.run(&sites.base, Some(BASE_LIMIT))).await;
+            if base.status != Status::Passed {
+                return Err(Verdict::Unrepeatable);
+            } else if limit.is_none() {
+                // By then the head has made its steps too.
+                sleep(REPEAT_LIMIT).await;
+                suspicion.hold.cancel();
+            }
+            Ok(base)
+        };
+        let on_head = async { Ok(Box::pin(self.run(&sites.head, limit)).await) };
+        let (base, head) = match tokio::try_join!(on_base, on_head) {
+            Ok(results) => results,
+            Err(verdict) => return verdict,
+        };
+        let has_come_to_end = head.failed_step.as_ref() == head.steps.last().map(|it| &it.place);
+        match head.status.is_failure() {
+            false => Verdict::Refuted,
+            // A step on the way may fail because exploring has left the two with different data.
+            true if !suspicion.is_obstacle && !has_come_to_end => Verdict::Unrepeatable,
+            true => Verdict::Confirmed(Box::new(Both { base, head })),
+        }
     }
 
     /// Whether a new visitor to its last page finds what it expects. Then its runs cannot show that its own steps bring that about.

@@ -9,7 +9,7 @@ use url::Url;
 use super::scene::{Scene, is_typed, list_the_same};
 use super::twin::{Both, Twin};
 use crate::sight::shapes;
-use crate::view::{Purpose, View};
+use crate::view::{Purpose, View, selectors_of};
 
 /// Pairing takes time by the square of this.
 const MOST_CONTROLS: usize = 600;
@@ -200,6 +200,14 @@ impl Pair {
         Both { base, head }.map(|details| details.map(|it| it.attributes).unwrap_or_default())
     }
 
+    /// On either build.
+    pub(super) async fn is_required(&self, scenes: &Both<Scene>, twin: &Twin<'_>) -> bool {
+        let Both { base, head } = self.attributes(scenes, twin).await;
+        [base, head].iter().any(|all| {
+            all.contains_key("required") || all.get("aria-required").is_some_and(|it| it == "true")
+        })
+    }
+
     /// It names this control on both builds, by nothing that exploring has made or that a visit changes.
     pub(super) async fn locator(&self, scenes: &Both<Scene>, twin: &Twin<'_>) -> Option<Locator> {
         let (views, purpose) = (scenes.each(Scene::view), self.usage.purpose());
@@ -263,12 +271,8 @@ impl Pair {
 }
 
 /// A selector can be tried only on a view that was asked about it.
-pub(super) fn has_selector(locator: &Locator) -> bool {
-    locator.parts().iter().any(|part| matches!(part.naming, Some(Naming::Css(_))))
-}
-
 fn means(view: &View, locator: &Locator, purpose: Purpose, element: usize) -> bool {
-    !has_selector(locator)
+    selectors_of(&[locator]).is_empty()
         && view
             .one(locator, purpose)
             .is_ok_and(|found| found == element || view.control_around(found) == Some(element))

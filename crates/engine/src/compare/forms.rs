@@ -60,9 +60,11 @@ static ENTERED_DATE: LazyLock<Regex> =
 const MONTHS: [&str; 12] =
     ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Filling {
     pub actions: Vec<Action>,
+    /// The places among them of those that the form should do without.
+    pub needless: Vec<usize>,
     /// It changes what the form came with, and so what the app has stored.
     pub is_edit: bool,
     pub is_search: bool,
@@ -126,6 +128,7 @@ pub(super) async fn fill(fields: &[&Pair], offer: &Offer<'_>) -> Option<Filling>
     // A switch or a choice in an account's own form could lock every later walk out.
     let may_be_of_account = is_signed_in || nodes().any(|it| it.entry == Some(Entry::Password));
     let is_settings = !is_new && !may_be_of_account;
+    let (mut blanks, mut has_required) = (Vec::new(), false);
     for pair in fields {
         let node = view.node(pair.elements.base);
         if node.disabled || node.read_only {
@@ -179,6 +182,14 @@ pub(super) async fn fill(fields: &[&Pair], offer: &Offer<'_>) -> Option<Filling>
                     filling.entered.has_date |= entered_day(&value).is_some();
                     let is_number = value.len() > 4 && value.chars().all(|it| it.is_ascii_digit());
                     filling.entered.numbers.extend(is_number.then(|| value.clone()));
+                    let place = filling.actions.len();
+                    if !held.is_empty() {
+                        filling.needless.extend((kind == "email").then_some(place));
+                    } else if pair.is_required(scenes, twin).await {
+                        has_required = true;
+                    } else {
+                        blanks.push((place, hints.contains("optional")));
+                    }
                     filling.actions.push(Action::Fill { field: locator().await?, value });
                 }
             }
@@ -229,6 +240,8 @@ pub(super) async fn fill(fields: &[&Pair], offer: &Offer<'_>) -> Option<Filling>
             _ => {}
         }
     }
+    blanks.retain(|&(_, is_optional)| (is_optional || has_required) && !filling.is_edit);
+    filling.needless.extend(blanks.into_iter().map(|(place, _)| place));
     Some(filling)
 }
 
@@ -241,8 +254,7 @@ pub(super) async fn other_choices(
     twin: &Twin<'_>,
 ) -> Filling {
     let view = scenes.base.view();
-    let mut other =
-        Filling { actions: filling.actions.clone(), entered: filling.entered.clone(), ..*filling };
+    let mut other = filling.clone();
     let radios = || fields.iter().filter(|it| view.node(it.elements.base).role == Role::Radio);
     let mut usual_radio = radios().find(|it| view.node(it.elements.base).tick == Some(Tick::On));
     for pair in fields.iter().filter(|it| matches!(it.usage, Use::Choose | Use::Tick)) {

@@ -12,7 +12,7 @@ use super::scene::page_of;
 const SAMPLE: usize = 3;
 const SECOND_LOOKS: usize = 2;
 /// With more, an app of many lists would have no time left for its forms.
-const MOST_BROWSED: usize = 6;
+const MOST_BROWSED: usize = 10;
 const MOST_WAITING: usize = 5_000;
 const MOST_NAMED: usize = 10;
 

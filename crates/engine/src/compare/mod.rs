@@ -12,6 +12,7 @@ mod frontier;
 mod moves;
 mod route;
 mod scene;
+mod sending;
 mod symptoms;
 mod twin;
 mod walk;
@@ -27,12 +28,13 @@ use proofrun_spec::RunPlan;
 use proofrun_spec::findings::{Comparison, Finding};
 use proofrun_spec::step::Step;
 use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 
 use self::atlas::Atlas;
 use self::confirming::Suspicion;
 use self::frontier::{Frontier, Tier};
 use self::twin::{Both, Site, Twin};
-use self::walk::Walk;
+use self::walk::{Spare, Walk};
 use crate::evidence::milliseconds;
 use crate::player::Stop;
 use crate::run::Run;
@@ -44,7 +46,7 @@ const BROWSING: f32 = 0.1;
 const DESTROYING: f32 = 0.15;
 /// A walk spends much of its time waiting for its pages.
 const WALKS_AT_ONCE: usize = 3;
-const CONFIRMATIONS_AT_ONCE: usize = 4;
+const CONFIRMATIONS_AT_ONCE: usize = 8;
 /// More would bury the first, and take long to confirm.
 const MOST_FINDINGS: usize = 20;
 
@@ -83,6 +85,8 @@ struct Known {
     frontier: Frontier,
     /// Those of every symptom so far, so that one cause gives one finding.
     causes: Vec<String>,
+    /// Those of the suspicions so far.
+    holds: Vec<CancellationToken>,
     writes: Vec<Write>,
     /// How often a walk has made another's writes again, on its way to a state.
     rewrites: usize,
@@ -201,44 +205,45 @@ async fn compare_builds(
 
 impl Explorer<'_> {
     async fn explore(&self, budget: Duration) -> Result<(), String> {
+        let (suspicions, confirming) = self.confirmer();
+        let walking = async move { self.walk_tiers(budget, &suspicions).await };
+        tokio::join!(walking, confirming).0?;
+        if self.known().findings.is_empty() { self.check_alive().await } else { Ok(()) }
+    }
+
+    async fn walk_tiers(
+        &self,
+        budget: Duration,
+        suspicions: &mpsc::UnboundedSender<Suspicion>,
+    ) -> Result<(), String> {
         let started = Instant::now();
         let at = |share: f32| started + budget.mul_f32(share);
         let until = at(if self.interacts { CRAWLING } else { 1.0 });
-        let mut spares: [Option<Twin<'_>>; WALKS_AT_ONCE] = Default::default();
-        let (lanes, (suspicions, confirming)) = (&mut spares, self.confirmer());
-        let crawling = async move {
-            Walk::begin(self, &suspicions).await?;
-            self.walk(Tier::Crawl, lanes, until, &suspicions).await;
-            self.known().plan_second_looks();
-            // Only a new visitor shows what differs from one session to the next.
-            *lanes = Default::default();
-            self.walk(Tier::Crawl, lanes, until, &suspicions).await;
-            Ok::<_, String>(())
-        };
-        // Nothing is changed or destroyed while a case that may need it is being confirmed.
-        tokio::join!(crawling, confirming).0?;
+        let lanes: &mut [Option<Spare<'_>>; WALKS_AT_ONCE] = &mut Default::default();
+        lanes[0] = Some(Walk::begin(self, suspicions).await?);
+        self.walk(Tier::Crawl, lanes, until, suspicions).await;
+        self.known().plan_second_looks();
+        // Only a new visitor shows what differs from one session to the next.
+        lanes.iter_mut().flatten().for_each(|spare| spare.is_as_new = false);
+        self.walk(Tier::Crawl, lanes, until, suspicions).await;
         self.known().frontier.end_crawl();
-        let (lanes, (suspicions, confirming)) = (&mut spares, self.confirmer());
-        let browsing = async move {
-            self.walk(Tier::Browse, lanes, at(CRAWLING + BROWSING), &suspicions).await
-        };
-        tokio::join!(browsing, confirming);
-        let (lanes, (suspicions, confirming)) = (&mut spares, self.confirmer());
-        let exploring = async move {
-            self.walk(Tier::Edit, lanes, at(1.0 - DESTROYING), &suspicions).await;
-            if !self.known().frontier.has(Tier::Destroy) {
-                self.walk(Tier::Edit, lanes, at(1.0), &suspicions).await;
-            }
-            at(1.0).saturating_duration_since(Instant::now())
-        };
-        let time_left = tokio::join!(exploring, confirming).0;
-        let (lanes, (suspicions, confirming)) = (&mut spares[..2], self.confirmer());
-        let destroying = async move {
-            self.known().plan_destroying();
-            self.walk(Tier::Destroy, lanes, Instant::now() + time_left, &suspicions).await
-        };
-        tokio::join!(destroying, confirming);
-        if self.known().findings.is_empty() { self.check_alive().await } else { Ok(()) }
+        self.walk(Tier::Browse, lanes, at(CRAWLING + BROWSING), suspicions).await;
+        self.wait_for_cases().await;
+        self.walk(Tier::Edit, lanes, at(1.0 - DESTROYING), suspicions).await;
+        if !self.known().frontier.has(Tier::Destroy) {
+            self.walk(Tier::Edit, lanes, at(1.0), suspicions).await;
+        }
+        let time_left = at(1.0).saturating_duration_since(Instant::now());
+        self.wait_for_cases().await;
+        self.known().plan_destroying();
+        self.walk(Tier::Destroy, &mut lanes[..2], Instant::now() + time_left, suspicions).await;
+        Ok(())
+    }
+
+    /// Nothing is changed or destroyed while a case that may need it is being confirmed.
+    async fn wait_for_cases(&self) {
+        let holds = std::mem::take(&mut self.known().holds);
+        futures::future::join_all(holds.iter().map(CancellationToken::cancelled)).await;
     }
 
     /// A build that has stopped shows nothing more, and that must not read as nothing broken.
@@ -259,11 +264,11 @@ impl Explorer<'_> {
         Ok(())
     }
 
-    /// One walk at a time in each lane, which keeps its sessions for the next while they are as new.
+    /// One walk at a time in each lane, which keeps its sessions for the next.
     async fn walk<'a>(
         &'a self,
         tier: Tier,
-        lanes: &mut [Option<Twin<'a>>],
+        lanes: &mut [Option<Spare<'a>>],
         until: Instant,
         suspicions: &mpsc::UnboundedSender<Suspicion>,
     ) {
@@ -278,6 +283,7 @@ impl Explorer<'_> {
         let (sender, suspicions) = mpsc::unbounded::<Suspicion>();
         let confirm = move |suspicion: Suspicion| async move {
             let finding = Box::pin(confirming::confirm(&suspicion, &self.sites)).await;
+            suspicion.hold.cancel();
             let mut known = self.known();
             known.unconfirmed += usize::from(finding.is_none());
             // Another move may yet show the same cause in a way that can be confirmed.

@@ -7,14 +7,15 @@ use proofrun_spec::step::{Action, Chord, Command, Gesture, Step};
 use regex::Regex;
 use url::Url;
 
-use super::controls::{Controls, Pair, Use, has_selector, selector};
+use super::controls::{Controls, Pair, Use, selector};
+use super::forms;
 use super::frontier::Tier;
 use super::scene::{Scene, address_in, is_typed, list_the_same, page_of};
+use super::sending::Draft;
 use super::twin::{Both, Twin};
-use super::{defaults, forms};
 use crate::sight::shapes::{self, pattern};
 use crate::sight::step_of;
-use crate::view::{Purpose, View};
+use crate::view::{Purpose, selectors_of};
 
 static DESTRUCTIVE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
@@ -22,17 +23,13 @@ static DESTRUCTIVE: LazyLock<Regex> = LazyLock::new(|| {
         r"|disable|unsubscribe|leave|cancel \w+|close account)\b|^[×✕✖x🗑]",
     ))
 });
-/// It uses up a basket, whose own controls should be tried first.
-static ORDERING: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?i)\b((place|confirm|complete|submit) (\w+ )?(order|purchase)|pay|buy)\b")
+/// What follows it may no longer be edited.
+static CONCLUDING: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?i)^(submit (for \w+|week|timesheet|report|claim)|finali[sz]e|lock)\b")
 });
 static LEAVING: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\b(log|sign)[ _-]?(out|off)\b"));
-static SEARCHING: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i)^$|search|find|filter|apply|\bgo\b|^show\b"));
 static DISMISSING: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)^(cancel|close|back|no|dismiss)$"));
-static ASIDE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i)^(cancel|close|back|reset|clear|show|hide|[-+−])"));
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Way {
@@ -74,6 +71,8 @@ pub(super) struct Move {
     pub needs_click: bool,
     /// It seems only to choose which part of a list shows.
     pub browses: bool,
+    /// It leaves fields empty that the head is free to ask for.
+    pub leaves_out: bool,
     /// The record whose entry the control is in.
     pub record: Option<String>,
     pub entered: forms::Entered,
@@ -113,6 +112,7 @@ impl Move {
             turns_page: false,
             needs_click: false,
             browses: false,
+            leaves_out: false,
             record: None,
             entered: forms::Entered::default(),
         }
@@ -141,7 +141,8 @@ impl Move {
             return false;
         };
         let is_usable = |it| !scene.view().node(it).disabled && !scene.view().node(it).behind_modal;
-        !has_selector(control) && !scene.view().one(control, Purpose::Click).is_ok_and(is_usable)
+        selectors_of(&[control]).is_empty()
+            && !scene.view().one(control, Purpose::Click).is_ok_and(is_usable)
     }
 
     pub(super) fn cause(&self) -> &str {
@@ -222,10 +223,12 @@ impl Offer<'_> {
             family: format!("{page} {place} {:?}", pair.usage),
             part: Some(if node.role == Role::Tab { "a tab".to_owned() } else { name.clone() })
                 .filter(|it| !it.is_empty()),
-            tier: if is_leaving || is_destructive(&said) {
+            tier: if is_leaving || is_destructive(&said) || self.cancels_record(pair) {
                 Tier::Destroy
             } else if DISMISSING.is_match(label) {
                 Tier::Spare
+            } else if CONCLUDING.is_match(label) {
+                Tier::Edit
             } else {
                 Tier::Use
             },
@@ -242,13 +245,18 @@ impl Offer<'_> {
             ),
             addresses: Both::default(),
             is_like: pair.is_firm,
-            new_name: Some(self.scenes.head.view().name_of(pair.elements.head).to_owned())
-                .filter(|it| pair.usage == Use::Press && gist(it) != gist(label)),
+            new_name: Some(self.scenes.head.view().name_of(pair.elements.head).to_owned()).filter(
+                |it| {
+                    pair.usage == Use::Press
+                        && shapes::gist(&shapes::without_numbers(it)) != shapes::gist(&pair.name)
+                },
+            ),
             is_in_list: scene.entry_of(pair.elements.base).is_some(),
             is_tab: node.role == Role::Tab,
             turns_page: scene.turns_page(pair.elements.base),
             needs_click: false,
             browses: false,
+            leaves_out: false,
             record: pair.record.clone(),
             entered: forms::Entered::default(),
         };
@@ -312,7 +320,7 @@ impl Offer<'_> {
             }
             Use::Choose => None,
         };
-        let finish = |(draft, first): (Move, Option<Vec<Action>>)| {
+        let finish = |(draft, first): Draft| {
             let actions = first.into_iter().flatten().chain(own.clone());
             let steps =
                 actions.map(|action| step_of(Command::Act(action), &self.twin.unique)).collect();
@@ -325,6 +333,14 @@ impl Offer<'_> {
             }
         };
         moves.into_iter().map(finish).collect()
+    }
+
+    /// In a form, "Cancel" only puts that form away.
+    fn cancels_record(&self, pair: &Pair) -> bool {
+        self.is_clean
+            && pair.record.is_some()
+            && pair.name.eq_ignore_ascii_case("cancel")
+            && self.fields_around(pair.elements.base).is_empty()
     }
 
     /// Pages that differ only in their last part, such as each product's, have the same controls.
@@ -377,150 +393,6 @@ impl Offer<'_> {
         }))
     }
 
-    fn is_sent_by_button(&self, field: &Pair) -> bool {
-        let view = self.scenes.base.view();
-        let group = forms::group_of(view, field.elements.base);
-        view.node(group).tag == "form"
-            && view.subtree(group).any(|it| view.node(it).role == Role::Button)
-    }
-
-    fn fields_around(&self, element: usize) -> Vec<&Pair> {
-        let view = self.scenes.base.view();
-        let is_its = |it: &&Pair| {
-            it.usage != Use::Press
-                && view.subtree(forms::group_of(view, it.elements.base)).contains(&element)
-        };
-        self.controls.pairs.iter().filter(is_its).collect()
-    }
-
-    /// Where the builds' forms come with other defaults, each move first sets the base's on both.
-    async fn presses(&self, pair: &Pair, draft: Move) -> Vec<(Move, Option<Vec<Action>>)> {
-        let (view, element) = (self.scenes.base.view(), pair.elements.base);
-        let sends = view.node(element).role == Role::Button
-            && draft.tier != Tier::Destroy
-            && (!ASIDE.is_match(&pair.name) || is_only_button(view, element));
-        let fields = if sends { self.fields_around(element) } else { Vec::new() };
-        let levelling = defaults::level(&fields, self.scenes, self.twin).await;
-        let mut moves = self.sendings(pair, &fields, draft).await;
-        if defaults::differ(&fields, self.scenes) {
-            moves.retain(|(it, _)| it.way != Way::SubmitEmpty);
-        }
-        for (_, actions) in &mut moves {
-            actions.get_or_insert_default().splice(..0, levelling.clone());
-        }
-        moves
-    }
-
-    async fn sendings(
-        &self,
-        pair: &Pair,
-        fields: &[&Pair],
-        draft: Move,
-    ) -> Vec<(Move, Option<Vec<Action>>)> {
-        let (view, element) = (self.scenes.base.view(), pair.elements.base);
-        let is_in_form = view.lineage(element).any(|outer| view.node(outer).tag == "form");
-        let Some(mut filling) = forms::fill(fields, self).await.filter(|it| !it.actions.is_empty())
-        else {
-            let choices = self.choices(fields, &draft).await;
-            return [(draft, None)].into_iter().chain(choices).collect();
-        };
-        if filling.is_search && !is_in_form && !SEARCHING.is_match(&pair.name) {
-            return vec![(draft, None)];
-        }
-        let browses = filling.is_search
-            && fields.iter().filter(|it| it.usage == Use::Write).count() == 1
-            && SEARCHING.is_match(&pair.name);
-        let draft = Move { browses, ..draft };
-        // A new password would lock every later walk out.
-        if filling.has_password && self.is_signed_in {
-            return Vec::new();
-        }
-        let tier =
-            if filling.is_edit || ORDERING.is_match(&pair.name) { Tier::Edit } else { draft.tier };
-        let empty = Move {
-            way: Way::SubmitEmpty,
-            class: format!("{} empty", draft.class),
-            tier: Tier::Spare,
-            ..draft.clone()
-        };
-        let is_blank = fields.iter().any(|it| {
-            it.usage == Use::Write && view.node(it.elements.base).value.as_deref() == Some("")
-        });
-        let empty = (is_blank && !filling.is_edit && !filling.is_search).then_some((empty, None));
-        let mut moves = Vec::from_iter(empty);
-        if filling.is_search || fields.iter().all(|it| it.usage != Use::Write) {
-            moves.extend(self.choices(fields, &draft).await);
-            // All of a search's conditions together would leave nothing to compare.
-            filling
-                .actions
-                .retain(|action| !filling.is_search || matches!(action, Action::Fill { .. }));
-        }
-        // A switch or a choice in an account's own form could lock every later walk out.
-        let first_text = fields.iter().find(|it| it.usage == Use::Write);
-        let is_empty = |it: &&Pair| view.node(it.elements.base).value.as_deref() == Some("");
-        if !(filling.is_search || filling.has_password)
-            && first_text.is_some_and(|first| !self.is_signed_in || is_empty(first))
-        {
-            let other = forms::other_choices(fields, &filling, self.scenes, self.twin).await;
-            if other.actions.len() > filling.actions.len() {
-                let varied = Move {
-                    way: Way::Submit,
-                    tier: Tier::Spare,
-                    class: format!("{} otherwise", draft.class),
-                    original: Some(draft.class.clone()),
-                    entered: other.entered,
-                    ..draft.clone()
-                };
-                moves.insert(0, (varied, Some(other.actions)));
-            }
-        }
-        let sending = Move { way: Way::Submit, tier, entered: filling.entered, ..draft };
-        moves.insert(0, (sending, Some(filling.actions)));
-        moves
-    }
-
-    /// A form of filters is sent once for each of its dropdowns, with only that one changed.
-    async fn choices(&self, fields: &[&Pair], draft: &Move) -> Vec<(Move, Option<Vec<Action>>)> {
-        let mut moves = Vec::new();
-        for field in fields {
-            if field.usage == Use::Choose
-                && let Some(option) =
-                    forms::other_options(field, self.scenes, self.twin).await.into_iter().next()
-                && let Some(dropdown) = field.locator(self.scenes, self.twin).await
-            {
-                let (class, family) = (
-                    format!("{} {}", draft.class, field.name),
-                    format!("{} {}", draft.family, field.name),
-                );
-                let entered = forms::Entered {
-                    edited: vec![field.name.clone()],
-                    choices: Vec::new(),
-                    ..Default::default()
-                };
-                let choice = Move { way: Way::Submit, class, family, entered, ..draft.clone() };
-                moves.push((choice, Some(vec![Action::Select { option, dropdown }])));
-            }
-        }
-        moves
-    }
-
-    /// One that is sent with Enter, or that acts as it is typed into.
-    async fn lone_field(&self, pair: &Pair, draft: Move) -> Option<(Move, Option<Vec<Action>>)> {
-        let view = self.scenes.base.view();
-        let filling = forms::fill(&[pair], self).await.filter(|it| !it.actions.is_empty())?;
-        let group = forms::group_of(view, pair.elements.base);
-        let has_button = view.subtree(group).any(|it| view.node(it).role == Role::Button);
-        let is_lone = !has_button
-            || view.node(group).tag != "form"
-                && self.fields_around(group).iter().filter(|it| it.usage == Use::Write).count()
-                    == 1;
-        let tier = if filling.is_edit { Tier::Edit } else { draft.tier };
-        (is_lone && !filling.has_password).then_some((
-            Move { way: Way::Set, tier, browses: filling.is_search, ..draft },
-            Some(filling.actions),
-        ))
-    }
-
     /// Whether the head has a new field to fill or a new button to press first, or has put something new in front.
     fn asks_for_more(&self, pair: &Pair, way: Way) -> bool {
         let (view, element) = (self.scenes.head.view(), pair.elements.head);
@@ -539,16 +411,4 @@ impl Offer<'_> {
 
 pub(super) fn is_destructive(name: &str) -> bool {
     DESTRUCTIVE.is_match(name)
-}
-
-fn gist(name: &str) -> String {
-    name.to_lowercase().replace(|it: char| !it.is_alphabetic(), "")
-}
-
-/// Whatever it says, as "Show results" does, it is what sends its form.
-fn is_only_button(view: &View, button: usize) -> bool {
-    let form = view.lineage(button).find(|&outer| view.node(outer).tag == "form");
-    form.is_some_and(|form| {
-        view.subtree(form).all(|it| it == button || view.node(it).role != Role::Button)
-    })
 }

@@ -132,6 +132,15 @@ impl<'a> Twin<'a> {
         Ok(Self { sides: Both { base, head }, unique: crate::variables::unique() })
     }
 
+    /// As new visitors. `None` where its sessions cannot be made so.
+    pub(super) async fn renewed(self, sites: &Both<Site<'_>>) -> Option<Self> {
+        let Both { base, head } = &self.sides;
+        let renewing = async { tokio::join!(base.renew(&sites.base), head.renew(&sites.head)) };
+        // A page may hang, or ask before it is left.
+        let is_new = timeout(STEP_LIMIT, renewing).await == Ok((true, true));
+        is_new.then(|| Self { unique: crate::variables::unique(), ..self })
+    }
+
     pub(super) async fn make(&mut self, steps: &[Step]) -> Both<Outcome> {
         for side in [&mut self.sides.base, &mut self.sides.head] {
             side.since = (
@@ -184,6 +193,13 @@ impl<'a> Side<'a> {
             since: (Instant::now(), 0, 0),
             is_unsettled: false,
         })
+    }
+
+    async fn renew(&self, site: &Site<'_>) -> bool {
+        let is_free = self.session.page().is_ok_and(|page| page.dialog.is_none())
+            && self.session.tab_count() == 1
+            && self.stage.player.as_ref().is_some_and(|player| !player.is_hung);
+        is_free && site.signed_in.start_over(&*self.session).await.is_ok()
     }
 
     async fn make(&mut self, steps: &[Step], unique: &str) -> Outcome {

@@ -51,6 +51,12 @@ pub(crate) fn numbers(text: &str) -> Vec<u64> {
     NUMBER.find_iter(text).filter_map(value).collect()
 }
 
+/// What is left of a text or a number however it is written.
+pub(crate) fn gist(value: &str) -> String {
+    let plain = value.parse::<f64>().map_or(value.to_lowercase(), |number| number.to_string());
+    plain.replace(|it: char| !it.is_alphanumeric(), "")
+}
+
 pub(crate) fn first_words(text: &str, most_bytes: usize) -> &str {
     if text.len() <= most_bytes {
         return text;

@@ -9,4 +9,5 @@ mod harness;
 mod mail;
 mod recording;
 mod screenshots;
+mod sessions;
 mod site;

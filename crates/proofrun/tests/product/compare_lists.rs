@@ -74,3 +74,46 @@ async fn a_page_of_other_records_may_have_one_status() {
         document.querySelector("ul").innerHTML = all.slice(0, 3).map(([name, it]) => `<li><b>${name}</b> <i>${it}</i>`).join("")</script>"#;
     assert_finds(page, &[("all.slice", "all.filter((it) => it[1] === 'Open').slice")], &[]).await;
 }
+
+#[tokio::test]
+async fn a_last_page_that_is_no_longer_offered_is_found() {
+    let page =
+        BILLS.replace("</table>", "</table><p>Page ${page + 1} of ${Math.ceil(7 / size)}</p>");
+    let expected = ["On /, the list's last page is no longer offered"];
+    assert_finds(&page, &[("(page + 1) * size <", "(page + 2) * size <=")], &expected).await;
+    assert_finds(&page, &[(">Next<", ">Further on<")], &[]).await;
+}
+
+#[tokio::test]
+async fn each_box_in_a_form_of_filters_is_sent_alone() {
+    let page = r#"<h1>Menu</h1><form><label>Search <input name=q></label>
+        <label><input type=checkbox name=green> Vegetarian</label><button>Apply</button></form><ul></ul>
+        <script>const query = new URLSearchParams(location.search);
+        document.querySelector("ul").innerHTML = [["Diavola", 0], ["Margherita", 1], ["Napoli", 0], ["Funghi", 1]]
+          .filter(([name, isGreen]) => name.toLowerCase().includes(query.get("q") ?? "") && (isGreen || !query.has("green")))
+          .map(([name]) => `<li>${name}`).join("")</script>"#;
+    let expected = ["\"Apply\" on / no longer does anything"];
+    assert_finds(page, &[("has(\"green", "has(\"veggie")], &expected).await;
+}
+
+#[tokio::test]
+async fn a_cancellation_that_takes_later_records_along_is_found() {
+    let page = r#"<h1>Lessons</h1><form onsubmit="tell('add', this.title.value); return false">
+        <label>Title <input name=title required></label><button>Book</button></form><ul></ul>
+        <script>const tell = (deed, name) => fetch(`/store/${deed}`, { method: "POST", body: `${deed}=${name}` }).then(draw);
+        async function draw() {
+          const all = ["Pottery", "Spanish", "Baking", "Drawing", "Sailing"];
+          for (const [deed, name] of (await (await fetch("/store")).text()).split("\n").map((it) => it.split("=")))
+            if (deed === "add") all.push(name); else if (all.includes(name)) all.splice(all.indexOf(name), 1);
+          document.querySelector("ul").innerHTML = all.map((it) => `<li><b>${it}</b> <button onclick="tell('drop', '${it}')">Cancel</button>`).join("");
+        }
+        draw()</script>"#;
+    let titles = titles_of_findings(page, &[("(name), 1)", "(name))")]).await;
+    assert!(matches!(&titles[..], [title] if title.starts_with("After \"Cancel\"")), "{titles:?}");
+}
+
+#[tokio::test]
+async fn a_new_price_may_move_a_record_in_a_sorted_list() {
+    assert_finds(BILLS, &[("\"Linen\", 12", "\"Linen\", 6")], &[]).await;
+    assert_finds(BILLS, &[("\"Silk\", 30", "\"Silk\", 3")], &[]).await;
+}

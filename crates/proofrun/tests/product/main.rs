@@ -9,6 +9,7 @@ mod automations;
 mod command_line;
 mod compare;
 mod compare_flows;
+mod compare_forms;
 mod compare_lists;
 mod compare_signs;
 mod confinement;

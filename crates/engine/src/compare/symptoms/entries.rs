@@ -14,7 +14,7 @@ use super::super::twin::Both;
 use super::content::is_placeholder;
 use super::{Symptom, Trial};
 use crate::sight::Piece;
-use crate::sight::shapes::{self, pattern};
+use crate::sight::shapes::{self, gist, pattern};
 use crate::view::Purpose;
 
 static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
@@ -24,7 +24,7 @@ static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
 });
 static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?i)\b(invalid|(a|not) valid|is required|must|not allowed|incorrect|please (enter|fill|choose|select|correct)|cannot|too (short|long))\b",
+        r"(?i)\b(invalid|(a|not) valid|is required|must|not allowed|incorrect|please (enter|fill|choose|select|correct)|cannot|too (short|long)|already (exists|in use|used|taken|registered))\b",
     )
 });
 static SUCCESS: LazyLock<Regex> = LazyLock::new(|| {
@@ -265,9 +265,4 @@ fn of_field(
     let element = scenes.base.view().locator_for(field, purpose, None);
     scenes.head.view().one(&element, purpose).ok()?;
     Some(Expectation::Element { element, negated: false, property })
-}
-
-fn gist(value: &str) -> String {
-    let plain = value.parse::<f64>().map_or(value.to_lowercase(), |number| number.to_string());
-    plain.replace(|it: char| !it.is_alphanumeric(), "")
 }

@@ -119,7 +119,12 @@ impl Trial<'_> {
         let is_even = foreign.agree()
             || is_same_page
                 && self.before.is_some_and(|it| {
-                    (it.base.foreign.len(), it.head.foreign.len()) == (foreign.base, foreign.head)
+                    let earlier = it.each(|scene| scene.foreign.len());
+                    // A deletion that goes too far takes those along.
+                    let has_gone_too_far = self.made.tier == Tier::Destroy && earlier.agree();
+                    earlier.base == foreign.base
+                        && (earlier.head == foreign.head
+                            || has_gone_too_far && foreign.head < earlier.head)
                 });
         let is_as_at_first = self.atlas.has(&base.address)
             && first.is_some_and(|page| {
@@ -130,6 +135,7 @@ impl Trial<'_> {
             || now.agree()
             || is_as_at_first && !self.is_clean
             || !is_even
+            || self.may_be_of_new_figures(after, &now)
             || self.is_clean && !is_same_page && now.base.is_empty()
         {
             return None;
@@ -202,6 +208,18 @@ impl Trial<'_> {
                 .collect(),
             ..Symptom::default()
         })
+    }
+
+    /// A new price may take a record into a range or up a list, where it pushes the last one to the next page.
+    fn may_be_of_new_figures(&self, after: Both<&Scene>, now: &Both<BTreeSet<&str>>) -> bool {
+        let mut unlike = now.base.symmetric_difference(&now.head);
+        let has_lost_only_last = !self.made.turns_page
+            && after.head.has_pager()
+            && after.each(|scene| scene.records().len()).agree()
+            && after.base.records().iter().rev().skip(1).all(|it| after.head.has(&it.text));
+        self.outcomes.base.writes().is_empty()
+            && (unlike.any(|record| self.atlas.is_revised(record))
+                || has_lost_only_last && now.base.len() > 2 && !self.have_both_written)
     }
 
     /// The base changes one record, and the head another.
@@ -308,7 +326,8 @@ impl Trial<'_> {
 
     /// The two that are furthest apart, since neighbours may be tied.
     pub(super) fn first_out_of_order(&self, after: Both<&Scene>) -> Option<Expectation> {
-        let Both { base, head } = after.each(|scene| self.in_order(scene));
+        let Both { mut base, head } = after.each(|scene| self.in_order(scene));
+        base.retain(|record| !self.atlas.is_revised(record));
         let place = |text: &str| head.iter().position(|it| *it == text);
         let pairs = (0..base.len().min(100))
             .flat_map(|second| (0..second).map(move |first| (first, second)));

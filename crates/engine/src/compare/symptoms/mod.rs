@@ -152,6 +152,7 @@ impl Trial<'_> {
                     .or_else(|| self.unkept(after))
                     .or_else(|| self.other_record(after))
                     .or_else(|| self.skipped(after))
+                    .or_else(|| self.cut_short(after))
                     .or_else(|| self.records(after))
                     .or_else(|| self.shorter(after))
                     .or_else(|| self.order(after))

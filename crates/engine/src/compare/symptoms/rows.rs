@@ -1,14 +1,24 @@
 //! Slips that show in how the rows of a list go together, on a page that nothing has changed.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::LazyLock;
+
+use proofrun_spec::step::{Expectation, Locator, Property, State};
+use regex::Regex;
 
 use super::super::scene::{Scene, list_the_same};
 use super::super::twin::Both;
 use super::{Symptom, Trial, place_key};
-use crate::sight::{Piece, shapes};
+use crate::sight::Piece;
+use crate::sight::shapes::{self, pattern};
+use crate::view::Purpose;
 
 /// Fewer values may all be one by design.
 const LEAST_VALUES: usize = 3;
+
+static ONWARD: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)^\W*(next|older)( page)?\W*$|^[›»>→]+$"));
+static PAGE_COUNT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\bpage \d+ (of|/) \d+"));
 
 impl Trial<'_> {
     /// The head's page ends sooner, and its next begins where the base's does. A new page size would move both.
@@ -36,6 +46,34 @@ impl Trial<'_> {
             ),
             expectations: vec![expectation.filter(|_| is_skipped)?],
             is_of_earlier_page: true,
+            ..Symptom::default()
+        })
+    }
+
+    /// The head still pages its list, and ends it on a full page from which the base goes on.
+    pub(super) fn cut_short(&self, after @ Both { base, head }: Both<&Scene>) -> Option<Symptom> {
+        let controls = after.map(usable_controls);
+        let (name, &onward) = controls.base.iter().find(|(name, _)| ONWARD.is_match(name))?;
+        let rows =
+            after.map(|scene| openings(scene).iter().map(|it| &*it.text).collect::<Vec<_>>());
+        let last_page =
+            controls.each(|all| all.keys().filter_map(|it| it.parse::<u32>().ok()).max());
+        let is_cut_short = self.is_untouched
+            && rows.agree()
+            && rows.base.len() > 1
+            && (head.has_pager() || PAGE_COUNT.is_match(head.view().text(0)))
+            && controls
+                .head
+                .keys()
+                .all(|it| controls.base.contains_key(it) && !ONWARD.is_match(it))
+            && (last_page.head < last_page.base || last_page.base.is_none());
+        let element = Locator { kind: base.view().kind_of(onward), ..Locator::named(name) };
+        let element = base.view().one(&element, Purpose::Click).map(|_| element).ok()?;
+        let property = Property::Is(State::Enabled);
+        is_cut_short.then(|| Symptom {
+            title: format!("{}, the list's last page is no longer offered", self.subject()),
+            expectations: vec![Expectation::Element { element, negated: false, property }],
+            causes: vec!["paging".to_owned()],
             ..Symptom::default()
         })
     }
@@ -79,6 +117,13 @@ impl Trial<'_> {
             ..Symptom::default()
         })
     }
+}
+
+/// By their names.
+fn usable_controls(scene: &Scene) -> BTreeMap<&str, usize> {
+    let view = scene.view();
+    let usable = view.all().filter(|&it| view.node(it).control && !view.is_disabled(it));
+    usable.map(|it| (view.name_of(it), it)).collect()
 }
 
 /// The first piece of each entry in the page's longest list.

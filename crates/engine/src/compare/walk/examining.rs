@@ -19,7 +19,7 @@ const PATIENCE: Duration = Duration::from_millis(1_200);
 impl Walk<'_> {
     /// Whether the builds have parted in a way that counts.
     pub(super) async fn examine(&mut self, made: &Move, outcomes: &mut Both<Outcome>) -> bool {
-        if self.asks_first(made, outcomes) {
+        if self.asks_first(made, outcomes) || self.wants_more(made, outcomes) {
             self.note_unlike_data(made);
             return true;
         }
@@ -55,6 +55,7 @@ impl Walk<'_> {
             if is_news {
                 let mut suspicion = self.suspect(made, symptom, outcomes).await;
                 suspicion.was_page_whole = self.only_looks(made) && self.was_whole(outcomes);
+                self.explorer.known().holds.push(suspicion.hold.clone());
                 let _ = self.suspicions.unbounded_send(suspicion);
             }
         }

@@ -56,6 +56,24 @@ impl Walk<'_> {
                 || self.has_further_step(made, &before.head, Both { base, head }))
     }
 
+    /// The head, with no error of its own, has not taken a form whose optional fields were left empty.
+    pub(super) fn wants_more(&self, made: &Move, outcomes: &Both<Outcome>) -> bool {
+        let Both { base: Some(base), head: Some(head) } = outcomes.each(|it| it.scene.as_ref())
+        else {
+            return false;
+        };
+        let has_crashed = outcomes.head.errors.len() > outcomes.base.errors.len()
+            || outcomes.head.requests.iter().any(|it| it.status >= Some(500));
+        let signs = |scene: &Scene, outcome: &Outcome| {
+            let complaints = scene.pieces().iter().filter(|it| is_complaint(&it.text, made.way));
+            let shows_entry = scene.pieces().iter().any(|it| scene.is_own(it));
+            (scene.page_shape(), outcome.writes().is_empty(), complaints.count(), shows_entry)
+        };
+        made.leaves_out
+            && !has_crashed
+            && signs(base, &outcomes.base) != signs(head, &outcomes.head)
+    }
+
     /// The base has moved on, and the head has stopped at something new to press, as on a page for review.
     fn has_further_step(
         &self,
@@ -63,7 +81,7 @@ impl Walk<'_> {
         before: &Scene,
         Both { base, head }: Both<&Scene>,
     ) -> bool {
-        let is_new = |name: &&str| !buttons(before).contains(name) && !buttons(base).contains(name);
+        let known = [buttons(before), buttons(base)].concat();
         let has_complaint = head
             .pieces()
             .iter()
@@ -71,7 +89,7 @@ impl Walk<'_> {
         let shape = head.page_shape();
         shape != base.page_shape()
             && (head.page() == before.page() || !self.explorer.known().atlas.has_shape(&shape))
-            && buttons(head).iter().any(is_new)
+            && buttons(head).iter().any(|name| !known.contains(name))
             && !has_complaint
     }
 

@@ -33,6 +33,13 @@ const MOST_MOVES: usize = 8;
 /// How long a move that began in time may go on after the budget.
 const OVERTIME: Duration = Duration::from_secs(5);
 
+/// Sessions that a walk has left for the next, which saves opening new ones.
+pub(super) struct Spare<'a> {
+    twin: Twin<'a>,
+    /// They need not be renewed.
+    pub is_as_new: bool,
+}
+
 pub(super) struct Walk<'a> {
     explorer: &'a Explorer<'a>,
     suspicions: UnboundedSender<Suspicion>,
@@ -66,9 +73,13 @@ impl<'a> Walk<'a> {
     async fn open(
         explorer: &'a Explorer<'a>,
         suspicions: &UnboundedSender<Suspicion>,
-        spare: Option<Twin<'a>>,
+        spare: Option<Spare<'a>>,
     ) -> Result<Self, String> {
         let twin = match spare {
+            Some(Spare { twin, is_as_new: false }) => twin.renewed(&explorer.sites).await,
+            other => other.map(|it| it.twin),
+        };
+        let twin = match twin {
             Some(twin) => twin,
             None => Twin::open(&explorer.sites).await.map_err(|stop| stop.into_cause())?,
         };
@@ -99,7 +110,7 @@ impl<'a> Walk<'a> {
     pub(super) async fn begin(
         explorer: &'a Explorer<'a>,
         suspicions: &UnboundedSender<Suspicion>,
-    ) -> Result<(), String> {
+    ) -> Result<Spare<'a>, String> {
         let mut walk = Self::open(explorer, suspicions, None).await?;
         let first = explorer.sites.base.opening();
         let outcomes = walk.twin.make(&first.steps).await;
@@ -128,16 +139,15 @@ impl<'a> Walk<'a> {
             explorer.known().frontier.add(&walk.route, &Move::visit(page));
         }
         walk.take_in(&first, outcomes, None).await;
-        Ok(())
+        Ok(walk.into_spare())
     }
 
-    /// `spare` holds sessions that have changed nothing, which saves opening new ones.
     pub(super) async fn keep_walking(
         explorer: &'a Explorer<'a>,
         tier: Tier,
         until: Instant,
         suspicions: &UnboundedSender<Suspicion>,
-        spare: &mut Option<Twin<'a>>,
+        spare: &mut Option<Spare<'a>>,
     ) {
         let mut walk: Option<Self> = None;
         while Instant::now() < until {
@@ -165,8 +175,8 @@ impl<'a> Walk<'a> {
                 let mut walk = match walk.take() {
                     Some(walk) if route.is_none() || walk.route.is_clean && !walk.is_spent => walk,
                     last => {
-                        let twin = last.and_then(Self::into_spare).or(spare.take());
-                        Self::open(explorer, suspicions, twin).await.ok()?
+                        let left = last.map(Self::into_spare).or(spare.take());
+                        Self::open(explorer, suspicions, left).await.ok()?
                     }
                 };
                 walk.make(route, &chosen).await?;
@@ -175,14 +185,15 @@ impl<'a> Walk<'a> {
             walk = timeout_at(until + OVERTIME, Box::pin(moving)).await.ok().flatten();
             explorer.known().busy_walks -= 1;
         }
-        *spare = walk.and_then(Self::into_spare).or(spare.take());
+        *spare = walk.map(Self::into_spare).or(spare.take());
     }
 
     /// Going to a fragment loads nothing, so a page with such routes would keep its filters.
-    fn into_spare(self) -> Option<Twin<'a>> {
-        let is_as_new =
+    fn into_spare(self) -> Spare<'a> {
+        let has_left_nothing =
             self.route.is_clean || self.has_only_browsed && !self.route.address.contains('#');
-        (is_as_new && !self.is_spent && !self.route.has_written()).then_some(self.twin)
+        let is_as_new = has_left_nothing && !self.is_spent && !self.route.has_written();
+        Spare { twin: self.twin, is_as_new }
     }
 
     /// Staying saves the way back, and is how a walk comes to be several steps deep.

@@ -27,7 +27,8 @@ impl Walk<'_> {
         let has_rivals = made.navigates() && !rival_writes.is_empty();
         let is_far_off = has_rivals && !self.has_written_near(outcomes);
         let may_be_rivals_doing = is_far_off || has_rivals && self.has_amount(&symptom);
-        let is_first = self.is_first_to_write(made, &symptom) && !may_be_race && !is_far_off;
+        let is_first =
+            self.is_first_to_write(made, &symptom, outcomes) && !may_be_race && !is_far_off;
         let is_of_list = symptom.is_of_data && !self.is_of_typing(&symptom)
             || symptom.obstacle.is_some() && made.turns_page;
         let mut suspicion = Suspicion::of(symptom, &self.route, is_first, &mut self.twin).await;
@@ -113,7 +114,7 @@ impl Walk<'_> {
     }
 
     /// If so, the app was as fresh for this walk as it would be for its case.
-    fn is_first_to_write(&self, made: &Move, symptom: &Symptom) -> bool {
+    fn is_first_to_write(&self, made: &Move, symptom: &Symptom, outcomes: &Both<Outcome>) -> bool {
         let Known { writes, atlas, .. } = &*self.explorer.known();
         // An amount may follow from anything in its part of the app, and from anything that its page did not show yet.
         let has_amount = self.has_amount(symptom);
@@ -123,13 +124,21 @@ impl Walk<'_> {
         let scope = |path: &str| if has_amount { part_of(path) } else { path.to_owned() };
         let (own, others): (Vec<_>, Vec<_>) = writes.iter().partition(|it| it.walk == self.number);
         // A record that a fresh app has can be removed there, whatever both builds have made of it since.
-        let is_original = |(record, scenes): (&String, &Both<Scene>)| {
-            atlas.had_at_first(&scenes.base.address, record)
+        let is_original = |scenes: &Both<Scene>| match (&made.record, &outcomes.base.scene) {
+            (Some(record), _) => atlas.had_at_first(&scenes.base.address, |it| it == record),
+            // From a record's own page, the deletion leads to a list.
+            (None, Some(list)) => {
+                let ending = ending_of(symptom);
+                scenes.base.page_shape().contains('*')
+                    && atlas.has_untouched(&scenes.base.address)
+                    && atlas.had_at_first(&list.address, |it| ending.contains(&format!("\"{it}\"")))
+            }
+            (None, None) => false,
         };
         let removes_original = made.tier == Tier::Destroy
             && self.was_clean
             && !has_amount
-            && made.record.as_ref().zip(self.scenes.as_ref()).is_some_and(is_original);
+            && self.scenes.as_ref().is_some_and(is_original);
         let matters = |it: &&&Write| it.has_parted || !removes_original;
         let is_shared = |own: &&Write| {
             others.iter().filter(matters).any(|it| scope(&it.path) == scope(&own.path))
