@@ -157,7 +157,7 @@ pub trait Session: Screen {
         Err(Error::Unsupported("hand a login on"))
     }
 
-    /// Leaves its page, and keeps no cookie and nothing stored but for `signed_in`. Its requests and errors stay on record.
+    /// Leaves its page, and forgets its requests, its errors, and all that it has stored but for `signed_in`.
     async fn start_over(&self, _signed_in: Option<&SavedState>) -> Result<(), Error> {
         Err(Error::Unsupported("start over"))
     }

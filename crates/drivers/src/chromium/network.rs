@@ -26,6 +26,10 @@ impl Network {
         self.log.all()
     }
 
+    pub(super) fn forget_finished(&mut self) {
+        self.log.forget_finished();
+    }
+
     pub(super) fn hear(&mut self, session: &str, method: &str, params: &Value) {
         let id = text(&params["requestId"]);
         if method == "Network.requestWillBeSent" {

@@ -366,9 +366,12 @@ impl Session for Context {
 
     async fn start_over(&self, signed_in: Option<&SavedState>) -> Result<(), Error> {
         self.forget().await?;
-        match signed_in {
-            Some(state) => self.restore(state).await,
-            None => Ok(()),
+        if let Some(state) = signed_in {
+            self.restore(state).await?;
         }
+        let mut state = self.watcher.state();
+        state.console = Default::default();
+        state.network.forget_finished();
+        Ok(())
     }
 }

@@ -4,7 +4,9 @@ use proofrun_spec::evidence::Severity;
 
 use crate::ConsoleMessage;
 
-const MOST_ERRORS: usize = 100;
+/// Past this many, a message that is kept already must not crowd out a new one.
+const MOST_WITH_REPEATS: usize = 100;
+const MOST_ERRORS: usize = 1_000;
 
 #[derive(Default)]
 pub(crate) struct Console {
@@ -15,7 +17,10 @@ impl Console {
     pub(crate) fn note(&mut self, message: &ConsoleMessage) {
         if message.level == Severity::Error && self.errors.len() < MOST_ERRORS {
             let first_line = message.text.lines().next().unwrap_or_default();
-            self.errors.push(proofrun_spec::shorten(first_line, 500));
+            let error = proofrun_spec::shorten(first_line, 500);
+            if self.errors.len() < MOST_WITH_REPEATS || !self.errors.contains(&error) {
+                self.errors.push(error);
+            }
         }
     }
 

@@ -34,6 +34,10 @@ impl Requests {
         self.log.values().cloned().collect()
     }
 
+    pub(crate) fn forget_finished(&mut self) {
+        self.log.retain(|_, request| request.finished.is_none());
+    }
+
     pub(crate) fn is_open(&self, number: u64) -> bool {
         self.open.contains_key(&number)
     }

@@ -157,6 +157,16 @@ impl Atlas {
         self.records.contains(text)
     }
 
+    /// Whether the builds began with other records, so that any list may have another count.
+    pub(super) fn records_differ(&self) -> bool {
+        let mut lists =
+            self.pages.values().filter(|it| it.was_untouched && it.record_count.head > 0);
+        lists.any(|page| {
+            page.unshared_records.iter().any(|it| !page.is_random(it))
+                || page.record_count.head > page.record_count.base
+        })
+    }
+
     /// Whether the head gave this record another figure from the start, such as a new price.
     pub(super) fn is_revised(&self, record: &str) -> bool {
         self.pages.values().filter(|page| page.was_untouched).any(|page| {
@@ -221,7 +231,8 @@ impl Atlas {
                     let words = shapes::without_numbers(&piece.text);
                     let is_changed = |it: &Piece| {
                         // Recommendations that are picked at random have other prices for being other things.
-                        shapes::without_numbers(&it.text) == words
+                        (shapes::without_numbers(&it.text) == words
+                            || it.place == piece.place && is_money(&it.text))
                             && !own.has(&it.text)
                             && own.record_of(piece) == other.record_of(it)
                     };

@@ -5,7 +5,7 @@ use std::time::Duration;
 use proofrun_spec::findings::Finding;
 use proofrun_spec::results::{Attribution, BaseResult, Platform, ScenarioResult, Status};
 use proofrun_spec::step::{Action, Command, Expectation, Locator, Memory, Property, Step};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::moves::Move;
@@ -270,13 +270,24 @@ impl Draft {
 
     /// The head gets its whole limit last, when exploring no longer has to wait for the case.
     async fn try_on(&self, sites: &Both<Site<'_>>, suspicion: &Suspicion) -> Verdict {
+        let mut time_for_steps = Duration::ZERO;
         for _ in 0..if suspicion.is_certain { 1 } else { REPEATS } {
+            let started = Instant::now();
             let verdict = self.try_once(sites, suspicion, Some(REPEAT_LIMIT)).await;
             if !matches!(verdict, Verdict::Confirmed(_)) {
                 return verdict;
             }
+            time_for_steps = time_for_steps.max(started.elapsed());
         }
-        self.try_once(sites, suspicion, None).await
+        let release = async {
+            sleep(time_for_steps + REPEAT_LIMIT).await;
+            suspicion.hold.cancel();
+            std::future::pending().await
+        };
+        tokio::select! {
+            verdict = self.try_once(sites, suspicion, None) => verdict,
+            never = release => never,
+        }
     }
 
     async fn try_once(
@@ -287,14 +298,7 @@ impl Draft {
     ) -> Verdict {
         let on_base = async {
             let base = Box::pin(self.run(&sites.base, Some(BASE_LIMIT))).await;
-            if base.status != Status::Passed {
-                return Err(Verdict::Unrepeatable);
-            } else if limit.is_none() {
-                // By then the head has made its steps too.
-                sleep(REPEAT_LIMIT).await;
-                suspicion.hold.cancel();
-            }
-            Ok(base)
+            if base.status == Status::Passed { Ok(base) } else { Err(Verdict::Unrepeatable) }
         };
         let on_head = async { Ok(Box::pin(self.run(&sites.head, limit)).await) };
         let (base, head) = match tokio::try_join!(on_base, on_head) {

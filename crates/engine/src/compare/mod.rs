@@ -282,8 +282,15 @@ impl Explorer<'_> {
     fn confirmer(&self) -> (mpsc::UnboundedSender<Suspicion>, impl Future<Output = ()>) {
         let (sender, suspicions) = mpsc::unbounded::<Suspicion>();
         let confirm = move |suspicion: Suspicion| async move {
-            let finding = Box::pin(confirming::confirm(&suspicion, &self.sites)).await;
-            suspicion.hold.cancel();
+            let confirming = async {
+                let _release = suspicion.hold.clone().drop_guard();
+                Box::pin(confirming::confirm(&suspicion, &self.sites)).await
+            };
+            let follows_writes = async {
+                suspicion.hold.cancelled().await;
+                !self.known().writes.is_empty()
+            };
+            let (finding, may_rest_on_data) = tokio::join!(confirming, follows_writes);
             let mut known = self.known();
             known.unconfirmed += usize::from(finding.is_none());
             // Another move may yet show the same cause in a way that can be confirmed.
@@ -294,7 +301,7 @@ impl Explorer<'_> {
                 known.findings.iter().any(|it| it.finding.title.to_lowercase() == title)
             };
             if let Some(finding) = finding.filter(|it| !is_named(it)) {
-                let finding = Finding { may_rest_on_data: !known.writes.is_empty(), ..finding };
+                let finding = Finding { may_rest_on_data, ..finding };
                 known.findings.push(Confirmed { finding, rival_writes: suspicion.rival_writes });
             }
         };

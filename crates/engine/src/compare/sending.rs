@@ -68,7 +68,10 @@ impl Offer<'_> {
         let (view, element) = (self.scenes.base.view(), pair.elements.base);
         let is_in_form = view.lineage(element).any(|outer| view.node(outer).tag == "form");
         if self.is_of_filters(pair, fields).await {
-            return self.choices(fields, &Move { browses: true, ..draft }).await;
+            let filters = self.choices(fields, &Move { browses: true, ..draft.clone() }).await;
+            if !filters.is_empty() {
+                return filters;
+            }
         }
         let Some(mut filling) = forms::fill(fields, self).await.filter(|it| !it.actions.is_empty())
         else {
@@ -142,7 +145,9 @@ impl Offer<'_> {
             && button.record.is_none()
             && scene.records().len() > 2
             && session.inspect(form.handle).await.is_ok_and(|details| {
-                details.attributes.get("method").is_none_or(|it| it.eq_ignore_ascii_case("get"))
+                // A script may send it as an account's settings.
+                let method = details.attributes.get("method");
+                method.map_or(!self.is_signed_in, |it| it.eq_ignore_ascii_case("get"))
             })
     }
 

@@ -40,8 +40,6 @@ impl Player {
             let direction = if matches!(to, Destination::Back) { "back" } else { "forward" };
             return Err(Stop::Failed(format!("There is no page to go {direction} to.")));
         }
-        // The page that is left says nothing of what the next one's requests may replace.
-        self.last_look = None;
         self.note_action(start);
         let page = self.wait_for_arrival().await?;
         if page.dialog.is_some() {
@@ -49,6 +47,10 @@ impl Player {
         }
         self.note_action(start);
         self.last_action_was_navigation = true;
+        // A new document has nothing of the old one's that its requests could replace.
+        if page.document != before.document {
+            (self.last_look, self.page_before_action) = (None, None);
+        }
         self.check_fault(&page)?;
         let Destination::Address(url) = to else { return Ok(()) };
         // The browser tells of a download a little after it has given up on the page.

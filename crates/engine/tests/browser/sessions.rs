@@ -10,6 +10,9 @@ const COUNTERS: &str = r#"<script>
   const cookie = next(document.cookie.split("=")[1]);
   document.cookie = `visits=${cookie}`;
   document.title = [cookie, ...[localStorage, sessionStorage].map((it) => (it.visits = next(it.visits)))];
+  if (localStorage.isReturning) document.title += " and more";
+  if (cookie > 1) localStorage.isReturning = true;
+  console.error("A warning");
 </script>"#;
 
 async fn counts_on_a_visit(session: &dyn Session, url: &str) -> String {
@@ -38,6 +41,7 @@ async fn a_session_that_starts_over_keeps_only_its_login() {
     session.start_over(Some(&login)).await.unwrap();
     assert_eq!(counts_on_a_visit(&*session, &url).await, "2,2,2");
     session.start_over(None).await.unwrap();
+    assert!(session.console_errors().is_empty());
     assert_eq!(counts_on_a_visit(&*session, &url).await, "1,1,1");
     assert_eq!(site.visits("/"), ["/"; 4]);
 }

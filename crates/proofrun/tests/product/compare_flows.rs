@@ -76,3 +76,27 @@ async fn what_is_removed_may_stay_in_a_bin() {
         draw()</script>"#;
     assert_finds(page, &[("name); draw()", "name); gone = [name]; draw()")], &[]).await;
 }
+
+#[tokio::test]
+async fn a_price_may_be_new_and_be_written_another_way() {
+    let page = r#"<h1>Shop</h1><ul></ul><table></table><script>const books = { Emma: 16.99, Walden: 8.25, Ulysses: 21.75 };
+        const money = (amount) => `$${amount}`;
+        const add = (name) => (document.querySelector("table").innerHTML = `<tr><td>Total<td>${money(books[name])}`);
+        document.querySelector("ul").innerHTML = Object.keys(books)
+          .map((name) => `<li><b>${name}</b> <i>${money(books[name])}</i> <button onclick="add('${name}')">Choose</button>`).join("")</script>"#;
+    assert_finds(page, &[("8.25", "7.25"), ("$${amount}", "${amount} USD")], &[]).await;
+}
+
+#[tokio::test]
+async fn answers_may_be_folded_away_beside_words_of_trouble() {
+    let page = r#"<h1>Help</h1><main></main><script>const topics = [["Shipping?", "It is free."], ["Returns?", "Within a month."]];
+        document.querySelector("main").innerHTML = topics.map(([asked, told]) => `<h2>${asked}</h2><p>${told}</p>`).join("")</script>"#;
+    let folded = [
+        (
+            "<h2>${asked}</h2><p>${told}</p>",
+            "<details><summary>${asked}</summary><p>${told}</p></details>",
+        ),
+        ("</main>", "</main><p>Something went wrong? Write to us.</p>"),
+    ];
+    assert_finds(page, &folded, &[]).await;
+}

@@ -82,6 +82,8 @@ async fn a_last_page_that_is_no_longer_offered_is_found() {
     let expected = ["On /, the list's last page is no longer offered"];
     assert_finds(&page, &[("(page + 1) * size <", "(page + 2) * size <=")], &expected).await;
     assert_finds(&page, &[(">Next<", ">Further on<")], &[]).await;
+    let counted = page.replace("<table>", "<p>${bills.length} bills</p><table>");
+    assert_finds(&counted, &[(", [8, \"Lace\", 44]", "")], &[]).await;
 }
 
 #[tokio::test]
@@ -116,4 +118,24 @@ async fn a_cancellation_that_takes_later_records_along_is_found() {
 async fn a_new_price_may_move_a_record_in_a_sorted_list() {
     assert_finds(BILLS, &[("\"Linen\", 12", "\"Linen\", 6")], &[]).await;
     assert_finds(BILLS, &[("\"Silk\", 30", "\"Silk\", 3")], &[]).await;
+}
+
+#[tokio::test]
+async fn rows_that_have_only_a_number_to_go_by_may_be_in_another_order() {
+    let page = r#"<h1>Bills</h1><button onclick="draw()">Open</button><table></table>
+        <script>const bills = [[11, 8], [12, 30], [13, 12], [14, 5]];
+        const draw = () => (document.querySelector("table").innerHTML =
+          bills.slice(0, 3).map(([number, cost]) => `<tr><td>INV-10${number}<td>$${cost}.50`).join(""))</script>"#;
+    assert_finds(page, &[("bills.slice", "bills.toReversed().slice")], &[]).await;
+}
+
+#[tokio::test]
+async fn other_records_may_give_a_filter_another_count() {
+    let page = r#"<h1>Courses</h1><form><label>Subject <select name=subject><option value="">Any<option>Arts</select></label>
+        <button>Search</button></form><p></p><ul></ul>
+        <script>const subject = new URLSearchParams(location.search).get("subject");
+        const found = [["Pottery", "Arts"], ["Drawing", "Arts"], ["Baking", "Food"], ["Weaving", "Arts"]].filter((it) => !subject || it[1] === subject);
+        document.querySelector("p").textContent = `${found.length} courses found`;
+        document.querySelector("ul").innerHTML = found.map(([name]) => `<li>${name}`).join("")</script>"#;
+    assert_finds(page, &[("\"Drawing\", \"Arts\"", "'Pickling', 'Food'")], &[]).await;
 }

@@ -117,9 +117,12 @@ impl Trial<'_> {
         });
         let has_lost_heading = lost.iter().any(|it| is_heading(base, it));
         let has_fields = head.view().snapshot.nodes.iter().any(|node| node.entry.is_some());
+        // What has only been folded away is still in the page, whatever else that now says.
+        let is_kept = lost.iter().any(|it| self.outcomes.head.written.contains(&it.text));
+        let is_folded = || (is_kept || !has_placeholder) && may_be_folded(after);
         let is_blank = !head.pieces().iter().any(|it| is_left(&it))
             && lost.len() > 1
-            && (has_placeholder || !may_be_folded(after))
+            && !is_folded()
             && !(has_lost_heading && (has_heading || has_fields) && !has_placeholder);
 
         let records = base.records();
@@ -131,7 +134,8 @@ impl Trial<'_> {
                 && !head.pieces().iter().any(|it| {
                     it.place == list[0].place && !base.has(&it.text) && !is_placeholder(&it.text)
                 })
-                && (has_placeholder || is_left_empty(after, list[0]) && !may_be_folded(after))
+                && (has_placeholder || is_left_empty(after, list[0]))
+                && !is_folded()
         });
         let shown = gone.map(<[_]>::to_vec).or(is_blank.then(|| lost.clone()))?;
         let what =

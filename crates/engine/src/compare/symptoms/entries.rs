@@ -24,9 +24,11 @@ static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
 });
 static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?i)\b(invalid|(a|not) valid|is required|must|not allowed|incorrect|please (enter|fill|choose|select|correct)|cannot|too (short|long)|already (exists|in use|used|taken|registered))\b",
+        r"(?i)\b(invalid|(a|not) valid|is required|must|not allowed|incorrect|please (enter|fill|choose|select|correct)|cannot|too (short|long))\b",
     )
 });
+static CONFLICT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)\balready (exists|in use|used|taken|registered)\b"));
 static SUCCESS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?i)\b(saved|updated|added|created|thanks?|success\w*|complete|sent|placed|booked|confirmed|applied|subscribed)\b",
@@ -34,7 +36,13 @@ static SUCCESS: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub(in super::super) fn is_complaint(text: &str, way: Way) -> bool {
-    text.len() < 120 && (FAILURE.is_match(text) || way == Way::Submit && REFUSAL.is_match(text))
+    text.len() < 120
+        && (FAILURE.is_match(text)
+            || way == Way::Submit && (REFUSAL.is_match(text) || is_conflict(text)))
+}
+
+pub(in super::super) fn is_conflict(text: &str) -> bool {
+    CONFLICT.is_match(text)
 }
 
 impl Trial<'_> {

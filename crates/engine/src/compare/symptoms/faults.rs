@@ -10,7 +10,7 @@ use url::Url;
 use super::super::controls::{Controls, Use};
 use super::super::moves::Way;
 use super::super::scene::Scene;
-use super::super::twin::Outcome;
+use super::super::twin::{Both, Outcome};
 use super::{Symptom, Trial};
 use crate::sight::shapes::{self, pattern};
 
@@ -24,6 +24,15 @@ static DETAIL: LazyLock<Regex> = LazyLock::new(|| pattern(r"https?:|[0-9]|qa[a-z
 pub(in super::super) fn faults_of(outcome: &Outcome) -> Vec<String> {
     let errors = outcome.errors.iter().map(|error| gist(error).to_owned());
     errors.chain(failed_requests(outcome).map(|(request, url)| call_key(request, &url))).collect()
+}
+
+/// Whether the head's server or its script has failed where the base's has not.
+pub(in super::super) fn has_crashed(outcomes: &Both<Outcome>) -> bool {
+    let crashes = outcomes.each(|it| {
+        it.errors.iter().filter(|error| EXCEPTION.is_match(error)).count()
+            + it.requests.iter().filter(|request| request.status >= Some(500)).count()
+    });
+    crashes.head > crashes.base
 }
 
 fn gist(error: &str) -> &str {

@@ -21,10 +21,6 @@ impl Trial<'_> {
         };
         let listed =
             |scene: &Scene| own(scene).into_iter().find(|it| scene.entry_of(it.holder).is_some());
-        let in_field = |scene: &Scene| {
-            let is_own = |value: &String| value.contains(&scene.own_word);
-            scene.view().all().find(|&it| scene.view().node(it).value.as_ref().is_some_and(is_own))
-        };
         // A message may stop repeating a name. A list or a page that is opened afresh may not.
         let is_afresh = self.made.navigates()
             && self.atlas.page(&base.address).is_some_and(|page| {
@@ -71,8 +67,10 @@ impl Trial<'_> {
                 )
             }
             _ => {
-                let field = in_field(base).filter(|_| {
-                    self.made.navigates() && in_field(head).is_none() && own(head).is_empty()
+                let field = base.field_with_own_word().filter(|_| {
+                    self.made.navigates()
+                        && head.field_with_own_word().is_none()
+                        && own(head).is_empty()
                 })?;
                 let element = base.view().locator_for(field, crate::view::Purpose::ReadValue, None);
                 head.view().one(&element, crate::view::Purpose::ReadValue).ok()?;
@@ -215,6 +213,8 @@ impl Trial<'_> {
         let mut unlike = now.base.symmetric_difference(&now.head);
         let has_lost_only_last = !self.made.turns_page
             && after.head.has_pager()
+            // What has come in was not seen on both, so its figures are not known.
+            && now.head.is_subset(&now.base)
             && after.each(|scene| scene.records().len()).agree()
             && after.base.records().iter().rev().skip(1).all(|it| after.head.has(&it.text));
         self.outcomes.base.writes().is_empty()

@@ -8,6 +8,7 @@ use regex::Regex;
 
 use super::super::scene::Scene;
 use super::super::twin::Both;
+use super::rows::openings;
 use super::{Symptom, Trial, place_key};
 use crate::sight::Piece;
 use crate::sight::shapes::{self, pattern};
@@ -71,6 +72,7 @@ impl Trial<'_> {
         let all = unlike_amounts(after)?;
         let before = self.before.filter(|it| it.base.page() == base.page());
         let first = self.atlas.page(&base.address);
+        let may_be_of_other_records = !self.have_both_written && self.atlas.records_differ();
         // A badge is the likeliest to have been changed by another walk.
         let (framing, content): (Vec<&Piece>, Vec<_>) =
             all.base.iter().partition(|it| base.is_in_frame(it.holder));
@@ -90,6 +92,7 @@ impl Trial<'_> {
                 return Some((own, other));
             }
             let is_unsteady = self.atlas.prices_differ
+                || may_be_of_other_records
                 || first.is_some_and(|page| page.unsteady_numbers.contains(&own.place));
             if values == others
                 || values.len() != others.len()
@@ -216,11 +219,21 @@ impl Trial<'_> {
 pub(super) fn is_of_other_record(
     own: &Piece,
     other: &Piece,
-    Both { base, head }: Both<&Scene>,
+    scenes @ Both { base, head }: Both<&Scene>,
 ) -> bool {
-    let record =
-        base.record_of(own).filter(|it| *it != own.text && head.entry_of(other.holder).is_some());
-    record.is_some_and(|record| head.beside(other).iter().all(|it| it.text != record))
+    if base.entry_of(own.holder).is_none() || head.entry_of(other.holder).is_none() {
+        return false;
+    }
+    if let Some(record) = base.record_of(own).filter(|it| *it != own.text) {
+        return head.beside(other).iter().all(|it| it.text != record);
+    }
+    // One entry alone may begin with an id that each build has made up.
+    let rows = scenes.map(openings);
+    let unlike = rows.base.iter().zip(&rows.head).filter(|(own, other)| own.text != other.text);
+    let is_here = |(it, _): &(&&Piece, &&Piece)| {
+        base.entry_of(it.holder) == base.entry_of(own.holder) && it.holder != own.holder
+    };
+    unlike.clone().count() > 1 && unlike.into_iter().any(|pair| is_here(&pair))
 }
 
 /// The one in the same turn among those with the same words, or failing that in the same place.

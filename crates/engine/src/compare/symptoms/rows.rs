@@ -58,7 +58,19 @@ impl Trial<'_> {
             after.map(|scene| openings(scene).iter().map(|it| &*it.text).collect::<Vec<_>>());
         let last_page =
             controls.each(|all| all.keys().filter_map(|it| it.parse::<u32>().ok()).max());
+        let has_other_count = base.sight.pieces_beyond(&head.sight).iter().any(|it| {
+            base.is_content(it)
+                && !shapes::numbers(&it.text).is_empty()
+                && it.text.contains(char::is_alphabetic)
+                && !shapes::has_stamp(&it.text)
+                && !PAGE_COUNT.is_match(&it.text)
+        });
+        // A form's next step may wait for something to be entered.
+        let is_of_list =
+            base.view().node(onward).address.is_some() || PAGE_COUNT.is_match(base.view().text(0));
         let is_cut_short = self.is_untouched
+            && is_of_list
+            && !has_other_count
             && rows.agree()
             && rows.base.len() > 1
             && (head.has_pager() || PAGE_COUNT.is_match(head.view().text(0)))
@@ -127,7 +139,7 @@ fn usable_controls(scene: &Scene) -> BTreeMap<&str, usize> {
 }
 
 /// The first piece of each entry in the page's longest list.
-fn openings(scene: &Scene) -> Vec<&Piece> {
+pub(super) fn openings(scene: &Scene) -> Vec<&Piece> {
     let is_listed = |it: &&Piece| scene.entry_of(it.holder).is_some() && scene.is_content(it);
     let mut firsts: Vec<&Piece> = scene.pieces().iter().filter(is_listed).collect();
     firsts.dedup_by_key(|it| scene.entry_of(it.holder));

@@ -5,11 +5,11 @@ use std::sync::LazyLock;
 use proofrun_drivers::{RequestKind, Role};
 use regex::Regex;
 
-use super::Walk;
+use super::{Walk, paths_written};
 use crate::compare::frontier::Tier;
 use crate::compare::moves::Move;
 use crate::compare::scene::Scene;
-use crate::compare::symptoms::{Symptom, is_complaint};
+use crate::compare::symptoms::{Symptom, has_crashed, is_complaint, is_conflict};
 use crate::compare::twin::{Both, Outcome};
 use crate::sight::Piece;
 use crate::sight::shapes::pattern;
@@ -56,22 +56,29 @@ impl Walk<'_> {
                 || self.has_further_step(made, &before.head, Both { base, head }))
     }
 
-    /// The head, with no error of its own, has not taken a form whose optional fields were left empty.
+    /// The head has refused a form by a rule that it is free to have, and with no error of its own.
     pub(super) fn wants_more(&self, made: &Move, outcomes: &Both<Outcome>) -> bool {
-        let Both { base: Some(base), head: Some(head) } = outcomes.each(|it| it.scene.as_ref())
+        let (Some(before), Some(base), Some(head)) =
+            (&self.scenes, &outcomes.base.scene, &outcomes.head.scene)
         else {
             return false;
         };
-        let has_crashed = outcomes.head.errors.len() > outcomes.base.errors.len()
-            || outcomes.head.requests.iter().any(|it| it.status >= Some(500));
-        let signs = |scene: &Scene, outcome: &Outcome| {
-            let complaints = scene.pieces().iter().filter(|it| is_complaint(&it.text, made.way));
-            let shows_entry = scene.pieces().iter().any(|it| scene.is_own(it));
-            (scene.page_shape(), outcome.writes().is_empty(), complaints.count(), shows_entry)
+        let news =
+            || head.pieces().iter().filter(|it| !before.head.has(&it.text) && !base.has(&it.text));
+        let holds_entry = |scene: &Scene| scene.field_with_own_word().is_some();
+        let has_refused = head.field_count() >= before.head.field_count()
+            && (news().any(|it| is_complaint(&it.text, made.way))
+                || holds_entry(head) && !holds_entry(base)
+                || outcomes.head.writes().is_empty() && !outcomes.base.writes().is_empty()
+                || base.field_count() < before.base.field_count() && !has_typed_text(head));
+        // Every walk enters the same phone number and the same day.
+        let is_repeat = || {
+            let (known, paths) = (self.explorer.known(), paths_written(&outcomes.base));
+            (made.tier != Tier::Edit || made.leaves_out)
+                && news().any(|it| is_conflict(&it.text))
+                && known.writes.iter().any(|it| it.walk != self.number && paths.contains(&it.path))
         };
-        made.leaves_out
-            && !has_crashed
-            && signs(base, &outcomes.base) != signs(head, &outcomes.head)
+        has_refused && !has_crashed(outcomes) && (made.leaves_out || is_repeat())
     }
 
     /// The base has moved on, and the head has stopped at something new to press, as on a page for review.
@@ -124,4 +131,8 @@ fn buttons(scene: &Scene) -> Vec<&str> {
     let view = scene.view();
     let is_button = |&it: &usize| view.node(it).role == Role::Button && !scene.is_in_frame(it);
     view.all().filter(is_button).map(|it| view.name_of(it)).collect()
+}
+
+fn has_typed_text(scene: &Scene) -> bool {
+    scene.pieces().iter().any(|it| scene.is_own(it))
 }

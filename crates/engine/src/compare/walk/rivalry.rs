@@ -12,8 +12,8 @@ use crate::compare::twin::{Both, Outcome};
 use crate::compare::{Known, Write};
 use crate::sight::shapes;
 
-/// A case that began with the steps of more walks would be too long to read.
-const MOST_RIVALS: usize = 3;
+/// A case that began with more steps of other walks would be too long to read.
+const MOST_RIVAL_STEPS: usize = 16;
 
 impl Walk<'_> {
     pub(super) async fn suspect(
@@ -63,7 +63,8 @@ impl Walk<'_> {
             last.retain(|it| it.walk != write.walk);
             last.push(write);
         }
-        (last.len() <= MOST_RIVALS).then(|| last.iter().flat_map(|it| it.way.clone()).collect())
+        let steps: Vec<Step> = last.iter().flat_map(|it| it.way.clone()).collect();
+        (steps.len() <= MOST_RIVAL_STEPS).then_some(steps)
     }
 
     pub(super) fn is_of_typing(&self, symptom: &Symptom) -> bool {
