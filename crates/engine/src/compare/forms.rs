@@ -151,7 +151,11 @@ pub(super) async fn fill(fields: &[&Pair], offer: &Offer<'_>) -> Option<Filling>
                 let is_search = SEARCH.is_match(&hints) && !kind.starts_with("date");
                 let value = match held {
                     _ if is_search => Some(search_word(&scenes.base)),
-                    "" if COUPON.is_match(&hints) => Some(coupon(&scenes.base)),
+                    "" if COUPON.is_match(&hints) => {
+                        // An offer that the head no longer makes has ended.
+                        let codes = scenes.each(coupon);
+                        codes.agree().then_some(codes.base)
+                    }
                     "" => Some(within_limits(value_for(&hints, &word), &details.attributes)),
                     _ if COUPON.is_match(&hints) => None,
                     // A case that names today's date would not hold tomorrow.

@@ -35,6 +35,8 @@ pub(super) struct Frontier {
     made: HashSet<String>,
     made_in_family: HashMap<String, usize>,
     browsed: usize,
+    /// The controls whose effect a walk is still looking for. Their like would add to it, and leave no amount to expect.
+    in_hand: Vec<String>,
     /// The links have outlasted their share of the budget, and now take turns with the controls.
     is_crawl_cut: bool,
 }
@@ -42,6 +44,23 @@ pub(super) struct Frontier {
 impl Frontier {
     pub(super) fn is_made(&self, class: &str) -> bool {
         self.made.contains(class)
+    }
+
+    /// Gives what to hand back once the move's effect has been looked for.
+    pub(super) fn take_in_hand(&mut self, chosen: &Move) -> Option<String> {
+        let part = chosen.part.clone().filter(|_| chosen.may_write() && !chosen.browses);
+        self.in_hand.extend(part.clone());
+        part
+    }
+
+    pub(super) fn hand_back(&mut self, part: Option<String>) {
+        if let Some(place) = self.in_hand.iter().position(|it| Some(it) == part.as_ref()) {
+            self.in_hand.swap_remove(place);
+        }
+    }
+
+    pub(super) fn is_free(&self, offered: &Move) -> bool {
+        !offered.may_write() || offered.part.as_ref().is_none_or(|it| !self.in_hand.contains(it))
     }
 
     pub(super) fn has(&self, tier: Tier) -> bool {
@@ -111,7 +130,8 @@ impl Frontier {
 
     /// With `Destroy`, those come first, since their time is short.
     pub(super) fn best(&self, up_to: Tier) -> Option<&(Route, Move)> {
-        let allowed = self.waiting.iter().filter(|(_, it)| self.rank(it).0 <= up_to);
+        let allowed =
+            self.waiting.iter().filter(|(_, it)| self.rank(it).0 <= up_to && self.is_free(it));
         let has_destructive = up_to == Tier::Destroy && self.has(Tier::Destroy);
         let allowed = allowed.filter(|(_, it)| !has_destructive || it.tier == Tier::Destroy);
         allowed.min_by_key(|(route, it)| (self.rank(it), it.way != Way::Submit, route.cost()))

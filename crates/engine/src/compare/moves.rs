@@ -149,6 +149,10 @@ impl Move {
         self.original.as_ref().unwrap_or(&self.class)
     }
 
+    pub(super) fn may_write(&self) -> bool {
+        matches!(self.way, Way::Submit | Way::Press) && !self.is_tab
+    }
+
     pub(super) fn navigates(&self) -> bool {
         matches!(self.way, Way::Visit | Way::Link) && self.tier != Tier::Destroy
     }

@@ -100,3 +100,17 @@ async fn answers_may_be_folded_away_beside_words_of_trouble() {
     ];
     assert_finds(page, &folded, &[]).await;
 }
+
+#[tokio::test]
+async fn a_change_may_leave_out_a_record_and_say_so() {
+    let page = r#"<h1>Basket</h1><button onclick="again()">Order again</button><p></p><ul></ul><ol><li>Pears<li>Plums</ol>
+        <script>const [order, soldOut] = [["Apples", "Butter", "Honey"], []];
+        const again = () => fetch("/store", { method: "POST" }).then(() => {
+          document.querySelector("ul").innerHTML = order.filter((it) => !soldOut.includes(it)).map((it) => `<li>${it}`).join("");
+          document.querySelector("p").textContent = soldOut.map((it) => `We have left out ${it}.`);
+        })</script>"#;
+    let sold_out = ("], []]", "], ['Butter']]");
+    assert_finds(page, &[sold_out], &[]).await;
+    let silent = [sold_out, ("We have left out ${it}.", "")];
+    assert_finds(page, &silent, &["After \"Order again\", \"Butter\" is missing"]).await;
+}

@@ -34,3 +34,23 @@ async fn an_edit_that_is_refused_for_its_own_email_is_found() {
     let expected = ["After \"Save\", the page says \"That email is already in use.\""];
     assert_finds(page, &[("[\"omar", "['ruth@example.com', \"omar")], &expected).await;
 }
+
+#[tokio::test]
+async fn a_form_may_be_refused_by_a_rule_that_it_states() {
+    let refusal = (
+        "const digits",
+        "return document.querySelector('output').append('Guest must be a member.'); const digits",
+    );
+    assert_finds(BOOKING, &[refusal, ("<button>", "<p>For members only</p><button>")], &[]).await;
+    let expected = ["After \"Book\", the page says \"Guest must be a member.\""];
+    assert_finds(BOOKING, &[refusal], &expected).await;
+}
+
+#[tokio::test]
+async fn an_offer_may_end() {
+    let page = r#"<h1>Basket</h1><p>Try FRESH10 today</p><form onsubmit="apply(this.coupon.value); return false">
+        <label>Coupon <input name=coupon></label><button>Apply</button></form><output></output>
+        <script>const apply = (code) => (document.querySelector("output").textContent =
+          document.querySelector("p").textContent.includes(code) ? "Coupon applied" : "That code is not valid")</script>"#;
+    assert_finds(page, &[("FRESH10", "SPRING15")], &[]).await;
+}

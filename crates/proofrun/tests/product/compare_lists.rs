@@ -139,3 +139,11 @@ async fn other_records_may_give_a_filter_another_count() {
         document.querySelector("ul").innerHTML = found.map(([name]) => `<li>${name}`).join("")</script>"#;
     assert_finds(page, &[("\"Drawing\", \"Arts\"", "'Pickling', 'Food'")], &[]).await;
 }
+
+#[tokio::test]
+async fn a_shorter_last_page_has_lost_no_row_between_pages() {
+    let back =
+        "</table>${page ? `<a href=\"/?order=${order}&page=${page - 1}\">Previous</a>` : ''}";
+    let page = BILLS.replace("</table>", back).replace("search), 3]", "search), 4]");
+    assert_finds(&page, &[(", [8, \"Lace\", 44]", "")], &[]).await;
+}

@@ -91,12 +91,15 @@ impl Trial<'_> {
             if self.is_clean && first.is_none() && is_miscalculated(own, other, after, &all) {
                 return Some((own, other));
             }
-            let is_unsteady = self.atlas.prices_differ
-                || may_be_of_other_records
-                || first.is_some_and(|page| page.unsteady_numbers.contains(&own.place));
+            let is_unsteady = || {
+                self.atlas.prices_differ
+                    || may_be_of_other_records
+                    || base.record_of(own).is_some_and(|record| self.atlas.is_revised(record))
+                    || first.is_some_and(|page| page.unsteady_numbers.contains(&own.place))
+            };
             if values == others
                 || values.len() != others.len()
-                || is_unsteady && !stands_still
+                || !stands_still && is_unsteady()
                 || first.is_some_and(|page| page.is_random(own))
                 || is_of_other_record(own, other, after)
             {

@@ -30,7 +30,11 @@ impl Trial<'_> {
         let is_prefix =
             earlier.base.iter().zip(&earlier.head).all(|(own, other)| own.text == other.text);
         let left_out = earlier.base.get(earlier.head.len())?;
+        // The last page of a shorter list ends sooner too.
+        let has_gone_on = usable_controls(&before.head).keys().any(|name| ONWARD.is_match(name))
+            || !before.base.address.contains('?') && self.was_clean;
         let is_skipped = self.is_untouched
+            && has_gone_on
             && earlier.head.len() > 1
             && is_prefix
             && first.text == other.text

@@ -34,7 +34,7 @@ impl Trial<'_> {
     pub(super) fn miscounted(&self, after @ Both { base, head }: Both<&Scene>) -> Option<Symptom> {
         let first =
             self.atlas.page(&base.address).filter(|_| self.is_clean && self.is_untouched)?;
-        let all = unlike_amounts(after)?;
+        let all = unlike_amounts(after).filter(|_| !self.atlas.records_differ())?;
         let (own, other) = all.base.iter().find_map(|&own| {
             let other = counterpart(own, &all)?;
             let label = shapes::without_numbers(context(base, own));

@@ -6,13 +6,14 @@ use proofrun_drivers::{RequestKind, Role};
 use regex::Regex;
 
 use super::{Walk, paths_written};
+use crate::compare::forms;
 use crate::compare::frontier::Tier;
-use crate::compare::moves::Move;
+use crate::compare::moves::{Move, Way};
 use crate::compare::scene::Scene;
-use crate::compare::symptoms::{Symptom, has_crashed, is_complaint, is_conflict};
+use crate::compare::symptoms::{Symptom, has_crashed, is_complaint, is_conflict, is_money};
 use crate::compare::twin::{Both, Outcome};
 use crate::sight::Piece;
-use crate::sight::shapes::pattern;
+use crate::sight::shapes::{self, pattern};
 
 static QUESTION: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)\?$|^(yes|confirm)\b|\b(sure|really)\b"));
@@ -78,7 +79,29 @@ impl Walk<'_> {
                 && news().any(|it| is_conflict(&it.text))
                 && known.writes.iter().any(|it| it.walk != self.number && paths.contains(&it.path))
         };
-        has_refused && !has_crashed(outcomes) && (made.leaves_out || is_repeat())
+        let says_why = made.way == Way::Submit
+            && (news().any(|it| is_complaint(&it.text, made.way))
+                || outcomes.head.requests.iter().any(|it| matches!(it.status, Some(409 | 422))));
+        has_refused
+            && !has_crashed(outcomes)
+            && (made.leaves_out || is_repeat() || says_why && self.announces_rule(before))
+    }
+
+    /// A new rule comes with new words in its form, where a slip leaves the form as it was.
+    fn announces_rule(&self, Both { base, head }: &Both<Scene>) -> bool {
+        let (known, view) = (self.explorer.known(), head.view());
+        let fields =
+            view.all().filter(|&it| view.node(it).entry.is_some() && !head.is_in_frame(it));
+        let forms: Vec<_> = fields.map(|it| view.subtree(forms::group_of(view, it))).collect();
+        head.sight.pieces_beyond(&base.sight).iter().any(|it| {
+            let node = view.node(it.holder);
+            forms.iter().any(|form| form.contains(&it.holder))
+                && node.role != Role::Button
+                && node.entry.is_none()
+                && !is_money(&it.text)
+                && !shapes::has_stamp(&it.text)
+                && known.atlas.page(&base.address).is_none_or(|page| !page.is_random(it))
+        })
     }
 
     /// The base has moved on, and the head has stopped at something new to press, as on a page for review.
@@ -116,10 +139,22 @@ impl Walk<'_> {
         let is_lesser = |cause: &Move| {
             promises_less(cause) || cause.tier == Tier::Destroy && can_undo.head && !can_undo.base
         };
-        self.cause_of(made).is_some_and(is_lesser)
+        (self.cause_of(made).is_some_and(is_lesser) || explains_lack(outcomes))
             && symptom.is_of_data
             && !self.is_of_typing(symptom)
     }
+}
+
+/// Whether the head says what a change has left out, as in "The apples are sold out".
+fn explains_lack(outcomes: &Both<Outcome>) -> bool {
+    let Both { base: Some(base), head: Some(head) } = outcomes.each(|it| it.scene.as_ref()) else {
+        return false;
+    };
+    let mut messages = head.sight.pieces_beyond(&base.sight);
+    messages.retain(|it| head.entry_of(it.holder).is_none() && !is_complaint(&it.text, Way::Press));
+    let is_named = |record: &&Piece| messages.iter().any(|it| it.text.contains(&record.text));
+    !outcomes.head.writes().is_empty()
+        && base.records().iter().filter(|it| !head.has(&it.text)).any(is_named)
 }
 
 fn promises_less(made: &Move) -> bool {

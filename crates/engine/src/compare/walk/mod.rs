@@ -150,9 +150,13 @@ impl<'a> Walk<'a> {
         spare: &mut Option<Spare<'a>>,
     ) {
         let mut walk: Option<Self> = None;
+        let mut in_hand = None;
         while Instant::now() < until {
             let next = {
                 let known = &mut *explorer.known();
+                if walk.as_ref().is_none_or(|it| it.is_spent || it.agenda.is_empty()) {
+                    known.frontier.hand_back(in_hand.take());
+                }
                 let here =
                     walk.as_mut().and_then(|walk| walk.next_here(known, tier)).map(|it| (None, it));
                 let next = here.or_else(|| {
@@ -160,7 +164,10 @@ impl<'a> Walk<'a> {
                 });
                 match &next {
                     _ if known.findings.len() >= MOST_FINDINGS => break,
-                    Some((_, chosen)) => known.frontier.note_made(chosen),
+                    Some((_, chosen)) => {
+                        known.frontier.note_made(chosen);
+                        in_hand = in_hand.or_else(|| known.frontier.take_in_hand(chosen));
+                    }
                     None if known.busy_walks == 0 => break,
                     None => {}
                 }
@@ -185,6 +192,7 @@ impl<'a> Walk<'a> {
             walk = timeout_at(until + OVERTIME, Box::pin(moving)).await.ok().flatten();
             explorer.known().busy_walks -= 1;
         }
+        explorer.known().frontier.hand_back(in_hand);
         *spare = walk.map(Self::into_spare).or(spare.take());
     }
 
@@ -234,7 +242,7 @@ impl<'a> Walk<'a> {
         });
         news.cloned().or_else(|| self.agenda.pop_front()).or_else(|| {
             best(false)
-                .filter(is_due)
+                .filter(|it| is_due(it) && frontier.is_free(it))
                 .filter(|it| is_fresh && (self.route.is_clean || !it.navigates()))
                 .cloned()
         })
@@ -268,8 +276,7 @@ impl<'a> Walk<'a> {
             self.has_only_browsed &= route.is_clean;
             self.route = route;
         }
-        let turn =
-            self.turn_if(matches!(chosen.way, Way::Submit | Way::Press) && !chosen.is_tab).await;
+        let turn = self.turn_if(chosen.may_write()).await;
         self.note_start_of_move();
         let outcomes = self.twin.make(&steps).await;
         self.take_in(chosen, outcomes, turn).await;
