@@ -114,3 +114,13 @@ async fn a_change_may_leave_out_a_record_and_say_so() {
     let silent = [sold_out, ("We have left out ${it}.", "")];
     assert_finds(page, &silent, &["After \"Order again\", \"Butter\" is missing"]).await;
 }
+
+#[tokio::test]
+async fn a_total_may_rise_by_a_fee_that_the_page_states() {
+    let page = r#"<h1>Jazz night</h1><button onclick="buy()">Choose a seat</button><output></output>
+        <script>const fee = 1.5;
+        const buy = () => (document.querySelector("output").innerHTML =
+          `<p>Ticket £18.00</p><dl><dt>Booking fee<dd>£${fee.toFixed(2)}<dt>Total<dd>£${(18 + fee).toFixed(2)}</dl>`)</script>"#;
+    assert_finds(page, &[("1.5", "1.75"), ("Booking fee", "Booking fee (£1.75 a ticket)")], &[])
+        .await;
+}

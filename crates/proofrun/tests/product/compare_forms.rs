@@ -54,3 +54,15 @@ async fn an_offer_may_end() {
           document.querySelector("p").textContent.includes(code) ? "Coupon applied" : "That code is not valid")</script>"#;
     assert_finds(page, &[("FRESH10", "SPRING15")], &[]).await;
 }
+
+#[tokio::test]
+async fn a_form_that_comes_back_with_a_remark_in_any_words_is_refused() {
+    let page = r#"<h1>Help</h1><form onsubmit="send(this); return false">
+        <label>Message <textarea name=message></textarea></label><p></p><button>Send</button></form><output></output>
+        <script>function send(form) {
+          if (!new FormData(form).get("message")) return form.querySelector("p").append("Tell us how we can help.");
+          form.reset(); document.querySelector("output").append("Message sent.");
+        }</script>"#;
+    let expected = ["After \"Send\", the page says \"Tell us how we can help.\""];
+    assert_finds(page, &[("name=message", "name=enquiry")], &expected).await;
+}

@@ -147,3 +147,9 @@ async fn a_shorter_last_page_has_lost_no_row_between_pages() {
     let page = BILLS.replace("</table>", back).replace("search), 3]", "search), 4]");
     assert_finds(&page, &[(", [8, \"Lace\", 44]", "")], &[]).await;
 }
+
+#[tokio::test]
+async fn a_pager_with_nowhere_to_go_may_be_hidden() {
+    let page = "<ul><li>Taxi<li>Lunch<li>Hotel</ul><div><button disabled>Newer</button><button disabled>Older</button></div>";
+    assert_finds(page, &[("<div>", "<div hidden>")], &[]).await;
+}

@@ -1,8 +1,9 @@
 //! What is entered and refused, or stored and shown as something else.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
-use proofrun_drivers::{Entry, Tick};
+use proofrun_drivers::{Entry, Role, Tick};
 use proofrun_spec::step::{Action, Command, Expectation, Property, State};
 use regex::Regex;
 
@@ -55,8 +56,27 @@ impl Trial<'_> {
         };
         let own_news = news(base, self.before.map(|it| &it.base));
         let is_heading = |it: &Piece| head.is_in_heading(it);
+        // Whatever its words, a remark between the fields of a form that has come back is a refusal.
+        let kept = head.field_with_own_word().filter(|_| {
+            self.made.way == Way::Submit
+                && self.entered.edited.is_empty()
+                && base.field_with_own_word().is_none()
+        });
+        let is_remark = |it: &Piece| {
+            let view = head.view();
+            let form = kept.map(|field| view.subtree(forms::group_of(view, field)));
+            let is_before_button = |form: Range<usize>| {
+                form.contains(&it.holder)
+                    && (it.holder..form.end).any(|at| view.node(at).role == Role::Button)
+            };
+            form.is_some_and(is_before_button)
+                && head.is_content(it)
+                && !head.is_own(it)
+                && !SUCCESS.is_match(&it.text)
+                && shapes::numbers(&it.text).is_empty()
+        };
         let piece = news(head, self.before.map(|it| &it.head)).into_iter().find(|it| {
-            is_complaint(it)
+            (is_complaint(it) || is_remark(it))
                 && !base.has(&it.text)
                 && head.entry_of(it.holder).is_none()
                 && self.atlas.page(&base.address).is_none_or(|page| !page.is_random(it))

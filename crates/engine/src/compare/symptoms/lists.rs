@@ -10,6 +10,7 @@ use super::super::moves::Way;
 use super::super::scene::Scene;
 use super::super::twin::Both;
 use super::content::is_placeholder;
+use super::rows::openings;
 use super::{Symptom, Trial, place_key};
 use crate::sight::{Piece, shapes};
 
@@ -134,6 +135,7 @@ impl Trial<'_> {
             || is_as_at_first && !self.is_clean
             || !is_even
             || self.may_be_of_new_figures(after, &now)
+            || self.may_be_crowded_out(after)
             || self.is_clean && !is_same_page && now.base.is_empty()
         {
             return None;
@@ -206,6 +208,19 @@ impl Trial<'_> {
                 .collect(),
             ..Symptom::default()
         })
+    }
+
+    /// A page that other walks have filled loses its last records sooner than a fresh one would.
+    fn may_be_crowded_out(&self, after @ Both { base, head }: Both<&Scene>) -> bool {
+        let mut from_first_lost =
+            base.records().into_iter().skip_while(|it| head.has(&it.text)).peekable();
+        self.rivals.have_written_here
+            && self.made.way == Way::Visit
+            && head.has_pager()
+            && after.each(|scene| openings(scene).len() + scene.foreign.len()).agree()
+            && from_first_lost.peek().is_some()
+            && from_first_lost.all(|it| !head.has(&it.text))
+            && base.records().first().is_some_and(|it| head.has(&it.text))
     }
 
     /// A new price may take a record into a range or up a list, where it pushes the last one to the next page.

@@ -4,7 +4,7 @@ use proofrun_drivers::{Looks, Role};
 use proofrun_spec::step::{Expectation, Locator, Naming, Property, State};
 
 use super::super::controls::Controls;
-use super::super::scene::Scene;
+use super::super::scene::{Scene, list_the_same};
 use super::super::twin::Both;
 use super::{Symptom, Trial, is_money};
 use crate::sight::{Piece, shapes};
@@ -131,7 +131,13 @@ impl Trial<'_> {
             };
             let is_folded = self.made.navigates()
                 && base.view().lineage(it.holder).any(|it| base.view().node(it).tag == "details");
+            // A list that fits on one page needs no way to another.
+            let is_idle_pager = base.view().control_around(it.holder).is_some_and(|control| {
+                base.turns_page(control)
+                    && (base.view().is_disabled(control) || !list_the_same(scenes))
+            });
             !shapes::has_stamp(&it.text)
+                && !is_idle_pager
                 && !is_folded
                 && !self.atlas.page(&base.address).is_some_and(|page| page.is_random(it))
                 && !head.view().text(0).contains(&it.text)

@@ -17,7 +17,7 @@ mod tallies;
 pub(super) use effects::has_changed;
 pub(super) use entries::{is_complaint, is_conflict};
 pub(super) use faults::{faults_of, has_crashed};
-pub(super) use numbers::{is_money, is_worked_out};
+pub(super) use numbers::{context, is_money, is_worked_out};
 use proofrun_drivers::Role;
 use proofrun_spec::step::{Expectation, Locator};
 

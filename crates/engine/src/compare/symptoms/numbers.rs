@@ -58,7 +58,7 @@ pub(super) fn unlike_amounts(scenes: Both<&Scene>) -> Option<Both<Vec<&Piece>>> 
 }
 
 /// The text with the label beside it.
-pub(super) fn context<'a>(scene: &'a Scene, piece: &'a Piece) -> &'a str {
+pub(in super::super) fn context<'a>(scene: &'a Scene, piece: &'a Piece) -> &'a str {
     let mut around =
         scene.view().lineage(piece.holder).take(3).map(|outer| scene.view().text(outer));
     around.find(|text| text.contains(char::is_alphabetic) && text.len() < 80).unwrap_or(&piece.text)

@@ -15,6 +15,9 @@ impl Trial<'_> {
         let now = after.map(Scene::slots);
         let before =
             self.before.filter(|it| it.base.page() == base.page() && !self.made.navigates());
+        if before.is_none() && self.rivals.have_parted {
+            return None;
+        }
         let before = before.map(|it| it.base.slots());
         // A message or a heading may take a text's place on one build only. What a new visit brings is stored.
         let is_value = |old: &str, new: &Piece| {

@@ -10,7 +10,9 @@ use crate::compare::forms;
 use crate::compare::frontier::Tier;
 use crate::compare::moves::{Move, Way};
 use crate::compare::scene::Scene;
-use crate::compare::symptoms::{Symptom, has_crashed, is_complaint, is_conflict, is_money};
+use crate::compare::symptoms::{
+    Symptom, context, has_crashed, is_complaint, is_conflict, is_money,
+};
 use crate::compare::twin::{Both, Outcome};
 use crate::sight::Piece;
 use crate::sight::shapes::{self, pattern};
@@ -81,6 +83,7 @@ impl Walk<'_> {
         };
         let says_why = made.way == Way::Submit
             && (news().any(|it| is_complaint(&it.text, made.way))
+                || holds_entry(head) && news().next().is_some()
                 || outcomes.head.requests.iter().any(|it| matches!(it.status, Some(409 | 422))));
         has_refused
             && !has_crashed(outcomes)
@@ -139,7 +142,9 @@ impl Walk<'_> {
         let is_lesser = |cause: &Move| {
             promises_less(cause) || cause.tier == Tier::Destroy && can_undo.head && !can_undo.base
         };
-        (self.cause_of(made).is_some_and(is_lesser) || explains_lack(outcomes))
+        (self.cause_of(made).is_some_and(is_lesser)
+            || explains_lack(outcomes)
+            || states_new_charge(outcomes))
             && symptom.is_of_data
             && !self.is_of_typing(symptom)
     }
@@ -155,6 +160,25 @@ fn explains_lack(outcomes: &Both<Outcome>) -> bool {
     let is_named = |record: &&Piece| messages.iter().any(|it| it.text.contains(&record.text));
     !outcomes.head.writes().is_empty()
         && base.records().iter().filter(|it| !head.has(&it.text)).any(is_named)
+}
+
+/// Whether the head names an amount that the base has no words for, such as a fee or its rate.
+fn states_new_charge(outcomes: &Both<Outcome>) -> bool {
+    let Both { base: Some(base), head: Some(head) } = outcomes.each(|it| it.scene.as_ref()) else {
+        return false;
+    };
+    let count = |scene: &Scene| scene.pieces().iter().filter(|it| is_money(&it.text)).count();
+    let words = |text: &str| shapes::gist(&shapes::without_numbers(text));
+    let known = words(base.view().text(0));
+    let is_new_charge = |it: &&Piece| {
+        is_money(&it.text)
+            && !shapes::has_stamp(&it.text)
+            && !head.record_of(it).is_some_and(|record| record != it.text && base.has(record))
+            && !known.contains(&words(context(head, it)))
+    };
+    count(head) > count(base)
+        && base.records().len() + 1 >= head.records().len()
+        && head.sight.pieces_beyond(&base.sight).iter().any(is_new_charge)
 }
 
 fn promises_less(made: &Move) -> bool {
