@@ -200,14 +200,6 @@ impl Pair {
         Both { base, head }.map(|details| details.map(|it| it.attributes).unwrap_or_default())
     }
 
-    /// On either build.
-    pub(super) async fn is_required(&self, scenes: &Both<Scene>, twin: &Twin<'_>) -> bool {
-        let Both { base, head } = self.attributes(scenes, twin).await;
-        [base, head].iter().any(|all| {
-            all.contains_key("required") || all.get("aria-required").is_some_and(|it| it == "true")
-        })
-    }
-
     /// It names this control on both builds, by nothing that exploring has made or that a visit changes.
     pub(super) async fn locator(&self, scenes: &Both<Scene>, twin: &Twin<'_>) -> Option<Locator> {
         let (views, purpose) = (scenes.each(Scene::view), self.usage.purpose());

@@ -189,7 +189,9 @@ pub(super) async fn fill(fields: &[&Pair], offer: &Offer<'_>) -> Option<Filling>
                     let place = filling.actions.len();
                     if !held.is_empty() {
                         filling.needless.extend((kind == "email").then_some(place));
-                    } else if pair.is_required(scenes, twin).await {
+                    } else if is_required(&details.attributes)
+                        || is_required(&pair.attributes(scenes, twin).await.head)
+                    {
                         has_required = true;
                     } else {
                         blanks.push((place, hints.contains("optional")));
@@ -309,6 +311,11 @@ pub(super) fn entered_day(text: &str) -> Option<[u32; 2]> {
     let mut parts = date.split(|it: char| !it.is_alphanumeric()).filter_map(number);
     let (first, second) = (parts.next()?, parts.next()?);
     Some([first.min(second), first.max(second)])
+}
+
+fn is_required(attributes: &BTreeMap<String, String>) -> bool {
+    attributes.contains_key("required")
+        || attributes.get("aria-required").is_some_and(|it| it == "true")
 }
 
 fn has_own_word(filling: &Filling, word: &str) -> bool {

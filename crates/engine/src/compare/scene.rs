@@ -122,6 +122,10 @@ impl Scene {
         piece.text.to_lowercase().contains(&self.own_word)
     }
 
+    pub(super) fn shows_own_word(&self) -> bool {
+        self.pieces().iter().any(|piece| self.is_own(piece))
+    }
+
     pub(super) fn field_with_own_word(&self) -> Option<usize> {
         let is_own = |value: &String| value.contains(&self.own_word);
         self.view().all().find(|&it| self.view().node(it).value.as_ref().is_some_and(is_own))

@@ -207,7 +207,7 @@ impl Trial<'_> {
                     .filter(|it| it.control && !it.behind_modal)
                     .count()
             };
-            count(after) != count(&before.head) && !after.pieces().iter().any(|it| after.is_own(it))
+            count(after) != count(&before.head) && !after.shows_own_word()
         });
         let (request, url) = writes.first().filter(|_| {
             is_silent && !asks && matches!(self.made.way, Way::Submit | Way::Press | Way::Set)

@@ -174,12 +174,10 @@ impl Trial<'_> {
         match (request.status, request.kind) {
             (Some(429), _) => false,
             (Some(400 | 401 | 409 | 422), _) if shapes::is_write(&request.method) => {
-                let has_shown =
-                    |scene: &Scene| scene.pieces().iter().any(|piece| scene.is_own(piece));
                 let has_moved =
                     |scene: &Scene| self.before.is_some_and(|it| it.base.page() != scene.page());
                 let was_accepted =
-                    base.scene.as_ref().is_some_and(|it| has_shown(it) || has_moved(it))
+                    base.scene.as_ref().is_some_and(|it| it.shows_own_word() || has_moved(it))
                         || request.kind == RequestKind::Data;
                 self.made.is_like
                     && self.made.way != Way::SubmitEmpty

@@ -1,8 +1,8 @@
-//! Lists that hold other records after the same moves, or hold them in another order.
+//! Lists that hold other records after the same moves.
 
 use std::collections::BTreeSet;
 
-use proofrun_spec::step::{Expectation, Kind, Locator};
+use proofrun_spec::step::Expectation;
 
 use super::super::atlas::Page;
 use super::super::frontier::Tier;
@@ -211,27 +211,21 @@ impl Trial<'_> {
     }
 
     /// A page that other walks have filled loses its last records sooner than a fresh one would.
-    fn may_be_crowded_out(&self, after @ Both { base, head }: Both<&Scene>) -> bool {
-        let mut from_first_lost =
-            base.records().into_iter().skip_while(|it| head.has(&it.text)).peekable();
+    fn may_be_crowded_out(&self, after: Both<&Scene>) -> bool {
         self.rivals.have_written_here
             && self.made.way == Way::Visit
-            && head.has_pager()
             && after.each(|scene| openings(scene).len() + scene.foreign.len()).agree()
-            && from_first_lost.peek().is_some()
-            && from_first_lost.all(|it| !head.has(&it.text))
-            && base.records().first().is_some_and(|it| head.has(&it.text))
+            && lost_tail(after).is_some_and(|lost| (1..after.base.records().len()).contains(&lost))
     }
 
     /// A new price may take a record into a range or up a list, where it pushes the last one to the next page.
     fn may_be_of_new_figures(&self, after: Both<&Scene>, now: &Both<BTreeSet<&str>>) -> bool {
         let mut unlike = now.base.symmetric_difference(&now.head);
         let has_lost_only_last = !self.made.turns_page
-            && after.head.has_pager()
             // What has come in was not seen on both, so its figures are not known.
             && now.head.is_subset(&now.base)
             && after.each(|scene| scene.records().len()).agree()
-            && after.base.records().iter().rev().skip(1).all(|it| after.head.has(&it.text));
+            && lost_tail(after).is_some_and(|lost| lost <= 1);
         self.outcomes.base.writes().is_empty()
             && (unlike.any(|record| self.atlas.is_revised(record))
                 || has_lost_only_last && now.base.len() > 2 && !self.have_both_written)
@@ -306,67 +300,6 @@ impl Trial<'_> {
         })
     }
 
-    /// The base puts records in another order, and the head does not put them in that one.
-    pub(super) fn order(&self, after: Both<&Scene>) -> Option<Symptom> {
-        let before = self
-            .before
-            .filter(|it| it.base.page() == after.base.page() && self.made.way != Way::Visit)?;
-        let (earlier, now) =
-            (before.each(|it| self.in_order(it)), after.each(|it| self.in_order(it)));
-        let has_sorted =
-            earlier.agree() && earlier.base != now.base && after.each(|it| self.listed(it)).agree();
-        Some(Symptom {
-            title: format!("After {}, the list is in another order", self.made.name),
-            expectations: vec![self.first_out_of_order(after).filter(|_| has_sorted)?],
-            // An app mostly sorts all its lists with one function.
-            causes: vec![self.made.family.clone(), "sorting".to_owned()],
-            ..Symptom::default()
-        })
-    }
-
-    /// The head's list may begin in the order that the move asks for, and be cut at another length.
-    pub(super) fn is_in_new_order_already(
-        &self,
-        before: &Both<Scene>,
-        after: Both<&Scene>,
-    ) -> bool {
-        let (earlier, now) =
-            (before.each(|it| self.in_order(it)), after.map(|it| self.in_order(it)));
-        let shared = now.base.len().min(now.head.len());
-        shared > 1
-            && earlier.base != now.base
-            && now.base[..shared] == now.head[..shared]
-            && earlier.base.iter().zip(&earlier.head).any(|(own, other)| own != other)
-    }
-
-    /// The two that are furthest apart, since neighbours may be tied.
-    pub(super) fn first_out_of_order(&self, after: Both<&Scene>) -> Option<Expectation> {
-        let Both { mut base, head } = after.each(|scene| self.in_order(scene));
-        base.retain(|record| !self.atlas.is_revised(record));
-        let place = |text: &str| head.iter().position(|it| *it == text);
-        let pairs = (0..base.len().min(100))
-            .flat_map(|second| (0..second).map(move |first| (first, second)));
-        let swapped = pairs.filter(|&(first, second)| {
-            place(base[second]).is_some_and(|it| Some(it) < place(base[first]))
-        });
-        let (first, second) = swapped.max_by_key(|(first, second)| second - first)?;
-        let [first, second] = [first, second].map(|it| self.listing_of(after.base, base[it]));
-        Some(Expectation::Order { first, second })
-    }
-
-    /// A record's name alone may also be that of a random pick elsewhere on the page.
-    fn listing_of(&self, scene: &Scene, record: &str) -> Locator {
-        let first = self.atlas.page(&scene.address);
-        let is_pick = |it: &Piece| first.is_some_and(|page| page.is_random(it));
-        let piece = scene.pieces().iter().find(|it| it.text == record && !is_pick(it));
-        let has_picks = scene.pieces().iter().any(is_pick);
-        let entry = piece.filter(|_| has_picks).and_then(|it| {
-            let heading = Locator { kind: Some(Kind::Heading), ..Locator::named(record) };
-            scene.is_in_heading(it).then_some(heading).or_else(|| scene.entry_with(it, record))
-        });
-        entry.unwrap_or_else(|| Locator::named(record))
-    }
-
     pub(super) fn in_order<'s>(&self, scene: &'s Scene) -> Vec<&'s str> {
         let mut seen = BTreeSet::new();
         // The one card that a search leaves has no sibling to show that it is an entry.
@@ -394,9 +327,15 @@ impl Trial<'_> {
         })
     }
 
-    fn listed<'s>(&self, scene: &'s Scene) -> BTreeSet<&'s str> {
+    pub(super) fn listed<'s>(&self, scene: &'s Scene) -> BTreeSet<&'s str> {
         self.in_order(scene).into_iter().collect()
     }
+}
+
+/// How many records a paged list has lost from its end, if it has lost no others.
+fn lost_tail(Both { base, head }: Both<&Scene>) -> Option<usize> {
+    let tail: Vec<_> = base.records().into_iter().skip_while(|it| head.has(&it.text)).collect();
+    (head.has_pager() && tail.iter().all(|it| !head.has(&it.text))).then_some(tail.len())
 }
 
 /// Each record whose entry says something new, with what that is.

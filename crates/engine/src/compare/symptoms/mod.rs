@@ -10,6 +10,7 @@ mod faults;
 mod lists;
 mod looks;
 mod numbers;
+mod order;
 mod rows;
 mod stale;
 mod tallies;

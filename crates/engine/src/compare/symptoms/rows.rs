@@ -56,7 +56,7 @@ impl Trial<'_> {
 
     /// The head still pages its list, and ends it on a full page from which the base goes on.
     pub(super) fn cut_short(&self, after @ Both { base, head }: Both<&Scene>) -> Option<Symptom> {
-        let controls = after.map(usable_controls);
+        let controls = self.is_untouched.then(|| after.map(usable_controls))?;
         let (name, &onward) = controls.base.iter().find(|(name, _)| ONWARD.is_match(name))?;
         let rows =
             after.map(|scene| openings(scene).iter().map(|it| &*it.text).collect::<Vec<_>>());
@@ -72,8 +72,7 @@ impl Trial<'_> {
         // A form's next step may wait for something to be entered.
         let is_of_list =
             base.view().node(onward).address.is_some() || PAGE_COUNT.is_match(base.view().text(0));
-        let is_cut_short = self.is_untouched
-            && is_of_list
+        let is_cut_short = is_of_list
             && !has_other_count
             && rows.agree()
             && rows.base.len() > 1

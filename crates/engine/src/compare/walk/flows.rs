@@ -66,24 +66,28 @@ impl Walk<'_> {
         else {
             return false;
         };
-        let news =
-            || head.pieces().iter().filter(|it| !before.head.has(&it.text) && !base.has(&it.text));
+        if made.navigates() {
+            return false;
+        }
+        let mut news = head.sight.pieces_beyond(&base.sight);
+        news.retain(|it| !before.head.has(&it.text) && !base.has(&it.text));
+        let has_complaint = news.iter().any(|it| is_complaint(&it.text, made.way));
         let holds_entry = |scene: &Scene| scene.field_with_own_word().is_some();
         let has_refused = head.field_count() >= before.head.field_count()
-            && (news().any(|it| is_complaint(&it.text, made.way))
+            && (has_complaint
                 || holds_entry(head) && !holds_entry(base)
                 || outcomes.head.writes().is_empty() && !outcomes.base.writes().is_empty()
-                || base.field_count() < before.base.field_count() && !has_typed_text(head));
+                || base.field_count() < before.base.field_count() && !head.shows_own_word());
         // Every walk enters the same phone number and the same day.
         let is_repeat = || {
             let (known, paths) = (self.explorer.known(), paths_written(&outcomes.base));
             (made.tier != Tier::Edit || made.leaves_out)
-                && news().any(|it| is_conflict(&it.text))
+                && news.iter().any(|it| is_conflict(&it.text))
                 && known.writes.iter().any(|it| it.walk != self.number && paths.contains(&it.path))
         };
         let says_why = made.way == Way::Submit
-            && (news().any(|it| is_complaint(&it.text, made.way))
-                || holds_entry(head) && news().next().is_some()
+            && (has_complaint
+                || holds_entry(head) && !news.is_empty()
                 || outcomes.head.requests.iter().any(|it| matches!(it.status, Some(409 | 422))));
         has_refused
             && !has_crashed(outcomes)
@@ -142,11 +146,11 @@ impl Walk<'_> {
         let is_lesser = |cause: &Move| {
             promises_less(cause) || cause.tier == Tier::Destroy && can_undo.head && !can_undo.base
         };
-        (self.cause_of(made).is_some_and(is_lesser)
-            || explains_lack(outcomes)
-            || states_new_charge(outcomes))
-            && symptom.is_of_data
+        symptom.is_of_data
             && !self.is_of_typing(symptom)
+            && (self.cause_of(made).is_some_and(is_lesser)
+                || explains_lack(outcomes)
+                || states_new_charge(outcomes))
     }
 }
 
@@ -190,8 +194,4 @@ fn buttons(scene: &Scene) -> Vec<&str> {
     let view = scene.view();
     let is_button = |&it: &usize| view.node(it).role == Role::Button && !scene.is_in_frame(it);
     view.all().filter(is_button).map(|it| view.name_of(it)).collect()
-}
-
-fn has_typed_text(scene: &Scene) -> bool {
-    scene.pieces().iter().any(|it| scene.is_own(it))
 }

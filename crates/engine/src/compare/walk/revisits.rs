@@ -54,7 +54,7 @@ impl Walk<'_> {
             scenes.base.view().control_around(it.holder).is_some()
                 || scenes.base.is_in_frame(it.holder)
         });
-        let has_typed = scenes.base.pieces().iter().any(|it| scenes.base.is_own(it));
+        let has_typed = scenes.base.shows_own_word();
         let has_opened_fields =
             before.is_some_and(|it| scenes.base.field_count() > it.base.field_count());
         let is_adding = made.name.to_lowercase().contains("add");

@@ -1,0 +1,72 @@
+//! Lists that hold the same records in another order.
+
+use proofrun_spec::step::{Expectation, Kind, Locator};
+
+use super::super::moves::Way;
+use super::super::scene::Scene;
+use super::super::twin::Both;
+use super::{Symptom, Trial};
+use crate::sight::Piece;
+
+impl Trial<'_> {
+    /// The base puts records in another order, and the head does not put them in that one.
+    pub(super) fn order(&self, after: Both<&Scene>) -> Option<Symptom> {
+        let before = self
+            .before
+            .filter(|it| it.base.page() == after.base.page() && self.made.way != Way::Visit)?;
+        let (earlier, now) =
+            (before.each(|it| self.in_order(it)), after.each(|it| self.in_order(it)));
+        let has_sorted =
+            earlier.agree() && earlier.base != now.base && after.each(|it| self.listed(it)).agree();
+        Some(Symptom {
+            title: format!("After {}, the list is in another order", self.made.name),
+            expectations: vec![self.first_out_of_order(after).filter(|_| has_sorted)?],
+            // An app mostly sorts all its lists with one function.
+            causes: vec![self.made.family.clone(), "sorting".to_owned()],
+            ..Symptom::default()
+        })
+    }
+
+    /// The head's list may begin in the order that the move asks for, and be cut at another length.
+    pub(super) fn is_in_new_order_already(
+        &self,
+        before: &Both<Scene>,
+        after: Both<&Scene>,
+    ) -> bool {
+        let (earlier, now) =
+            (before.each(|it| self.in_order(it)), after.map(|it| self.in_order(it)));
+        let shared = now.base.len().min(now.head.len());
+        shared > 1
+            && earlier.base != now.base
+            && now.base[..shared] == now.head[..shared]
+            && earlier.base.iter().zip(&earlier.head).any(|(own, other)| own != other)
+    }
+
+    /// The two that are furthest apart, since neighbours may be tied.
+    pub(super) fn first_out_of_order(&self, after: Both<&Scene>) -> Option<Expectation> {
+        let Both { mut base, head } = after.each(|scene| self.in_order(scene));
+        base.retain(|record| !self.atlas.is_revised(record));
+        let place = |text: &str| head.iter().position(|it| *it == text);
+        let pairs = (0..base.len().min(100))
+            .flat_map(|second| (0..second).map(move |first| (first, second)));
+        let swapped = pairs.filter(|&(first, second)| {
+            place(base[second]).is_some_and(|it| Some(it) < place(base[first]))
+        });
+        let (first, second) = swapped.max_by_key(|(first, second)| second - first)?;
+        let [first, second] = [first, second].map(|it| self.listing_of(after.base, base[it]));
+        Some(Expectation::Order { first, second })
+    }
+
+    /// A record's name alone may also be that of a random pick elsewhere on the page.
+    fn listing_of(&self, scene: &Scene, record: &str) -> Locator {
+        let first = self.atlas.page(&scene.address);
+        let is_pick = |it: &Piece| first.is_some_and(|page| page.is_random(it));
+        let piece = scene.pieces().iter().find(|it| it.text == record && !is_pick(it));
+        let has_picks = scene.pieces().iter().any(is_pick);
+        let entry = piece.filter(|_| has_picks).and_then(|it| {
+            let heading = Locator { kind: Some(Kind::Heading), ..Locator::named(record) };
+            scene.is_in_heading(it).then_some(heading).or_else(|| scene.entry_with(it, record))
+        });
+        entry.unwrap_or_else(|| Locator::named(record))
+    }
+}
