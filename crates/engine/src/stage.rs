@@ -10,7 +10,7 @@ use proofrun_drivers::{SavedState, Session, SessionOptions};
 use proofrun_spec::evidence::Level;
 use proofrun_spec::results::Assistance;
 use proofrun_spec::step::{Action, Api, Command, Expectation, Locator, Memory, Step};
-use proofrun_spec::{Instruction, Script, paths};
+use proofrun_spec::{Instruction, Script, Side, paths};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::api::{Caller, Route};
@@ -210,11 +210,16 @@ impl<'a> Stage<'a> {
                         .filter(|it| it.has_cookies()),
                     keeps_transcripts: run.runner.evidence == Level::Full,
                 };
-                self.caller.perform(api, limit, route).await?;
+                self.caller
+                    .perform(api, limit, route)
+                    .await
+                    .map_err(|it| self.with_gateway_fault(it))?;
             }
             Command::Remember { source, name } => {
                 let value = match source {
-                    Memory::Json(path) => self.caller.recall(path)?,
+                    Memory::Json(path) => {
+                        self.caller.recall(path).map_err(|it| self.with_gateway_fault(it))?
+                    }
                     Memory::EmailCode => self.mailbox.code(limit).await?,
                     _ => self.play(Task::Recall(source), limit).await?.unwrap_or_default(),
                 };
@@ -254,6 +259,18 @@ impl<'a> Stage<'a> {
             }
         }
         Ok(())
+    }
+
+    /// A base that is down must not make a failure look already broken.
+    fn with_gateway_fault(&self, stop: Stop) -> Stop {
+        match (self.caller.gateway_fault(), stop) {
+            (Some(status), Stop::Failed(why)) if self.run.plan.side == Some(Side::Base) => {
+                Stop::Errored(format!(
+                    "It answers with status {status}. Check that the app behind that address is running.\n{why}"
+                ))
+            }
+            (_, stop) => stop,
+        }
     }
 
     async fn play(

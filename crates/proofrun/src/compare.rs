@@ -160,7 +160,7 @@ impl Arguments {
                     other => refused(other),
                 }
             })?;
-        if aim.is_production && self.interact {
+        if self.interact && suite.production_behind(&aim.choice).is_some() {
             return Err(Problem::BadInput(
                 "that is production, where --interact would change real data; name another target"
                     .to_owned(),
@@ -168,7 +168,7 @@ impl Arguments {
         }
         let head = suite.exploring_plan(&aim, self.login.as_deref()).map_err(refused)?;
         let target = suite.base_target(given(&self.base_url), &head.target).map_err(refused)?.ok_or_else(|| {
-            Problem::BadInput("there is no base to compare with; pass --base-url, or set `base` in proofrun.yml".to_owned())
+            Problem::BadInput("there is no base to compare with; pass --base-url, or set `base` in proofrun.yml to an environment that is not at production's address".to_owned())
         })?;
         if target.url == head.target.url {
             eprintln!("warning: the base is the head itself, so nothing can be found");

@@ -42,7 +42,7 @@ async fn prove_selection(arguments: &Arguments) -> Result<(Exit, Value), Problem
     let mut selection = arguments.selection.select(false)?;
     let suite = &selection.project.suite;
     if let Some(name) =
-        selection.plans.iter().find_map(|plan| suite.production_at(&plan.target.choice))
+        selection.plans.iter().find_map(|plan| suite.production_behind(&plan.target.choice))
     {
         return Err(Problem::BadInput(format!(
             "\"{name}\" is production, and proving runs each scenario many times with steps left out; name another target"

@@ -12,6 +12,7 @@ pub fn summary(coverage: &Coverage) -> String {
     let counts = [(*links_left, "link"), (*controls_left, "control")];
     let kinds = counts.iter().filter(|(count, _)| *count > 0);
     text += &match links_left + controls_left {
+        0 if coverage.pages == 0 => " It could not get past the start.".to_owned(),
         0 => " Nothing was left.".to_owned(),
         _ => format!(
             " The budget ran out with {} left, such as {}.",
@@ -34,5 +35,10 @@ mod tests {
         let left = vec!["Save".to_owned()];
         let text = summary(&Coverage { controls_left: 1, left, ..Coverage::default() });
         assert!(text.ends_with("ran out with 1 control left, such as Save."), "{text}");
+    }
+
+    #[test]
+    fn with_no_page_explored_it_does_not_say_that_nothing_was_left() {
+        assert!(summary(&Coverage::default()).ends_with("It could not get past the start."));
     }
 }

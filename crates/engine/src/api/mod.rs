@@ -16,7 +16,7 @@ use tokio::time::Instant;
 use url::Url;
 
 use crate::http::{ANSWER_LIMIT, Answer, Http};
-use crate::player::{Stop, resolve, shown};
+use crate::player::{Stop, is_of_gateway, resolve, shown};
 use crate::view::{Edges, LetterCase, Wanted, quote};
 
 const MOST_REDIRECTS: usize = 10;
@@ -30,6 +30,7 @@ pub(crate) struct Caller {
     /// Those in the jar, for a browser that starts from this caller's login.
     pub cookies: Vec<Cookie>,
     answer: Option<Answer>,
+    has_reached_app: bool,
     pub exchanges: Vec<Exchange>,
     pub journal: Journal,
 }
@@ -45,7 +46,13 @@ pub(crate) struct Route<'a> {
 impl Caller {
     /// Who it is, without what it has asked.
     pub(crate) fn signed_in(&self) -> Self {
-        Self { answer: None, exchanges: Vec::new(), journal: Journal::default(), ..self.clone() }
+        Self {
+            answer: None,
+            has_reached_app: false,
+            exchanges: Vec::new(),
+            journal: Journal::default(),
+            ..self.clone()
+        }
     }
 
     pub(crate) fn last_answer(&self) -> Option<String> {
@@ -122,6 +129,11 @@ impl Caller {
         if holds == *negated { Err(Stop::Failed(account)) } else { Ok(()) }
     }
 
+    /// The status, if all that has answered is a gateway with no app behind it.
+    pub(crate) fn gateway_fault(&self) -> Option<u16> {
+        self.answer.as_ref().filter(|_| !self.has_reached_app).map(|it| it.status)
+    }
+
     pub(crate) fn recall(&self, path: &str) -> Result<String, Stop> {
         json::recall(self.answer()?, path)
     }
@@ -188,6 +200,7 @@ impl Caller {
                 .await;
             sent.log(answer.as_ref().ok(), &mut self.journal, route.keeps_transcripts);
             let answer = answer?;
+            self.has_reached_app |= !is_of_gateway(answer.status);
             self.keep_cookies(&url, &answer, route.browser).await?;
             self.exchanges.push(Exchange {
                 method: method.to_string(),

@@ -68,7 +68,7 @@ impl Suspicion {
         let starts = [first_write.min(legs.len() - 1), 1, 0]
             .into_iter()
             .filter(|&it| it <= first_write && it < legs.len());
-        let mut ways: Vec<Vec<Step>> = Vec::new();
+        let mut ways = Vec::from_iter(symptom.address.iter().map(|it| Move::visit(it).steps));
         for first in starts {
             let opening = match &legs[first].start {
                 _ if first == 0 => Vec::new(),

@@ -36,7 +36,7 @@ use self::frontier::{Frontier, Tier};
 use self::twin::{Both, Site, Twin};
 use self::walk::{Spare, Walk};
 use crate::evidence::milliseconds;
-use crate::player::Stop;
+use crate::player::{Stop, is_of_gateway};
 use crate::run::Run;
 use crate::schedule::Runner;
 
@@ -256,10 +256,15 @@ impl Explorer<'_> {
             let status = side.session.page().ok().and_then(|page| page.status);
             let cause = match (outcome.obstacle, status) {
                 (Some((_, Stop::Errored(cause))), _) => cause,
-                (_, Some(status @ 502..=504)) => format!("It answers with status {status}."),
+                (_, Some(status)) if is_of_gateway(status) => {
+                    format!("It answers with status {status}.")
+                }
                 _ => continue,
             };
-            return Err(format!("The {name} stopped while it was explored. {cause}"));
+            let has_answered = self.known().atlas.page_count() > 1 || self.known().actions > 0;
+            let what =
+                if has_answered { "stopped while it was explored" } else { "could not be tested" };
+            return Err(format!("The {name} {what}. {cause}"));
         }
         Ok(())
     }

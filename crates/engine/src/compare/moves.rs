@@ -27,6 +27,7 @@ static DESTRUCTIVE: LazyLock<Regex> = LazyLock::new(|| {
 static CONCLUDING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?i)^(submit (for \w+|week|timesheet|report|claim)|finali[sz]e|lock)\b")
 });
+static ONWARD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\b(next|continue|proceed)\b"));
 static LEAVING: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\b(log|sign)[ _-]?(out|off)\b"));
 static DISMISSING: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)^(cancel|close|back|no|dismiss)$"));
@@ -218,10 +219,11 @@ impl Offer<'_> {
             way: Way::Press,
             steps: Vec::new(),
             class: format!(
-                "{page} {place} {:?} {}{}",
+                "{page} {place} {:?} {}{}{}",
                 pair.usage,
                 if is_typed(&name) { "" } else { &name },
-                state
+                state,
+                self.form_step(pair)
             ),
             original: None,
             family: format!("{page} {place} {:?}", pair.usage),
@@ -309,7 +311,9 @@ impl Offer<'_> {
                     Some(vec![Action::Select { option, dropdown: locator.clone() }]),
                 )
             };
-            moves = options.into_iter().take(3).enumerate().map(choice).collect();
+            // The form's own moves send its choices, so one shows whether choosing does anything more.
+            let most = if draft.tier == Tier::Spare { 1 } else { 3 };
+            moves = options.into_iter().take(most).enumerate().map(choice).collect();
         }
         let own = match pair.usage {
             Use::Press => Some(Action::Point(Gesture::Click, locator)),
@@ -337,6 +341,16 @@ impl Offer<'_> {
             }
         };
         moves.into_iter().map(finish).collect()
+    }
+
+    /// Each step of a form may have the same "Next" in the same place. Its first field tells them apart.
+    fn form_step(&self, pair: &Pair) -> String {
+        let view = self.scenes.base.view();
+        if !ONWARD.is_match(&pair.name) || view.node(pair.elements.base).role != Role::Button {
+            return String::new();
+        }
+        let fields = self.fields_around(pair.elements.base);
+        fields.first().map(|field| format!(" after {}", field.name)).unwrap_or_default()
     }
 
     /// In a form, "Cancel" only puts that form away.
@@ -382,10 +396,13 @@ impl Offer<'_> {
         };
         let is_own = pair.record.as_deref().is_some_and(is_typed);
         let key = |address: &str| if is_own { family.clone() } else { address.to_owned() };
+        // A link that the head aims elsewhere is no sample of those that it leaves alone.
+        let aim = head.as_deref().filter(|it| *it != base && !is_own).map(page_of);
+        let aim = aim.filter(|it| *it != page_of(&base)).map(aim_of).unwrap_or_default();
         Some(Some(Move {
             way: Way::Link,
             class: format!("link {} {}", key(&base), key(head.as_deref().unwrap_or_default())),
-            family: format!("{family}?{}", keys.join("&")),
+            family: format!("{aim}{family}?{}", keys.join("&")),
             tier: match draft.tier {
                 Tier::Destroy => Tier::Destroy,
                 // Going back would give up a state that takes long to reach.
@@ -413,6 +430,26 @@ impl Offer<'_> {
     }
 }
 
+/// Where the head's link leads, but for the record that it is of.
+fn aim_of(page: &str) -> String {
+    let (folder, last) = page.trim_end_matches('/').rsplit_once('/').unwrap_or_default();
+    let is_slip = matches!(last, "undefined" | "null" | "NaN" | "None");
+    format!("{}/{} for ", shapes::path_shape(folder), if is_slip { last } else { "*" })
+}
+
 pub(super) fn is_destructive(name: &str) -> bool {
     DESTRUCTIVE.is_match(name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn links_to_a_moved_route_are_of_one_kind_and_one_that_has_lost_its_id_is_not() {
+        assert_eq!(aim_of("/#/stock/7"), aim_of("/#/stock/hex-bolts"));
+        for slip in ["/#/stock/undefined", "/#/stock/"] {
+            assert_ne!(aim_of(slip), aim_of("/#/stock/7"));
+        }
+    }
 }

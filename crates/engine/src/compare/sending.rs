@@ -121,6 +121,7 @@ impl Offer<'_> {
                     way: Way::Submit,
                     tier: Tier::Spare,
                     class: format!("{} otherwise", draft.class),
+                    family: format!("{} otherwise", draft.family),
                     original: Some(draft.class.clone()),
                     entered: other.entered,
                     ..draft.clone()

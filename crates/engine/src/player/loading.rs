@@ -219,15 +219,20 @@ impl Player {
         else {
             return stop;
         };
-        let text = format!("{why}\nThe page at {} came with status {status}.", shown(&url));
+        let fault = format!("The page at {} came with status {status}.", shown(&url));
         // A gateway that cannot reach the app at all has tested nothing.
-        if matches!(status, 502..=504) && self.actions.len() == 1 {
+        if is_of_gateway(status) && self.actions.len() == 1 {
             return Stop::Errored(format!(
-                "{text} Check that the app behind that address is running."
+                "{fault} Check that the app behind that address is running.\n{why}"
             ));
         }
-        Stop::Failed(text)
+        Stop::Failed(format!("{why}\n{fault}"))
     }
+}
+
+/// Whether a proxy would answer so for an app that is not running.
+pub(crate) fn is_of_gateway(status: u16) -> bool {
+    matches!(status, 502..=504)
 }
 
 /// `/path` is from the target's origin, and `./path` from below the target's own path.

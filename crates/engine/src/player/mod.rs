@@ -26,7 +26,7 @@ use std::time::Duration;
 
 use clock::Clock;
 pub(crate) use expecting::is_about_absence;
-pub(crate) use loading::{resolve, shown};
+pub(crate) use loading::{is_of_gateway, resolve, shown};
 use proofrun_drivers::{Destination, Error, Handle, Phase, Selection, Session};
 use proofrun_guard::Proxy;
 use proofrun_spec::step::{Action, Expectation, Locator, Memory};

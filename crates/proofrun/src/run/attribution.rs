@@ -27,10 +27,13 @@ impl Arguments {
         let (project, url) = (&selection.project, crate::settings::given(&self.base_url));
         let mut bases = Vec::new();
         for plan in &mut selection.plans {
-            let base = project.suite.base_target(url, &plan.target);
+            let base = match self.no_base {
+                true => Ok(None),
+                false => project.suite.base_target(url, &plan.target),
+            };
             let base = base.map_err(|refusal| explain(refusal, project))?;
             // A deployment is not like an app that has been started afresh, unless its user says so.
-            let base = base.filter(|_| !self.no_base && (url.is_some() || !plan.target.is_sandbox));
+            let base = base.filter(|_| url.is_some() || !plan.target.is_sandbox);
             let is_itself = base.as_ref().is_some_and(|base| base.url == plan.target.url);
             if is_itself && bases.is_empty() {
                 eprintln!(
@@ -38,7 +41,7 @@ impl Arguments {
                 );
             }
             let base = base.filter(|_| !is_itself);
-            let is_production = project.suite.production_at(&plan.target.choice).is_some();
+            let is_production = project.suite.production_behind(&plan.target.choice).is_some();
             plan.side = (base.is_some() && !is_production).then_some(Side::Head);
             bases.push(base);
         }

@@ -111,6 +111,50 @@ async fn production_is_neither_asked_nor_tried_again() {
     assert_eq!((live.visits("/mended"), base.visits("/")), (1, 0));
 }
 
+#[tokio::test]
+async fn another_name_for_productions_address_is_no_base_and_is_not_experimented_on() {
+    let (live, head) = (released().await, App::start().await);
+    let config =
+        format!("environments:\n  live: {{ url: {0} }}\n  base: {{ url: {0} }}\n", live.url);
+    let folder = folder_with(&[("qa/shop.md", CASE), ("proofrun.yml", &config)]);
+    let results = outcome(folder.path(), &["run", "--url", &head.url]).await.2;
+    assert_eq!(verdicts(&results)[1], json!(["failed", null]));
+    for arguments in [
+        &["compare", "--url", &head.url, "--interact"][..],
+        &["compare", "--env", "base", "--base-url", &head.url, "--interact"],
+        &["run", "--url", &head.url, "--base-url", &live.url],
+        &["prove", "--env", "base"],
+    ] {
+        let (exit, text, _) = outcome(folder.path(), arguments).await;
+        assert_eq!(exit, 2, "{text}");
+        assert_says!(text, "production");
+    }
+    assert_eq!(["/", "/fine", "/mended"].map(|it| live.visits(it)), [0; 3]);
+}
+
+#[tokio::test]
+async fn a_base_that_names_no_environment_stops_the_run_unless_none_is_wanted() {
+    let head = App::start().await;
+    let folder = folder_with(&[("qa/shop.md", CASE), ("proofrun.yml", "base: stagin\n")]);
+    let (exit, text, _) = outcome(folder.path(), &["run", "--url", &head.url]).await;
+    assert_eq!((exit, head.visits("/fine")), (2, 0), "{text}");
+    assert_says!(text, "stagin");
+    assert_eq!(outcome(folder.path(), &["run", "--url", &head.url, "--no-base"]).await.0, 1);
+}
+
+#[tokio::test]
+async fn a_gateway_with_no_base_behind_it_makes_nothing_already_broken() {
+    let case = "# Shop\n## Call\n- Send GET /fine\n- Expect the status to be 201
+## Page\n- Go to /broken\n- Expect 'Paid' within 300 ms\n";
+    let gateway = async || (axum::http::StatusCode::BAD_GATEWAY, "Bad gateway");
+    let base = crate::compare_signs::listen(axum::Router::new().fallback(gateway)).await;
+    let (head, folder) = (App::start().await, folder_with(&[("qa/shop.md", case)]));
+    let (_, text, results) =
+        outcome(folder.path(), &["run", "--url", &head.url, "--base-url", &base]).await;
+    assert_eq!(verdicts(&results), json!([["failed", "unknown"], ["failed", "unknown"]]));
+    assert_eq!(text.matches("with status 502").count(), 2, "{text}");
+}
+
 /// A pull request whose base runs on a released app, and has `case`.
 async fn with_base(case: &str, settings: &str) -> (Conversation, App) {
     let (mut talk, base) =

@@ -124,3 +124,24 @@ async fn a_total_may_rise_by_a_fee_that_the_page_states() {
     assert_finds(page, &[("1.5", "1.75"), ("Booking fee", "Booking fee (£1.75 a ticket)")], &[])
         .await;
 }
+
+#[tokio::test]
+async fn one_product_may_sell_out_but_not_all() {
+    let page = r#"<h1>Shop</h1><ul></ul><output></output><script>const stock = { Emma: 4, Walden: 2, Ulysses: 7 };
+        const add = (name) => document.querySelector("output").append(`You have chosen ${name}.`);
+        const row = ([name, left]) => `<li><b>${name}</b> <i>${left > 0 ? "Ready" : "Sold out"}</i>
+          <button ${left > 0 ? "" : "disabled"} onclick="add('${name}')">Choose</button>`;
+        document.querySelector("ul").innerHTML = Object.entries(stock).map(row).join("")</script>"#;
+    assert_finds(page, &[("Walden: 2", "Walden: 0")], &[]).await;
+    let expected = ["\"Choose\" can no longer be used"];
+    assert_finds(page, &[("([name, left])", "([name, _, left])")], &expected).await;
+}
+
+#[tokio::test]
+async fn a_form_that_is_still_sent_may_do_without_its_message() {
+    let page = r#"<h1>Settings</h1><form onsubmit="save(); return false"><label>Town <input value=Leeds></label><button>Save</button></form><p></p>
+        <script>const save = () => fetch("/store", { method: "POST" }).then(() => document.querySelector("p").append("Settings saved."))</script>"#;
+    assert_finds(page, &[("\"Settings saved.\"", "")], &[]).await;
+    assert_finds(page, &[("save(); return", "return")], &["\"Save\" on / no longer does anything"])
+        .await;
+}

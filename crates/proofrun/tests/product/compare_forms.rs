@@ -66,3 +66,36 @@ async fn a_form_that_comes_back_with_a_remark_in_any_words_is_refused() {
     let expected = ["After \"Send\", the page says \"Tell us how we can help.\""];
     assert_finds(page, &[("name=message", "name=enquiry")], &expected).await;
 }
+
+#[tokio::test]
+async fn each_step_of_a_form_is_sent_though_all_have_the_same_button() {
+    let page = r#"<h1>New deal</h1><form onsubmit="show(); return false"></form><script>
+        const steps = ["<label>Client <input></label>", "<label>Title <input></label>"];
+        function show() {
+          document.forms[0].innerHTML = steps.length ? `${steps.shift()}<button>Next</button>` : `Ready, ${"you".trim()}`;
+        }
+        show()</script>"#;
+    let expected = ["After \"Next\", a script fails: ReferenceError: you is not defined"];
+    assert_finds(page, &[("\"you\"", "you")], &expected).await;
+}
+
+#[tokio::test]
+async fn a_note_that_is_not_kept_under_its_tab_is_found() {
+    let page = r#"<h1>Ada</h1><button role=tab onclick="panel.textContent = 'Works at Dune'">Overview</button>
+        <button role=tab onclick="notes()">Notes</button><div id=panel></div><script>
+        const add = (text) => fetch("/store", { method: "POST", body: text }).then(notes).then(() => panel.append("Note added."));
+        const notes = () => fetch("/store").then((it) => it.text()).then((all) => (panel.innerHTML = `<p>${all.trim() || "No notes yet."}</p>
+          <form onsubmit="add(this.note.value); return false"><label>Note <input name=note></label><button>Add</button></form>`))</script>"#;
+    let expected = ["After \"Notes\", what was entered does not show"];
+    assert_finds(page, &[("body: text", "body: text.value")], &expected).await;
+}
+
+#[tokio::test]
+async fn hours_that_are_joined_as_text_show_when_the_form_is_sent_again() {
+    let page = r#"<h1>Task</h1><p>0 logged in total</p><form onsubmit="log(this.hours.value); return false">
+        <label>Hours <input name=hours type=number required></label><button>Log time</button></form><script>let total = 0;
+        const log = (hours) => fetch("/store", { method: "POST" })
+          .then(() => (document.querySelector("p").textContent = `${total += Number(hours)} logged in total`))</script>"#;
+    let expected = ["After \"Log time\", \"4 logged in total\" has become \"022 logged in total\""];
+    assert_finds(page, &[("Number(hours)", "hours")], &expected).await;
+}

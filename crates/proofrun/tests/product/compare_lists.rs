@@ -153,3 +153,29 @@ async fn a_pager_with_nowhere_to_go_may_be_hidden() {
     let page = "<ul><li>Taxi<li>Lunch<li>Hotel</ul><div><button disabled>Newer</button><button disabled>Older</button></div>";
     assert_finds(page, &[("<div>", "<div hidden>")], &[]).await;
 }
+
+#[tokio::test]
+async fn a_deletion_that_is_ignored_is_found_on_the_records_own_page() {
+    let page = r#"<main></main><script>const main = document.querySelector("main");
+        const drop = () => fetch("/store/note", { method: "POST", body: "dropped" }).then(() => location.assign("/"));
+        fetch("/store").then((it) => it.text()).then((deeds) => (main.innerHTML =
+          location.pathname === "/" ? "<h1>Notes</h1><a href=/note/7>Latest</a>"
+          : deeds.includes("dropped") ? "<h1>Not found</h1>"
+          : `<h1>Garden plans</h1><p>Beans by the fence</p><button onclick="drop()">Delete</button>`))</script>"#;
+    let expected = ["On /note/7, \"Garden plans\" is still there once it has been deleted"];
+    assert_finds(page, &[("includes(\"dropped", "includes(\"gone")], &expected).await;
+    let binned = "<h1>Garden plans</h1><p>This is in the bin.</p><button>Delete for good</button>";
+    assert_finds(page, &[("<h1>Not found</h1>", binned)], &[]).await;
+}
+
+#[tokio::test]
+async fn records_that_a_sort_ties_may_come_in_any_order() {
+    let page = r#"<h1>People</h1><label>Sort <select onchange="draw(this.value)"><option value=0>By name<option value=1>By firm</select></label>
+        <table></table><script>const people = [["Ada", "Dune"], ["Bram", "Alder"], ["Cleo", "Dune"], ["Dirk", "Cobalt"]];
+        const draw = (key) => (document.querySelector("table").innerHTML = people.toSorted((a, b) => a[key].localeCompare(b[key]))
+          .map(([name, firm]) => `<tr><td>${name}<td>${firm}`).join(""));
+        draw(0)</script>"#;
+    assert_finds(page, &[("people.toSorted", "people.toReversed().toSorted")], &[]).await;
+    let expected = ["After \"Sort\", the list is in another order"];
+    assert_finds(page, &[("(b[key])", "(b[key]) * (key > 0 ? -1 : 1)")], &expected).await;
+}

@@ -41,7 +41,7 @@ async fn serve_lagging(page: &str, edits: &[(&str, &str)], lag: Duration) -> Str
     listen(routes.fallback(async move || Html(page))).await
 }
 
-async fn listen(routes: axum::Router) -> String {
+pub(crate) async fn listen(routes: axum::Router) -> String {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     tokio::spawn(axum::serve(listener, routes).into_future());
@@ -490,4 +490,29 @@ async fn a_choice_on_a_later_step_of_a_form_must_be_kept() {
         }[location.pathname]</script>"#;
     let expected = ["After \"Review\", \"Castle\" was entered and does not show"];
     assert_finds(page, &[("name=station", "name=place")], &expected).await;
+}
+
+#[tokio::test]
+async fn a_page_that_fails_behind_a_link_that_keeps_changing_is_found_by_its_address() {
+    let shop = async |pick: &'static str, fern: StatusCode| {
+        let visits = Arc::new(AtomicUsize::new(0));
+        let plant = |status, name: &'static str| {
+            let visits = visits.clone();
+            get(async move || {
+                visits.fetch_add(1, Ordering::Relaxed);
+                (status, Html(name))
+            })
+        };
+        let plants = axum::Router::new()
+            .route("/aloe", plant(StatusCode::OK, "<h1>Aloe</h1>"))
+            .route("/fern", plant(fern, "<h1>Fern</h1>"));
+        let home = async move || match visits.load(Ordering::Relaxed) {
+            0 => Html(format!("<h1>Shop</h1><a href=/{pick}>Try {pick}</a>")),
+            _ => Html("<h1>Shop</h1>".to_owned()),
+        };
+        listen(plants.route("/", get(home))).await
+    };
+    let base = shop("aloe", StatusCode::OK).await;
+    let head = shop("fern", StatusCode::INTERNAL_SERVER_ERROR).await;
+    assert_eq!(titles_between(&base, &head, &[]).await, ["/fern gets status 500"]);
 }

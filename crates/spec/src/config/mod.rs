@@ -263,6 +263,11 @@ impl Config {
 
     /// The production environment whose address `url` is, or lies under, unless another's is as near.
     pub fn production_at(&self, url: &Url) -> Option<&str> {
+        self.nearest_production(url, false)
+    }
+
+    /// Where two environments have one address, `wins_tie` says that it is production's.
+    pub(crate) fn nearest_production(&self, url: &Url, wins_tie: bool) -> Option<&str> {
         let nearness = |environment: &Environment| {
             let own = environment.url.as_ref()?;
             let site = |url: &Url| {
@@ -275,9 +280,9 @@ impl Config {
                 .then_some(folder.len())
         };
         let near = self.environments.iter().filter_map(|it| Some((nearness(it)?, it)));
-        let nearest = near.max_by_key(|(length, it)| (*length, !it.is_production));
+        let nearest = near.max_by_key(|(length, it)| (*length, it.is_production == wins_tie));
         let own = nearest.filter(|(_, it)| it.is_production).map(|(_, it)| it.name.as_str());
-        own.or_else(|| self.authority.as_ref()?.production_at(url))
+        own.or_else(|| self.authority.as_ref()?.nearest_production(url, wins_tie))
     }
 
     pub(crate) fn environment(&self, name: &str) -> Option<&Environment> {

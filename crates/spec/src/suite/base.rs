@@ -12,7 +12,8 @@ impl Suite {
     pub fn base_aim(&self) -> Option<Aim> {
         let name = self.config.base.as_ref().map_or(USUAL_BASE, |name| &name.value);
         let aim = self.named_aim(&TargetChoice::Environment(name.to_owned())).ok()?;
-        (!aim.is_production && !aim.is_sandbox && aim.url.is_some() && !aim.has_only_apps())
+        let is_production = self.production_behind(&aim.choice).is_some();
+        (!is_production && !aim.is_sandbox && aim.url.is_some() && !aim.has_only_apps())
             .then_some(aim)
     }
 
@@ -20,6 +21,9 @@ impl Suite {
     pub fn base_target(&self, url: Option<&str>, head: &Target) -> Result<Option<Target>, Refusal> {
         let usual = self.base_aim();
         let Some(url) = url else {
+            if self.check_base().is_some() {
+                return Err(Refusal::Mistakes(self.check()));
+            }
             let target = usual.map(|aim| self.target(&aim)).transpose()?;
             return Ok(target.filter(|base| base.url != head.url));
         };
@@ -27,7 +31,7 @@ impl Suite {
         let environment = environment
             .filter(|name| self.production_at(&TargetChoice::Environment(name.clone())).is_none());
         let choice = TargetChoice::Url { url: url.to_owned(), environment };
-        if let Some(name) = self.production_at(&choice) {
+        if let Some(name) = self.production_behind(&choice) {
             return Err(Refusal::BadRequest(format!(
                 "that base is \"{name}\", which is production; give the address of another copy of the base branch"
             )));
@@ -52,7 +56,7 @@ impl Suite {
         let (file, name) = (&self.config.file, self.config.base.as_ref()?);
         self.check_environment(file, name).or_else(|| {
             let mistake = file.error(name.span.clone(), "this environment cannot be the base");
-            let help = "name one that has a URL, runs the base branch and is not production";
+            let help = "name one that has a URL, runs the base branch and is not production, by its name or its address";
             self.base_aim().is_none().then(|| mistake.help(help))
         })
     }

@@ -329,6 +329,16 @@ impl Suite {
         self.config.environments.iter().find(|it| !it.is_production).map_or(PREVIEW, |it| &it.name)
     }
 
+    /// Like `production_at`, and also where another environment has production's address.
+    /// It is for what must never touch production, whatever name was typed.
+    pub fn production_behind(&self, target: &TargetChoice) -> Option<&str> {
+        let url = match target {
+            TargetChoice::Environment(name) => self.config.environment(name)?.url.clone(),
+            TargetChoice::Url { url, .. } => web_address(url),
+        };
+        self.production_at(target).or_else(|| self.config.nearest_production(&url?, true))
+    }
+
     /// The name of the production environment that `target` names, or whose address it is.
     pub fn production_at(&self, target: &TargetChoice) -> Option<&str> {
         match target {

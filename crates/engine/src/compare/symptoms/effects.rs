@@ -1,10 +1,14 @@
 //! Moves that no longer do what they did.
 
+use std::collections::HashSet;
+
 use proofrun_spec::step::{Expectation, PagePart};
 
-use super::super::moves::Way;
+use super::super::moves::{Way, is_destructive};
 use super::super::scene::{Scene, page_of};
 use super::super::twin::Both;
+use super::content::is_placeholder;
+use super::entries::is_message;
 use super::{Symptom, Trial};
 use crate::sight::{Piece, shapes};
 
@@ -77,6 +81,10 @@ impl Trial<'_> {
         }
         let mut gained: Vec<&Piece> =
             base.sight.pieces_beyond(&before.base.sight).into_iter().filter(is_lasting).collect();
+        // A head that has told its server has done something. Another visitor may have got its message.
+        if !self.outcomes.head.writes().is_empty() {
+            gained.retain(|it| base.entry_of(it.holder).is_some() || !is_message(&it.text));
+        }
         if self.is_in_new_order_already(before, after) {
             return None;
         }
@@ -187,6 +195,40 @@ impl Trial<'_> {
             title: format!("{} leads to \"{shown}\", and not to \"{wanted}\"", self.made.name),
             expectations: base.sight.expectation_of(piece, &head.sight).into_iter().collect(),
             causes: vec![self.made.family.clone()],
+            ..Symptom::default()
+        })
+    }
+
+    /// A record's own page is gone on the base, and on the head is as it was. Its list may show neither.
+    pub(super) fn undeleted(&self, Both { base, head }: Both<&Scene>) -> Option<Symptom> {
+        let address = self.made.addresses.base.as_ref().filter(|_| self.made.way == Way::Visit)?;
+        let first = self.atlas.page(address).filter(|_| self.have_both_written)?;
+        let wording = |text: &str| shapes::without_numbers(text);
+        let known: HashSet<_> = first.pieces.head.iter().map(|(_, text)| wording(text)).collect();
+        let mut own = head.pieces().iter().filter(|it| !head.is_in_frame(it.holder));
+        let heading = own.clone().find(|it| head.is_in_heading(it))?;
+        let is_gone = !base.view().text(0).contains(&heading.text)
+            && first.pieces.base.iter().any(|(_, text)| *text == heading.text)
+            && (base.page() != head.page()
+                || base.pieces().iter().any(|it| is_placeholder(&it.text)));
+        let is_as_it_was = head.address == *address
+            && head.page_shape().contains('*')
+            && own.clone().any(|it| is_destructive(&it.text))
+            && own.all(|it| {
+                known.contains(&wording(&it.text))
+                    || first.is_random(it)
+                    || shapes::has_stamp(&it.text)
+            });
+        let name = shapes::first_words(&heading.text, 40);
+        (is_gone && is_as_it_was).then(|| Symptom {
+            title: format!("On {address}, \"{name}\" is still there once it has been deleted"),
+            expectations: base
+                .sight
+                .expectation_against(heading, &head.sight)
+                .into_iter()
+                .collect(),
+            is_of_data: true,
+            was_original: first.was_untouched,
             ..Symptom::default()
         })
     }

@@ -42,6 +42,10 @@ pub(in super::super) fn is_complaint(text: &str, way: Way) -> bool {
             || way == Way::Submit && (REFUSAL.is_match(text) || is_conflict(text)))
 }
 
+pub(super) fn is_message(text: &str) -> bool {
+    text.ends_with(['.', '!']) || text.contains(' ') && SUCCESS.is_match(text)
+}
+
 pub(in super::super) fn is_conflict(text: &str) -> bool {
     CONFLICT.is_match(text)
 }

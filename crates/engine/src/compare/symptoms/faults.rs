@@ -1,5 +1,6 @@
 //! What the browser itself says has gone wrong.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use proofrun_drivers::{Request, RequestKind};
@@ -19,6 +20,13 @@ static EXCEPTION: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^Uncaught|\b(Type|Reference|Syntax|Range)Error\b"));
 /// Where a message starts to say what differs from one time or build to the next.
 static DETAIL: LazyLock<Regex> = LazyLock::new(|| pattern(r"https?:|[0-9]|qa[a-z][a-z0-9]{9}"));
+
+static RUN_OUT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"(?i)\b(sold out|out of stock|(un|not |no longer )available|fully booked|full|closed|coming soon",
+        r"|discontinued|(none|no \w+|0( \w+)?) left)\b",
+    ))
+});
 
 /// Each by what it has in common with the same fault another time.
 pub(in super::super) fn faults_of(outcome: &Outcome) -> Vec<String> {
@@ -154,6 +162,11 @@ impl Trial<'_> {
                 .collect(),
                 is_certain: true,
                 is_local: is_asset,
+                address: self.made.addresses.head.clone().filter(|_| {
+                    self.is_clean
+                        && !self.made.addresses.agree()
+                        && request.kind == RequestKind::Document
+                }),
                 ..Symptom::default()
             }
         };
@@ -203,6 +216,7 @@ impl Trial<'_> {
         });
         let title = match has_no_page {
             true => format!("{}, no page comes", self.subject()),
+            false if cause.contains("disabled") && self.has_run_out() => return None,
             false if is_shut && self.made.is_like && !is_passable && *step != usize::MAX => {
                 format!("{} can no longer be used", self.made.name)
             }
@@ -225,6 +239,25 @@ impl Trial<'_> {
             may_be_of_rivals: has_no_page || self.rivals.have_parted,
             ..Symptom::default()
         })
+    }
+
+    /// The head says that this record has run out. A slip would say so of most.
+    fn has_run_out(&self) -> bool {
+        let Some(Both { base, head }) = self.before else { return false };
+        let mut notices = head.sight.pieces_beyond(&base.sight);
+        notices.retain(|it| RUN_OUT.is_match(&it.text) && !head.is_in_frame(it.holder));
+        if let Some(record) = &self.made.record {
+            let records: HashSet<_> = notices.iter().filter_map(|it| head.record_of(it)).collect();
+            return records.contains(&**record) && 2 * records.len() < head.records().len();
+        }
+        let shape = base.page_shape();
+        let alike = self.atlas.addresses().filter(|(it, _)| shapes::path_shape(it) == shape);
+        let says_so = |all: &HashSet<(String, String)>| {
+            notices.iter().any(|it| all.contains(&(it.place.clone(), it.text.clone())))
+        };
+        let (run_out, others): (Vec<_>, Vec<_>) =
+            alike.partition(|(_, page)| says_so(&page.pieces.head) && !says_so(&page.pieces.base));
+        (1..others.len()).contains(&run_out.len())
     }
 
     fn broken_image(&self) -> Option<Symptom> {

@@ -23,11 +23,13 @@ impl Trial<'_> {
         let listed =
             |scene: &Scene| own(scene).into_iter().find(|it| scene.entry_of(it.holder).is_some());
         // A message may stop repeating a name. A list or a page that is opened afresh may not.
-        let is_afresh = self.made.navigates()
+        let opens_tab = self.made.is_tab && self.before.is_some_and(|it| !it.base.shows_own_word());
+        let is_afresh = (self.made.navigates() || opens_tab)
             && self.atlas.page(&base.address).is_some_and(|page| {
                 let is_old = |it: &Piece| {
                     page.pieces.head.contains(&(it.place.clone(), it.text.clone()))
                         || base.has(&it.text)
+                        || is_placeholder(&it.text)
                         || shapes::has_stamp(&it.text)
                         || !shapes::numbers(&it.text).is_empty()
                 };
@@ -136,6 +138,9 @@ impl Trial<'_> {
             || !is_even
             || self.may_be_of_new_figures(after, &now)
             || self.may_be_crowded_out(after)
+            || head.has_pager()
+                && self.outcomes.base.writes().is_empty()
+                && self.differ_in_ties(after)
             || self.is_clean && !is_same_page && now.base.is_empty()
         {
             return None;

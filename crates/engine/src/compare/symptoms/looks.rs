@@ -157,7 +157,11 @@ impl Trial<'_> {
         let text = shapes::first_words(&piece.text, 60);
         let locator = Some(Locator::named(text))
             .filter(|it| head.sight.count(it, Purpose::PresentText) == 0)?;
-        let place = piece.place.split('<').take(2).collect::<String>();
+        // An app mostly draws all its dialogs with one style.
+        let place = match base.is_modal() {
+            true => "in a dialog".to_owned(),
+            false => piece.place.split('<').take(2).collect(),
+        };
         Some((
             format!("\"{text}\" is in the page and cannot be seen"),
             Expectation::Present(locator),

@@ -57,6 +57,8 @@ pub(super) struct Symptom {
     pub was_original: bool,
     /// The move has only brought it to light, and its case ends before that.
     pub is_of_earlier_page: bool,
+    /// An address that shows it, for where the link that has led there is picked at random.
+    pub address: Option<String>,
     /// The move itself fails on the head: at which of its steps, and why.
     pub obstacle: Option<(usize, String)>,
 }
@@ -177,6 +179,7 @@ impl Trial<'_> {
                     .or_else(|| self.misled(after))
                     .or_else(|| self.unsent())
                     .or_else(|| self.unchecked(after))
+                    .or_else(|| self.undeleted(after))
             };
             is_judged
                 .then(of_like)?

@@ -1,10 +1,13 @@
 //! Lists that hold the same records in another order.
 
+use std::collections::HashSet;
+
 use proofrun_spec::step::{Expectation, Kind, Locator};
 
 use super::super::moves::Way;
 use super::super::scene::Scene;
 use super::super::twin::Both;
+use super::rows::columns;
 use super::{Symptom, Trial};
 use crate::sight::Piece;
 
@@ -44,6 +47,9 @@ impl Trial<'_> {
 
     /// The two that are furthest apart, since neighbours may be tied.
     pub(super) fn first_out_of_order(&self, after: Both<&Scene>) -> Option<Expectation> {
+        if self.differ_in_ties(after) {
+            return None;
+        }
         let Both { mut base, head } = after.each(|scene| self.in_order(scene));
         base.retain(|record| !self.atlas.is_revised(record));
         let place = |text: &str| head.iter().position(|it| *it == text);
@@ -55,6 +61,26 @@ impl Trial<'_> {
         let (first, second) = swapped.max_by_key(|(first, second)| second - first)?;
         let [first, second] = [first, second].map(|it| self.listing_of(after.base, base[it]));
         Some(Expectation::Order { first, second })
+    }
+
+    /// Whether the move has sorted both lists by one column, whose equal values may come in any order.
+    pub(super) fn differ_in_ties(&self, after: Both<&Scene>) -> bool {
+        let Some(before) = self.before.filter(|_| !self.made.turns_page) else { return false };
+        let (earlier, now) = (columns(&before.base), after.map(columns));
+        let rows = after.base.records().len();
+        now.base.keys().any(|key| {
+            let [was, own, other] = [&earlier, &now.base, &now.head].map(|all| {
+                all.get(key).into_iter().flatten().map(|it| &*it.text).collect::<Vec<_>>()
+            });
+            let runs = own.chunk_by(|a, b| a == b).count();
+            let is_grouped = runs == own.iter().collect::<HashSet<_>>().len();
+            own == other
+                && own != was
+                && own.len() == was.len()
+                && is_grouped
+                && (2..rows).contains(&runs)
+                && runs < own.len()
+        })
     }
 
     /// A record's name alone may also be that of a random pick elsewhere on the page.

@@ -151,9 +151,9 @@ pub(super) fn openings(scene: &Scene) -> Vec<&Piece> {
 }
 
 /// By a place, and by the turn in it within one entry. Outside of entries, by a place and the words.
-type Columns<'a> = BTreeMap<(&'a str, String), Vec<&'a Piece>>;
+pub(super) type Columns<'a> = BTreeMap<(&'a str, String), Vec<&'a Piece>>;
 
-fn columns(scene: &Scene) -> Columns<'_> {
+pub(super) fn columns(scene: &Scene) -> Columns<'_> {
     let (mut columns, mut turns) = (Columns::new(), HashMap::new());
     for piece in scene.pieces().iter().filter(|it| scene.is_content(it)) {
         let column = match scene.entry_of(piece.holder) {

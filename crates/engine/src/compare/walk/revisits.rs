@@ -7,7 +7,7 @@ use regex::Regex;
 use super::{Walk, part_of};
 use crate::compare::frontier::Tier;
 use crate::compare::moves::{Move, Offer, Way};
-use crate::compare::scene::Scene;
+use crate::compare::scene::{Scene, page_of};
 use crate::compare::twin::Both;
 use crate::sight::shapes::{self, pattern};
 
@@ -57,15 +57,23 @@ impl Walk<'_> {
         let has_typed = scenes.base.shows_own_word();
         let has_opened_fields =
             before.is_some_and(|it| scenes.base.field_count() > it.base.field_count());
+        let has_same_fields =
+            before.is_some_and(|it| scenes.base.field_count() == it.base.field_count());
         let is_adding = made.name.to_lowercase().contains("add");
         if is_again {
             return;
         }
         self.agenda.clear();
         // The second of a thing shows whether it is counted.
-        if made.way == Way::Press
+        let is_counted = match made.way {
+            Way::Press => counts().next().is_some() || is_adding,
+            Way::Submit => {
+                counts().next().is_some() && has_written && !has_typed && has_same_fields
+            }
+            _ => false,
+        };
+        if is_counted
             && made.tier == Tier::Use
-            && (counts().next().is_some() || is_adding)
             && was == scenes.base.address
             && !has_opened_fields
             && !made.is_out_of_reach(&scenes.base)
@@ -123,6 +131,7 @@ impl Walk<'_> {
             .map(|(address, page)| (worth(address, page.record_count.base > 0), address))
             .collect();
         pages.sort_by_key(|(worth, address)| (std::cmp::Reverse(*worth), address.len(), *address));
+        pages.dedup_by_key(|(_, address)| page_of(address));
         let revisits = pages.into_iter().filter(|(worth, _)| *worth > 0).take(MOST_REVISITS);
         self.agenda.extend(revisits.map(|(_, address)| Move::revisit(address)));
         if has_typed && was == scenes.base.address {
