@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::controls::Pair;
 use super::defaults;
 use super::scene::{Scene, Slot};
-use super::symptoms::{is_money, is_worked_out};
+use super::symptoms::{is_money, is_price_rule, is_worked_out};
 use super::twin::Both;
 use crate::sight::{Piece, shapes};
 
@@ -155,6 +155,23 @@ impl Atlas {
 
     pub(super) fn is_record(&self, text: &str) -> bool {
         self.records.contains(text)
+    }
+
+    /// Whether the text begins with a record's name, as in "Harbour Health · Remote".
+    pub(super) fn names_record(&self, text: &str) -> bool {
+        self.records.iter().any(|record| text.starts_with(record))
+    }
+
+    /// Whether some page of the head states a discount or a charge that the base's does not.
+    pub(super) fn has_new_price_rule(&self) -> bool {
+        self.pages.values().filter(|page| page.was_untouched).any(|page| {
+            let rules = page.pieces.each(|all| {
+                let rules =
+                    all.iter().filter(|(place, it)| is_price_rule(it) && !page.varies(place, it));
+                rules.map(|(_, text)| shapes::numbers(text)).collect::<HashSet<_>>()
+            });
+            !rules.agree()
+        })
     }
 
     /// Whether the builds began with other records, so that any list may have another count.

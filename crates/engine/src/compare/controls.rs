@@ -54,6 +54,11 @@ struct Control<'a> {
 }
 
 impl Control<'_> {
+    fn shares_word(&self, other: &Self) -> bool {
+        let is_shared = |word: &str| other.name.split(' ').any(|it| it.eq_ignore_ascii_case(word));
+        self.name.split(' ').filter(|word| word.len() > 3).any(is_shared)
+    }
+
     /// As where a paged list is in a new order, and like controls are those of other records.
     fn is_of_other_entry(&self, other: &Self, are_lists_alike: bool) -> bool {
         let (Some(own_entry), Some(other_entry)) = (self.entry, other.entry) else { return false };
@@ -91,20 +96,26 @@ impl Controls {
             (controls_in(scenes.base, &entries.base), controls_in(scenes.head, &entries.head));
         let mut pairs = Vec::new();
         let are_lists_alike = list_the_same(scenes);
-        type Key = for<'a> fn(&'a Control<'a>) -> Option<(Option<&'a str>, Option<&'a str>)>;
-        let keys: [(Key, bool); 5] = [
-            (|it| Some((Some(&it.name), it.record.as_deref())), true),
-            (|it| Some((Some(it.address.as_deref()?), None)), true),
-            (|it| Some((Some(it.name.as_str()), None)).filter(|_| !it.name.is_empty()), true),
-            (|it| Some((Some(&it.place), it.record.as_deref())), false),
-            (|it| Some((it.address.as_ref().map(|_| "link"), it.record.as_deref())), false),
+        type Likeness = fn(&Control<'_>, &Control<'_>) -> bool;
+        let likenesses: [(Likeness, bool); 6] = [
+            (|own, it| own.name == it.name && own.record == it.record, true),
+            (|own, it| own.address.is_some() && own.address == it.address, true),
+            (|own, it| !own.name.is_empty() && own.name == it.name, true),
+            // Fields may have changed places as they got new names.
+            (
+                |own, it| own.usage != Use::Press && own.record == it.record && own.shares_word(it),
+                true,
+            ),
+            (|own, it| own.place == it.place && own.record == it.record, false),
+            (
+                |own, it| own.address.is_some() && it.address.is_some() && own.record == it.record,
+                false,
+            ),
         ];
-        for (pass, (key, is_firm)) in keys.into_iter().enumerate() {
+        for (pass, (are_alike, is_firm)) in likenesses.into_iter().enumerate() {
             let mut place = 0;
             while let Some(own) = base.get(place) {
-                let is_like = |it: &&Control<'_>| {
-                    it.usage == own.usage && key(own).is_some() && key(it) == key(own)
-                };
+                let is_like = |it: &&Control<'_>| it.usage == own.usage && are_alike(own, it);
                 // Past their names and addresses, only an equal number of each says that they are the same.
                 let is_plain = pass < 2
                     || base.iter().filter(is_like).count() == head.iter().filter(is_like).count();
@@ -223,6 +234,15 @@ impl Pair {
             Locator { kind: kind.filter(|_| self.usage == Use::Press), ..Locator::named(words) };
         if !words.is_empty() && names_both(&plain) {
             return Some(plain);
+        }
+        // A label may end in a count, as of the characters that are left.
+        let label = views.base.node(self.elements.base).names.first();
+        let uncounted =
+            label.and_then(|it| it.split_once(char::is_numeric)).map(|(start, _)| start.trim());
+        let uncounted =
+            uncounted.filter(|it| self.usage == Use::Write && it.len() > 2).map(Locator::named);
+        if let Some(found) = uncounted.filter(names_both) {
+            return Some(found);
         }
         let own = views.base.locator_for(self.elements.base, purpose, None);
         let nameless = Locator { kind, ..Locator::default() };

@@ -42,6 +42,8 @@ const VALUES: [(&str, &str); 21] = [
     ),
 ];
 pub(super) const LONG_TEXT_START: &str = "Some words about";
+/// A browser sends no form with other text in such a field.
+const STRICT_KINDS: [&str; 4] = ["email", "url", "number", "date"];
 const OTHER_PHONE: &str = "2025550178";
 static LANGUAGE: LazyLock<Regex> = LazyLock::new(|| pattern(r"lang|locale|currency|zone"));
 /// Of a list's orders, one by amount is the easiest to get wrong.
@@ -141,6 +143,15 @@ pub(super) async fn fill(fields: &[&Pair], offer: &Offer<'_>) -> Option<Filling>
         } else {
             &node.tag
         };
+        let other = scenes.head.view().node(pair.elements.head);
+        // Only its place may say that it is the same field, and then its kind must agree.
+        if pair.usage == Use::Write && node.names.first() != other.names.first() {
+            let kinds = pair.attributes(scenes, twin).await.map(|mut all| all.remove("type"));
+            if kinds.head.as_deref().is_some_and(|it| STRICT_KINDS.contains(&it)) && !kinds.agree()
+            {
+                return None;
+            }
+        }
         let hints =
             [kind, said("name"), said("id"), said("autocomplete"), &node.names.join(" ")].join(" ");
         let (hints, held) =

@@ -52,7 +52,14 @@ impl Offer<'_> {
         let sends = view.node(element).role == Role::Button
             && draft.tier != Tier::Destroy
             && (!ASIDE.is_match(&pair.name) || is_only_button(view, element));
-        let fields = if sends { self.fields_around(element) } else { Vec::new() };
+        let mut fields = if sends { self.fields_around(element) } else { Vec::new() };
+        // A list's filter may merely stand near its pager.
+        if draft.turns_page
+            && !is_in_form(view, element)
+            && fields.iter().all(|it| it.usage != Use::Write)
+        {
+            fields.clear();
+        }
         let levelling = defaults::level(&fields, self.scenes, self.twin).await;
         let mut moves = self.sendings(pair, &fields, draft).await;
         if defaults::differ(&fields, self.scenes) {
@@ -66,7 +73,6 @@ impl Offer<'_> {
 
     async fn sendings(&self, pair: &Pair, fields: &[&Pair], draft: Move) -> Vec<Draft> {
         let (view, element) = (self.scenes.base.view(), pair.elements.base);
-        let is_in_form = view.lineage(element).any(|outer| view.node(outer).tag == "form");
         if self.is_of_filters(pair, fields).await {
             let filters = self.choices(fields, &Move { browses: true, ..draft.clone() }).await;
             if !filters.is_empty() {
@@ -78,7 +84,7 @@ impl Offer<'_> {
             let choices = self.choices(fields, &draft).await;
             return [(draft, None)].into_iter().chain(choices).collect();
         };
-        if filling.is_search && !is_in_form && !SEARCHING.is_match(&pair.name) {
+        if filling.is_search && !is_in_form(view, element) && !SEARCHING.is_match(&pair.name) {
             return vec![(draft, None)];
         }
         let browses = filling.is_search
@@ -213,6 +219,10 @@ fn with_less(sending: &Move, filling: &Filling) -> Option<Draft> {
         ..sending.clone()
     };
     is_less.then_some((less, Some(actions)))
+}
+
+fn is_in_form(view: &View, element: usize) -> bool {
+    view.lineage(element).any(|outer| view.node(outer).tag == "form")
 }
 
 /// Whatever it says, as "Show results" does, it is what sends its form.

@@ -79,7 +79,10 @@ impl Sight {
         );
         locators.retain(|locator| present(self, locator) > 0);
         let telling = locators.iter().find(|locator| present(other, locator) == 0);
-        telling.cloned().map(Expectation::Present).or_else(|| {
+        let exact = || {
+            self.is_word_of_controls(piece, other).then(|| Expectation::Exactly(piece.text.clone()))
+        };
+        telling.cloned().map(Expectation::Present).or_else(exact).or_else(|| {
             let elements = locators.into_iter().next()?;
             let count = self.count(&elements, Purpose::Count);
             (count > other.count(&elements, Purpose::Count)).then(|| Expectation::Count {
@@ -88,6 +91,19 @@ impl Sight {
                 count: count.to_string(),
             })
         })
+    }
+
+    /// As the status "paid" is, where `other` has only the button "Mark as paid".
+    fn is_word_of_controls(&self, piece: &Piece, other: &Self) -> bool {
+        let word = piece.text.to_lowercase();
+        let mut alike =
+            other.pieces.iter().filter(|it| it.text.to_lowercase().contains(&word)).peekable();
+        alike.peek().is_some()
+            && self.view.text(piece.holder) == piece.text
+            && self.view.control_around(piece.holder).is_none()
+            && alike.all(|it| {
+                it.text.len() > word.len() && other.view.control_around(it.holder).is_some()
+            })
     }
 
     /// An expectation that holds here and not in `other`, whose piece this is.
@@ -116,7 +132,10 @@ impl Sight {
         };
         let around =
             view.lineage(piece.holder).take(3).take_while(is_shared).map(|outer| view.text(outer));
-        let fuller = around.filter(|text| text.len() <= LONGEST_EXPECTED && *text != piece.text);
+        let is_lasting = |text: &str| !shapes::has_stamp(&text.replace(&piece.text, ""));
+        let fuller = around.filter(|text| {
+            text.len() <= LONGEST_EXPECTED && *text != piece.text && is_lasting(text)
+        });
         let mut all = vec![own.clone()];
         for (outer, kind) in
             view.lineage(piece.holder).filter_map(|outer| Some((outer, view.kind_of(outer)?)))

@@ -99,3 +99,53 @@ async fn hours_that_are_joined_as_text_show_when_the_form_is_sent_again() {
     let expected = ["After \"Log time\", \"4 logged in total\" has become \"022 logged in total\""];
     assert_finds(page, &[("Number(hours)", "hours")], &expected).await;
 }
+
+const PLACES: &str = r#"<main></main><script>const main = document.querySelector("main");
+    const save = (name) => fetch("/store", { method: "POST", body: name }).then(() => location.assign("/"));
+    fetch("/store").then((it) => it.text()).then((saved) => {
+      const title = saved.split("\n").at(-2) || "Harbour office";
+      main.innerHTML = location.pathname === "/"
+        ? `<h1>${title}</h1><ul><li>Garden shed<li>Old mill</ul><a href=/edit>Edit</a>`
+        : `<form onsubmit="save(this.place.value); return false">
+            <label>Place <input name=place value="Harbour office"> 46 characters left</label><button>Save</button></form>`;
+    })</script>"#;
+
+#[tokio::test]
+async fn an_edit_that_leaves_the_title_as_it_was_is_found() {
+    let expected = ["After \"Save\", what was entered does not show"];
+    assert_finds(PLACES, &[("body: name", "body: name.value")], &expected).await;
+}
+
+#[tokio::test]
+async fn an_edit_that_adds_a_copy_is_found() {
+    let page = PLACES.replace("<h1>${title}</h1><ul>", "<h1>Places</h1><ul><li>${title}");
+    let copy = ("<li>Garden", "${saved && '<li>Harbour office'}<li>Garden");
+    let expected = ["After \"Save\", \"Harbour office\" is listed beside its edited copy"];
+    assert_finds(&page, &[copy], &expected).await;
+}
+
+#[tokio::test]
+async fn fields_may_change_places_as_they_get_new_names() {
+    let (name, email) =
+        ("<label>Name <input name=who></label>", "<label>Email <input type=email></label>");
+    let page = format!(
+        r#"<h1>Customer</h1><form onsubmit="this.outerHTML = `<p>Hello ${{this.who.value}}</p>`">{name}{email}<button>Save</button></form>"#
+    );
+    for label in ["Billing email", "Send to"] {
+        let swapped = email.replace("Email", label) + &name.replace("Name", "Company");
+        assert_finds(&page, &[(&format!("{name}{email}"), &swapped)], &[]).await;
+    }
+}
+
+const HIRE: &str = r#"<h1>Hire a drill</h1><p></p><form onsubmit="quote(this.days.value); return false">
+    <label>Days <input name=days type=number required></label><button>Continue</button></form><script>
+    const quote = (days) => (document.forms[0].outerHTML = `<dl><dt>Pickup<dd>At the shed behind the library, on any weekday morning
+      <dt>Deposit<dd>£20.00<dt>Total at pickup<dd>£${(4 * days + 20).toFixed(2)}</dl>`)</script>"#;
+
+#[tokio::test]
+async fn a_total_is_known_by_its_term_and_may_follow_a_discount_that_is_announced() {
+    let expected = ["After \"Continue\", \"£28.00\" has become \"£24.00\""];
+    assert_finds(HIRE, &[("4 * days", "4")], &expected).await;
+    let announced = [("4 * days", "3 * days"), ("<p></p>", "<p>Two days or more get 25% off</p>")];
+    assert_finds(HIRE, &announced, &[]).await;
+}

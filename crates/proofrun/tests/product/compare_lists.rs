@@ -179,3 +179,34 @@ async fn records_that_a_sort_ties_may_come_in_any_order() {
     let expected = ["After \"Sort\", the list is in another order"];
     assert_finds(page, &[("(b[key])", "(b[key]) * (key > 0 ? -1 : 1)")], &expected).await;
 }
+
+#[tokio::test]
+async fn a_records_page_that_lists_what_is_anothers_is_found() {
+    let page = r#"<main></main><script>const firms = ["Alder Logistics", "Dune Foods"], id = Number(location.pathname.split("/")[2]);
+        const jobs = [["Driver", 0], ["Planner", 0], ["Baker", 1], ["Taster", 1]].filter(([, firm]) => firm === id);
+        document.querySelector("main").innerHTML = firms[id]
+          ? `<h1>${firms[id]}</h1><table>${jobs.map(([job, firm]) => `<tr><td>${job}<td>${firms[firm]}`).join("")}</table>`
+          : `<h1>Firms</h1><ul>${firms.map((it, at) => `<li><a href=/firm/${at}>${it}</a>`).join("")}</ul>`</script>"#;
+    let expected = ["On /firm/1, the list of \"Dune Foods\" has an entry of \"Alder Logistics\""];
+    assert_finds(page, &[("firm === id", "firm === 0")], &expected).await;
+    assert_finds(page, &[("<td>${firms[firm]}", ""), ("Taster", "Packer")], &[]).await;
+}
+
+#[tokio::test]
+async fn a_pager_is_pressed_without_the_filter_that_stands_near_it() {
+    let page = r#"<h1>Bills</h1><label>State <select onchange="onward.disabled = true"><option value="">All<option>Paid</select></label>
+        <ul></ul><p><button id=onward onclick="draw(3)">Next</button></p><script>const bills = ["Wool", "Silk", "Linen", "Lace", "Felt"];
+        const draw = (from) => (document.querySelector("ul").innerHTML = bills.slice(from, from + 3).map((it) => `<li>${it}`).join(""));
+        draw(0)</script>"#;
+    assert_finds(page, &[("draw(3)", "draw(0)")], &["\"Next\" on / no longer does anything"]).await;
+}
+
+#[tokio::test]
+async fn a_status_is_named_exactly_and_without_the_dates_beside_it() {
+    let page = r#"<h1>Bill</h1><div><p><b>open</b></p><p>Sent on 2026-11-22</p></div><button onclick="pay()">Mark as paid</button>
+        <script>const pay = () => (document.querySelector("b").textContent = "paid")</script>"#;
+    let edit = [(" onclick=\"pay()\"", "")];
+    let (titles, cases) = crate::compare_signs::titles_and_cases(page, &edit).await;
+    assert_eq!(titles, ["\"Mark as paid\" on / no longer does anything"]);
+    assert!(cases.contains("Expect exactly \"paid\"") && !cases.contains("2026"), "{cases}");
+}

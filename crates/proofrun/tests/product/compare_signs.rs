@@ -56,16 +56,27 @@ pub(crate) async fn titles_of_findings(page: &str, edits: &[(&str, &str)]) -> Ve
     titles_between(&serve(page, &[]).await, &serve(page, edits).await, &[]).await
 }
 
+/// With the text of all the findings' cases.
+pub(crate) async fn titles_and_cases(page: &str, edits: &[(&str, &str)]) -> (Vec<String>, String) {
+    findings_between(&serve(page, &[]).await, &serve(page, edits).await, &[]).await
+}
+
 async fn titles_between(base: &str, head: &str, options: &[&str]) -> Vec<String> {
+    findings_between(base, head, options).await.0
+}
+
+async fn findings_between(base: &str, head: &str, options: &[&str]) -> (Vec<String>, String) {
     let folder =
         folder_with(&[("qa/flows/enter.md", "# Enter\n- Go to /desk\n- Expect \"Desk\"\n")]);
     let arguments = ["compare", "--base-url", base, "--url", head, "--interact", "--budget", "600"];
     let (_, text, results) = outcome(folder.path(), &[&arguments, options].concat()).await;
     println!("{text}");
     let findings = results["findings"].as_array().unwrap().iter();
+    let paths = findings.clone().map(|it| folder.path().join(it["case"].as_str().unwrap()));
+    let cases = paths.map(|path| std::fs::read_to_string(path).unwrap()).collect();
     let mut titles: Vec<_> = findings.map(|it| it["title"].as_str().unwrap().to_owned()).collect();
     titles.sort();
-    titles
+    (titles, cases)
 }
 
 #[tokio::test]

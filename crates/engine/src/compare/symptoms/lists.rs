@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use proofrun_spec::step::Expectation;
+use proofrun_spec::step::{Content, Expectation, Locator};
 
 use super::super::atlas::Page;
 use super::super::frontier::Tier;
@@ -10,9 +10,11 @@ use super::super::moves::Way;
 use super::super::scene::Scene;
 use super::super::twin::Both;
 use super::content::is_placeholder;
+use super::entries::is_message;
 use super::rows::openings;
 use super::{Symptom, Trial, place_key};
 use crate::sight::{Piece, shapes};
+use crate::view::Purpose;
 
 impl Trial<'_> {
     /// What was typed is kept on the base and not on the head, or the reverse once it has been taken away.
@@ -24,19 +26,24 @@ impl Trial<'_> {
             |scene: &Scene| own(scene).into_iter().find(|it| scene.entry_of(it.holder).is_some());
         // A message may stop repeating a name. A list or a page that is opened afresh may not.
         let opens_tab = self.made.is_tab && self.before.is_some_and(|it| !it.base.shows_own_word());
-        let is_afresh = (self.made.navigates() || opens_tab)
-            && self.atlas.page(&base.address).is_some_and(|page| {
-                let is_old = |it: &Piece| {
-                    page.pieces.head.contains(&(it.place.clone(), it.text.clone()))
-                        || base.has(&it.text)
-                        || is_placeholder(&it.text)
-                        || shapes::has_stamp(&it.text)
-                        || !shapes::numbers(&it.text).is_empty()
-                };
-                head.pieces().iter().all(|it| is_old(it) || page.is_random(it))
-            });
-        let kept =
-            listed(base).or(own(base).into_iter().find(|it| is_afresh && base.is_content(it)));
+        let has_nothing_new = self.atlas.page(&base.address).is_some_and(|page| {
+            let is_old = |it: &Piece| {
+                page.pieces.head.contains(&(it.place.clone(), it.text.clone()))
+                    || base.has(&it.text)
+                    || is_placeholder(&it.text)
+                    || shapes::has_stamp(&it.text)
+                    || !shapes::numbers(&it.text).is_empty()
+            };
+            head.pieces().iter().all(|it| is_old(it) || page.is_random(it))
+        });
+        let is_stored = |it: &Piece| {
+            let is_new_title =
+                base.is_in_heading(it) && !self.entered.edited.is_empty() && !is_message(&it.text);
+            has_nothing_new
+                && base.is_content(it)
+                && (self.made.navigates() || opens_tab || is_new_title)
+        };
+        let kept = listed(base).or(own(base).into_iter().find(is_stored));
         let is_elsewhere = |it: &Piece| {
             own(head)
                 .iter()
@@ -75,8 +82,8 @@ impl Trial<'_> {
                         && head.field_with_own_word().is_none()
                         && own(head).is_empty()
                 })?;
-                let element = base.view().locator_for(field, crate::view::Purpose::ReadValue, None);
-                head.view().one(&element, crate::view::Purpose::ReadValue).ok()?;
+                let element = base.view().locator_for(field, Purpose::ReadValue, None);
+                head.view().one(&element, Purpose::ReadValue).ok()?;
                 let property =
                     proofrun_spec::step::Property::HasValue(base.view().node(field).value.clone()?);
                 (
@@ -91,6 +98,38 @@ impl Trial<'_> {
             title,
             expectations: vec![expectation],
             causes: vec![format!("typed {key}")],
+            ..Symptom::default()
+        })
+    }
+
+    /// An edit replaces its entry on the base, and the head lists the old one beside the new.
+    pub(super) fn duplicated(&self, after @ Both { base, head }: Both<&Scene>) -> Option<Symptom> {
+        let is_edit = self.have_both_written && !self.entered.edited.is_empty();
+        let first = self.atlas.page(&base.address).filter(|_| is_edit && !head.has_pager())?;
+        let own = after.map(|scene| {
+            scene.pieces().iter().find(|it| scene.is_own(it) && scene.entry_of(it.holder).is_some())
+        });
+        let (own, other) = (own.base?, own.head?);
+        let (start, _) = own.text.split_once(&format!(" {}", base.own_word))?;
+        let old = head.pieces().iter().find(|it| {
+            it.place == other.place
+                && it.text.starts_with(start)
+                && !head.is_own(it)
+                && !base.has(&it.text)
+                && first.pieces.base.contains(&(own.place.clone(), it.text.clone()))
+        })?;
+        let text = shapes::first_words(&old.text, 40);
+        // The edited entry may hold all the words of the old one.
+        let no_such_entry = || {
+            let contents = vec![Content { text: old.text.clone(), exact: true }];
+            Some(Expectation::Absent(Locator { contents, ..head.entry_with(old, &old.text)? }))
+        };
+        Some(Symptom {
+            title: format!("{}, \"{text}\" is listed beside its edited copy", self.subject()),
+            expectations: vec![
+                base.sight.expectation_against(old, &head.sight).or_else(no_such_entry)?,
+            ],
+            causes: vec![format!("typed {}", place_key(base, own))],
             ..Symptom::default()
         })
     }

@@ -137,6 +137,8 @@ impl Trial<'_> {
                     && (base.view().is_disabled(control) || !list_the_same(scenes))
             });
             !shapes::has_stamp(&it.text)
+                // A dropdown's other options are in the page too.
+                && base.view().node(it.holder).entry.is_none()
                 && !is_idle_pager
                 && !is_folded
                 && !self.atlas.page(&base.address).is_some_and(|page| page.is_random(it))

@@ -18,7 +18,7 @@ mod tallies;
 pub(super) use effects::has_changed;
 pub(super) use entries::{is_complaint, is_conflict};
 pub(super) use faults::{faults_of, has_crashed};
-pub(super) use numbers::{context, is_money, is_worked_out};
+pub(super) use numbers::{context, is_money, is_price_rule, is_worked_out};
 use proofrun_drivers::Role;
 use proofrun_spec::step::{Expectation, Locator};
 
@@ -150,10 +150,12 @@ impl Trial<'_> {
             let content = || self.emptied(after).or_else(|| self.holes(after));
             let effects = || {
                 self.typed(after)
+                    .or_else(|| self.duplicated(after))
                     .or_else(|| self.altered(after))
                     .or_else(|| self.unfilled(after))
                     .or_else(|| self.unkept(after))
                     .or_else(|| self.other_record(after))
+                    .or_else(|| self.misfiled(after))
                     .or_else(|| self.skipped(after))
                     .or_else(|| self.cut_short(after))
                     .or_else(|| self.records(after))

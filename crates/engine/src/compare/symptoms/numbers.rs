@@ -28,6 +28,16 @@ static THRESHOLD: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?i)^\D*\b(over|under|above|below|up to|at (least|most)|(more|less) than) \W?\d")
 });
 
+static PRICE_RULE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i)\d ?% (off|discount|extra|surcharge|more|less)|\b(save|discount of|surcharge of) \W?\d",
+    )
+});
+
+pub(in super::super) fn is_price_rule(text: &str) -> bool {
+    PRICE_RULE.is_match(text)
+}
+
 pub(in super::super) fn is_money(text: &str) -> bool {
     text.contains(['$', '€', '£', '¥', '₹'])
         || text.contains(".00")
@@ -36,8 +46,16 @@ pub(in super::super) fn is_money(text: &str) -> bool {
 
 /// Whether its label says that it follows from other amounts.
 pub(in super::super) fn is_worked_out(scene: &Scene, piece: &Piece) -> bool {
-    let label = context(scene, piece);
+    let label = Some(context(scene, piece)).filter(|it| it.contains(char::is_alphabetic));
+    let label = label.or_else(|| term_of(scene, piece)).unwrap_or_default();
     WORKED_OUT.is_match(label) && !THRESHOLD.is_match(label)
+}
+
+/// The `dt` of a value in a list of definitions.
+fn term_of<'a>(scene: &'a Scene, piece: &Piece) -> Option<&'a str> {
+    let view = scene.view();
+    let value = view.lineage(piece.holder).take(3).find(|&it| view.node(it).tag == "dd")?;
+    (0..value).rfind(|&it| view.node(it).tag == "dt").map(|it| view.text(it))
 }
 
 fn amounts(scene: &Scene) -> Vec<&Piece> {
@@ -73,6 +91,7 @@ impl Trial<'_> {
         let before = self.before.filter(|it| it.base.page() == base.page());
         let first = self.atlas.page(&base.address);
         let may_be_of_other_records = !self.have_both_written && self.atlas.records_differ();
+        let may_be_of_new_rule = self.atlas.has_new_price_rule();
         // A badge is the likeliest to have been changed by another walk.
         let (framing, content): (Vec<&Piece>, Vec<_>) =
             all.base.iter().partition(|it| base.is_in_frame(it.holder));
@@ -94,6 +113,7 @@ impl Trial<'_> {
             let is_unsteady = || {
                 self.atlas.prices_differ
                     || may_be_of_other_records
+                    || may_be_of_new_rule && is_money(&own.text)
                     || base.record_of(own).is_some_and(|record| self.atlas.is_revised(record))
                     || first.is_some_and(|page| page.unsteady_numbers.contains(&own.place))
             };

@@ -93,6 +93,44 @@ impl Trial<'_> {
         })
     }
 
+    /// On a record's page, each entry is of that record on the base. The head lists another's in place of one.
+    pub(super) fn misfiled(&self, Both { base, head }: Both<&Scene>) -> Option<Symptom> {
+        let is_title = |it: &&Piece| base.is_in_heading(it) && base.is_content(it);
+        let title = &base.pieces().iter().find(is_title).filter(|_| self.is_untouched)?.text;
+        let is_its = |scene: &Scene, it: &Piece| {
+            scene.entry_of(it.holder).is_some_and(|entry| scene.view().text(entry).contains(title))
+        };
+        let mut lists = lists(base).into_iter();
+        let rows = lists.find(|rows| rows.iter().all(|it| is_its(base, it)))?;
+        let lost = rows.iter().find(|it| !head.view().text(0).contains(&it.text))?;
+        let (turn, names) =
+            base.beside(lost).into_iter().enumerate().find(|(_, it)| it.text.contains(title))?;
+        let is_of_other = |it: &&Piece| {
+            it.place == names.place
+                && !is_its(head, it)
+                && !base.view().text(0).contains(&it.text)
+                && head.beside(it).get(turn).is_some_and(|own| own.holder == it.holder)
+                && self.atlas.names_record(&it.text)
+        };
+        let stranger = head.pieces().iter().find(is_of_other)?;
+        let is_misfiled = self.atlas.is_record(title) && head.has(title);
+        let kept =
+            base.sight.expectation_of(lost, &head.sight).filter(|_| !shapes::has_stamp(&lost.text));
+        is_misfiled.then(|| Symptom {
+            title: format!(
+                "{}, the list of \"{title}\" has an entry of \"{}\"",
+                self.subject(),
+                shapes::first_words(&stranger.text, 40)
+            ),
+            expectations: kept
+                .into_iter()
+                .chain(base.sight.expectation_against(stranger, &head.sight))
+                .collect(),
+            causes: vec![place_key(base, lost)],
+            ..Symptom::default()
+        })
+    }
+
     /// Each entry has its own value on the base, and all have one on the head, as from the wrong variable in a loop.
     pub(super) fn collapsed(&self, after @ Both { base, head }: Both<&Scene>) -> Option<Symptom> {
         if !self.is_clean
@@ -143,11 +181,15 @@ fn usable_controls(scene: &Scene) -> BTreeMap<&str, usize> {
 
 /// The first piece of each entry in the page's longest list.
 pub(super) fn openings(scene: &Scene) -> Vec<&Piece> {
+    lists(scene).into_iter().max_by_key(Vec::len).unwrap_or_default()
+}
+
+/// Each as the first pieces of its entries.
+fn lists(scene: &Scene) -> Vec<Vec<&Piece>> {
     let is_listed = |it: &&Piece| scene.entry_of(it.holder).is_some() && scene.is_content(it);
     let mut firsts: Vec<&Piece> = scene.pieces().iter().filter(is_listed).collect();
     firsts.dedup_by_key(|it| scene.entry_of(it.holder));
-    let lists = firsts.chunk_by(|a, b| a.place == b.place);
-    lists.max_by_key(|it| it.len()).unwrap_or_default().to_vec()
+    firsts.chunk_by(|a, b| a.place == b.place).map(<[_]>::to_vec).collect()
 }
 
 /// By a place, and by the turn in it within one entry. Outside of entries, by a place and the words.

@@ -11,7 +11,7 @@ use crate::compare::frontier::Tier;
 use crate::compare::moves::{Move, Way};
 use crate::compare::scene::Scene;
 use crate::compare::symptoms::{
-    Symptom, context, has_crashed, is_complaint, is_conflict, is_money,
+    Symptom, context, has_crashed, is_complaint, is_conflict, is_money, is_price_rule,
 };
 use crate::compare::twin::{Both, Outcome};
 use crate::sight::Piece;
@@ -180,9 +180,11 @@ fn states_new_charge(outcomes: &Both<Outcome>) -> bool {
             && !head.record_of(it).is_some_and(|record| record != it.text && base.has(record))
             && !known.contains(&words(context(head, it)))
     };
-    count(head) > count(base)
-        && base.records().len() + 1 >= head.records().len()
-        && head.sight.pieces_beyond(&base.sight).iter().any(is_new_charge)
+    let rules = |scene: &Scene| scene.pieces().iter().filter(|it| is_price_rule(&it.text)).count();
+    rules(head) > rules(base)
+        || count(head) > count(base)
+            && base.records().len() + 1 >= head.records().len()
+            && head.sight.pieces_beyond(&base.sight).iter().any(is_new_charge)
 }
 
 fn promises_less(made: &Move) -> bool {

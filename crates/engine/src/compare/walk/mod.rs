@@ -425,6 +425,7 @@ impl<'a> Walk<'a> {
             let is_link = scenes.base.view().node(pair.elements.base).address.is_some();
             // What another walk has left behind is not there in a fresh app.
             if self.route.is_clean && (!is_original || is_changed)
+                || pair.record.as_ref().is_some_and(|it| self.is_left_by_rivals(it, &scenes.base))
                 || !explorer.interacts && !is_link
             {
                 continue;

@@ -6,6 +6,7 @@ use super::{Walk, part_of};
 use crate::compare::confirming::Suspicion;
 use crate::compare::frontier::Tier;
 use crate::compare::moves::Move;
+use crate::compare::route::Leg;
 use crate::compare::scene::Scene;
 use crate::compare::symptoms::Symptom;
 use crate::compare::twin::{Both, Outcome};
@@ -19,9 +20,11 @@ impl Walk<'_> {
     pub(super) async fn suspect(
         &mut self,
         made: &Move,
-        symptom: Symptom,
+        mut symptom: Symptom,
         outcomes: &Both<Outcome>,
     ) -> Suspicion {
+        // Other walks may have added to a count.
+        symptom.expectations.sort_by_key(|it| matches!(it, Expectation::Count { .. }));
         let may_be_race = !symptom.is_certain && made.navigates() && self.was_overtaken();
         let rival_writes = self.writes_that_may_explain(&symptom, outcomes);
         let has_rivals = made.navigates() && !rival_writes.is_empty();
@@ -89,6 +92,18 @@ impl Walk<'_> {
     fn has_written_near(&self, outcomes: &Both<Outcome>) -> bool {
         let part = part_shown(outcomes);
         self.explorer.known().writes.iter().any(|it| it.walk == self.number && it.is_in(&part))
+    }
+
+    /// Whether other walks have put this record here, as in a basket that all visitors share.
+    pub(super) fn is_left_by_rivals(&self, record: &str, scene: &Scene) -> bool {
+        let (Known { writes, atlas, .. }, part) = (&*self.explorer.known(), part_of(scene.page()));
+        let mut writers = writes.iter().filter(|it| it.is_in(&part)).map(|it| it.walk).peekable();
+        writers.peek().is_some()
+            && writers.all(|walk| walk != self.number)
+            && atlas.is_record(record)
+            && atlas.has_untouched(&scene.address)
+            && !atlas.had_at_first(&scene.address, |it| it == record)
+            && self.route.legs.last().is_some_and(Leg::only_loads)
     }
 
     pub(super) fn note_start_of_move(&mut self) {
