@@ -130,6 +130,9 @@ pub(super) async fn fill(fields: &[&Pair], offer: &Offer<'_>) -> Option<Filling>
     // A switch or a choice in an account's own form could lock every later walk out.
     let may_be_of_account = is_signed_in || nodes().any(|it| it.entry == Some(Entry::Password));
     let is_settings = !is_new && !may_be_of_account;
+    // Of many boxes, as for seats, one at least may have to stay ticked.
+    let boxes = |tick| nodes().filter(|it| it.role != Role::Radio && it.tick == Some(tick)).count();
+    let is_one_of_many = boxes(Tick::On) == 1 && boxes(Tick::Off) > 1;
     let (mut blanks, mut has_required) = (Vec::new(), false);
     for pair in fields {
         let node = view.node(pair.elements.base);
@@ -235,6 +238,7 @@ pub(super) async fn fill(fields: &[&Pair], offer: &Offer<'_>) -> Option<Filling>
                 if is_settings
                     && node.role != Role::Radio
                     && !has_switched
+                    && !(is_one_of_many && node.tick == Some(Tick::On))
                     && !CONSENT.is_match(&hints)
                     && !details.attributes.contains_key("required") =>
             {

@@ -145,3 +145,15 @@ async fn a_form_that_is_still_sent_may_do_without_its_message() {
     assert_finds(page, &[("save(); return", "return")], &["\"Save\" on / no longer does anything"])
         .await;
 }
+
+#[tokio::test]
+async fn an_amount_by_a_new_rate_may_round_a_small_edit_away() {
+    let page = r#"<main></main><script>const save = (cost) => fetch("/store", { method: "POST", body: cost }).then(() => location.assign("/"));
+        fetch("/store").then((it) => it.text()).then((saved) => {
+          const cost = saved.split("\n").at(-2) || 2000;
+          document.querySelector("main").innerHTML = location.pathname === "/"
+            ? `<h1>Laptop</h1><p>Worth <span style="display: block">$${Math.round(cost * 0.75)}</span></p><a href=/edit>Edit</a>`
+            : `<form onsubmit="save(this.cost.value); return false"><label>Cost <input name=cost type=number value=2000></label><button>Save</button></form>`;
+        })</script>"#;
+    assert_finds(page, &[("0.75", "0.4")], &[]).await;
+}

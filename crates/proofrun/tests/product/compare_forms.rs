@@ -149,3 +149,12 @@ async fn a_total_is_known_by_its_term_and_may_follow_a_discount_that_is_announce
     let announced = [("4 * days", "3 * days"), ("<p></p>", "<p>Two days or more get 25% off</p>")];
     assert_finds(HIRE, &announced, &[]).await;
 }
+
+#[tokio::test]
+async fn the_only_seat_that_is_ticked_stays_so() {
+    let page = r#"<h1>Seats</h1><form onsubmit="book(); return false"><label><input type=checkbox checked> Aisle</label>
+        <label><input type=checkbox> Middle</label><label><input type=checkbox> Window</label><button>Book</button></form><p></p>
+        <script>const book = () => (document.querySelector("p").textContent = document.querySelector(":checked") ? "Booked".trim() : "Pick a seat")</script>"#;
+    let expected = ["After \"Book\", a script fails: ReferenceError: booked is not defined"];
+    assert_finds(page, &[("\"Booked\"", "booked")], &expected).await;
+}

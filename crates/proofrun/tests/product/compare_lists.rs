@@ -210,3 +210,12 @@ async fn a_status_is_named_exactly_and_without_the_dates_beside_it() {
     assert_eq!(titles, ["\"Mark as paid\" on / no longer does anything"]);
     assert!(cases.contains("Expect exactly \"paid\"") && !cases.contains("2026"), "{cases}");
 }
+
+#[tokio::test]
+async fn a_list_that_a_press_brings_into_view_may_have_a_new_order() {
+    let page = r#"<a href=/stock>Stock</a><main></main><script>const items = ["Laptop", "Monitor", "Dock"];
+        const show = () => (document.querySelector("main").innerHTML = `<ul>${items.map((it) => `<li>${it}`).join("")}</ul>`);
+        if (location.pathname === "/stock") show();
+        else document.querySelector("main").innerHTML = `<h1>Hand over</h1><button onclick="show()">Start</button>`</script>"#;
+    assert_finds(page, &[("items.map", "items.toSorted().map")], &[]).await;
+}

@@ -504,6 +504,15 @@ async fn a_choice_on_a_later_step_of_a_form_must_be_kept() {
 }
 
 #[tokio::test]
+async fn a_case_does_not_name_the_id_of_a_record_that_it_makes() {
+    let page = r#"<h1>Repairs</h1><button onclick="report()">Report</button><p></p><script>
+        const report = () => (document.querySelector("p").innerHTML = `<button onclick="fix()">Mark fixed</button>`);
+        const fix = () => fetch("/store/101", { method: "POST" })</script>"#;
+    let (_, cases) = titles_and_cases(page, &[("POST", "PATCH")]).await;
+    assert!(cases.contains("Expect no failed requests\n"), "{cases}");
+}
+
+#[tokio::test]
 async fn a_page_that_fails_behind_a_link_that_keeps_changing_is_found_by_its_address() {
     let shop = async |pick: &'static str, fern: StatusCode| {
         let visits = Arc::new(AtomicUsize::new(0));

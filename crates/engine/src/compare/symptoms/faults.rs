@@ -130,11 +130,14 @@ impl Trial<'_> {
                 .scene
                 .as_ref()
                 .filter(|it| request.kind == RequestKind::Document && it.page_shape() != shape);
+            let mut paths = [Some(url.path().to_owned()), None];
+            // A record that the walk has made has another id on a fresh build.
+            if !self.was_clean && shape.contains('*') {
+                paths.reverse();
+            }
             Symptom {
                 title,
-                expectations: [Some(url.path().to_owned()), None]
-                    .map(Expectation::NoFailedRequest)
-                    .to_vec(),
+                expectations: paths.map(Expectation::NoFailedRequest).to_vec(),
                 causes: [if is_one_of_many {
                     format!("{answer} in {folder}")
                 } else {

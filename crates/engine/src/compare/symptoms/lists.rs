@@ -245,6 +245,7 @@ impl Trial<'_> {
         };
         Some(Symptom {
             title: format!("{subject}, \"{}\" {what}", shapes::first_words(&piece.text, 40)),
+            is_of_record: !matches!(expectation, Expectation::Count { .. }),
             expectations: vec![expectation],
             causes: [format!("{} {what} on {}", piece.text, scene.page())]
                 .into_iter()

@@ -55,6 +55,8 @@ pub(super) struct Symptom {
     pub may_be_of_rivals: bool,
     /// What it is about was as in a fresh app, so no other walk has had a part in it.
     pub was_original: bool,
+    /// It expects a record by its name, in which a number is no amount.
+    pub is_of_record: bool,
     /// The move has only brought it to light, and its case ends before that.
     pub is_of_earlier_page: bool,
     /// An address that shows it, for where the link that has led there is picked at random.

@@ -105,7 +105,16 @@ impl Trial<'_> {
                     let had = |all: &HashSet<_>, it: &Piece| {
                         all.contains(&(it.place.clone(), it.text.clone()))
                     };
-                    !had(&page.pieces.base, own) && had(&page.pieces.head, other)
+                    // By other prices, a step of one unit may be rounded away.
+                    let is_near = |(place, text): &(String, String)| {
+                        let pairs = || shapes::numbers(text).into_iter().zip(&values);
+                        *place == own.place
+                            && is_money(text)
+                            && pairs().all(|(was, is)| was.abs_diff(*is) <= 100)
+                    };
+                    let may_be_rounded = page.unsteady_numbers.contains(&own.place)
+                        && page.pieces.base.iter().any(is_near);
+                    !had(&page.pieces.base, own) && had(&page.pieces.head, other) && !may_be_rounded
                 });
             if self.is_clean && first.is_none() && is_miscalculated(own, other, after, &all) {
                 return Some((own, other));

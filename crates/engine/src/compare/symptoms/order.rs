@@ -19,8 +19,13 @@ impl Trial<'_> {
             .filter(|it| it.base.page() == after.base.page() && self.made.way != Way::Visit)?;
         let (earlier, now) =
             (before.each(|it| self.in_order(it)), after.each(|it| self.in_order(it)));
-        let has_sorted =
-            earlier.agree() && earlier.base != now.base && after.each(|it| self.listed(it)).agree();
+        // A list that has only come into view may have a new order of its own.
+        let was_listed = now.base.iter().filter(|it| earlier.base.contains(it)).count() > 1
+            || self.made.browses && !self.made.turns_page && earlier.base.len() > 1;
+        let has_sorted = was_listed
+            && earlier.agree()
+            && earlier.base != now.base
+            && after.each(|it| self.listed(it)).agree();
         Some(Symptom {
             title: format!("After {}, the list is in another order", self.made.name),
             expectations: vec![self.first_out_of_order(after).filter(|_| has_sorted)?],

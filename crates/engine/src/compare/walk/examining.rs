@@ -136,7 +136,10 @@ impl Walk<'_> {
         }
         // Once the builds' data differs, a page can be judged only against itself just before, or by what was typed.
         // A tab, a filter or a next page may bring into view what had differed all along.
-        let may_reveal = made.is_tab || known.has_unlike_data && outcomes.base.writes().is_empty();
+        let was_filtered = self.scenes.as_ref().is_some_and(|it| it.base.address.contains('?'));
+        let may_reveal = made.is_tab
+            || made.way == Way::Visit && was_filtered
+            || known.has_unlike_data && outcomes.base.writes().is_empty();
         let has_just_parted = self.unseen(&known.writes).any(|it| it.has_parted);
         let is_comparable = self.was_alike(outcomes) && !may_reveal && !has_just_parted;
         // Asking the server again then changes one page alone, as if the other's control were dead.

@@ -126,6 +126,7 @@ impl Walk<'_> {
     fn has_amount(&self, symptom: &Symptom) -> bool {
         !symptom.is_certain
             && !symptom.was_original
+            && !symptom.is_of_record
             && !shapes::numbers(&ending_of(symptom).replace(&self.twin.unique, "")).is_empty()
     }
 
