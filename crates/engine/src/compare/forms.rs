@@ -238,7 +238,7 @@ pub(super) async fn fill(fields: &[&Pair], offer: &Offer<'_>) -> Option<Filling>
                 if is_settings
                     && node.role != Role::Radio
                     && !has_switched
-                    && !(is_one_of_many && node.tick == Some(Tick::On))
+                    && (node.tick != Some(Tick::On) || !is_one_of_many)
                     && !CONSENT.is_match(&hints)
                     && !details.attributes.contains_key("required") =>
             {
