@@ -108,7 +108,7 @@ impl Controls {
             ),
             (|own, it| own.place == it.place && own.record == it.record, false),
             (
-                |own, it| own.address.is_some() && it.address.is_some() && own.record == it.record,
+                |own, it| own.address.is_some() == it.address.is_some() && own.record == it.record,
                 false,
             ),
         ];

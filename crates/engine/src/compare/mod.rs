@@ -261,10 +261,7 @@ impl Explorer<'_> {
                 }
                 _ => continue,
             };
-            let has_answered = self.known().atlas.page_count() > 1 || self.known().actions > 0;
-            let what =
-                if has_answered { "stopped while it was explored" } else { "could not be tested" };
-            return Err(format!("The {name} {what}. {cause}"));
+            return Err(format!("The {name} stopped while it was explored. {cause}"));
         }
         Ok(())
     }

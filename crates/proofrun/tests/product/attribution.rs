@@ -153,6 +153,11 @@ async fn a_gateway_with_no_base_behind_it_makes_nothing_already_broken() {
         outcome(folder.path(), &["run", "--url", &head.url, "--base-url", &base]).await;
     assert_eq!(verdicts(&results), json!([["failed", "unknown"], ["failed", "unknown"]]));
     assert_eq!(text.matches("with status 502").count(), 2, "{text}");
+
+    let arguments = ["compare", "--url", &base, "--base-url", &head.url];
+    let (exit, text, _) = outcome(folder.path(), &arguments).await;
+    assert_eq!(exit, 3, "{text}");
+    assert_says!(text, "The head could not be tested. It answers with status 502.");
 }
 
 /// A pull request whose base runs on a released app, and has `case`.

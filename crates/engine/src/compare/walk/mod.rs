@@ -26,6 +26,7 @@ use super::scene::{Scene, TYPED, page_of};
 use super::symptoms;
 use super::twin::{Both, Outcome, Site, Twin};
 use super::{Explorer, MOST_FINDINGS, Write};
+use crate::player::is_of_gateway;
 use crate::sight::step_of;
 
 /// A longer walk makes a case that nobody would read.
@@ -126,12 +127,15 @@ impl<'a> Walk<'a> {
                 _ => {}
             }
         }
-        if let Some(status @ 400..) =
-            walk.twin.sides.base.session.page().ok().and_then(|page| page.status)
-        {
+        let statuses =
+            walk.twin.sides.each(|it| it.session.page().ok().and_then(|page| page.status));
+        if let Some(status @ 400..) = statuses.base {
             return Err(format!(
                 "The base answers with status {status}. Give the address of a page that works."
             ));
+        }
+        if let Some(status) = statuses.head.filter(|&it| is_of_gateway(it)) {
+            return Err(format!("The head could not be tested. It answers with status {status}."));
         }
         explorer.known().frontier.note_made(&first);
         let landing = explorer.sites.each(Site::page_after_login);
