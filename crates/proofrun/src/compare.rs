@@ -160,7 +160,7 @@ impl Arguments {
                     other => refused(other),
                 }
             })?;
-        if self.interact && suite.production_behind(&aim.choice).is_some() {
+        if self.interact && suite.touches_production(&aim) {
             return Err(Problem::BadInput(
                 "that is production, where --interact would change real data; name another target"
                     .to_owned(),

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::controls::Pair;
 use super::defaults;
 use super::scene::{Scene, Slot};
+use super::slugs::Slugs;
 use super::symptoms::{is_money, is_price_rule, is_worked_out};
 use super::twin::Both;
 use crate::sight::{Piece, shapes};
@@ -16,6 +17,9 @@ pub(super) struct Atlas {
     variations: HashMap<String, Variation>,
     /// The records that both builds have, such as the names of products.
     records: HashSet<String>,
+    /// Those in whose entry a walk has used a control that writes.
+    pub changed_records: HashSet<String>,
+    pub slugs: Slugs,
     /// Whether an amount of money differs, which any total then may too.
     pub prices_differ: bool,
     /// The errors and the failed requests that the base has too.
@@ -55,6 +59,11 @@ struct Variation {
 }
 
 impl Variation {
+    fn covers(&self, place: &str, text: &str) -> bool {
+        self.words.contains(place)
+            || self.numbers.contains(place) && text.contains(char::is_numeric)
+    }
+
     fn note(&mut self, scene: &Scene, first: &HashSet<(String, String)>) {
         self.was_looked_for = true;
         let wordings: HashSet<_> =
@@ -77,8 +86,7 @@ impl Page {
     }
 
     pub(super) fn varies(&self, place: &str, text: &str) -> bool {
-        self.variation.words.contains(place)
-            || self.variation.numbers.contains(place) && text.contains(char::is_numeric)
+        self.variation.covers(place, text)
     }
 
     /// Whether a record that the head does not show here may be on another page of its list.
@@ -109,8 +117,8 @@ impl Atlas {
         self.pages.contains_key(address)
     }
 
-    pub(super) fn has_shape(&self, shape: &str) -> bool {
-        self.variations.contains_key(shape)
+    pub(super) fn has_like_of(&self, page: &str) -> bool {
+        self.variations.contains_key(&self.slugs.shape(page))
     }
 
     pub(super) fn has_untouched(&self, address: &str) -> bool {
@@ -131,15 +139,15 @@ impl Atlas {
         let shared =
             self.pages.iter().filter(|(address, it)| it.is_shared && !address.contains('?'));
         let mut addresses: Vec<&str> = shared.map(|(address, _)| address.as_str()).collect();
-        addresses.sort_by_cached_key(|it| (shapes::path_shape(it), *it));
-        addresses.dedup_by_key(|it| shapes::path_shape(it));
+        addresses.sort_by_cached_key(|it| (self.slugs.shape(it), *it));
+        addresses.dedup_by_key(|it| self.slugs.shape(it));
         addresses
     }
 
-    /// Whether the head shows text in this place on some page of this shape.
-    pub(super) fn is_used_by_head(&self, shape: &str, place: &str) -> bool {
-        let mut alike =
-            self.pages.iter().filter(|(address, _)| shapes::path_shape(address) == shape);
+    /// Whether the head shows text in this place on some page like this one.
+    pub(super) fn is_used_by_head(&self, page: &str, place: &str) -> bool {
+        let shape = self.slugs.shape(page);
+        let mut alike = self.pages.iter().filter(|(address, _)| self.slugs.shape(address) == shape);
         alike.any(|(_, page)| {
             let count = page.pieces.each(|all| all.iter().filter(|it| it.0 == place).count());
             count.head > 0 && count.agree()
@@ -148,9 +156,21 @@ impl Atlas {
 
     /// Whether the head has the same text in the same place on a page of another kind.
     pub(super) fn is_of_layout(&self, address: &str, piece: &Piece) -> bool {
-        let (shape, key) = (shapes::path_shape(address), (piece.place.clone(), piece.text.clone()));
+        let (shape, key) = (self.slugs.shape(address), (piece.place.clone(), piece.text.clone()));
         let mut pages = self.pages.iter().filter(|(_, page)| page.pieces.head.contains(&key));
-        pages.any(|(other, _)| shapes::path_shape(other) != shape)
+        pages.any(|(other, _)| self.slugs.shape(other) != shape)
+    }
+
+    /// Whether it varies by itself. A page that no link leads to is judged by its like, and by the frame of all.
+    pub(super) fn is_noise(&self, scene: &Scene, piece: &Piece) -> bool {
+        let covers = |it: &Variation| it.covers(&piece.place, &piece.text);
+        let is_of_page = match self.page(&scene.address) {
+            Some(page) => {
+                page.is_random(piece) && page.pieces.base.iter().any(|it| it.0 == piece.place)
+            }
+            None => self.variations.get(&self.slugs.shape(scene.page())).is_some_and(covers),
+        };
+        is_of_page || scene.is_in_frame(piece.holder) && self.variations.values().any(covers)
     }
 
     pub(super) fn is_record(&self, text: &str) -> bool {
@@ -235,7 +255,7 @@ impl Atlas {
     /// For scenes that a fresh session has reached by links alone. `is_untouched` says that no walk has written yet.
     pub(super) fn add(&mut self, scenes: &Both<Scene>, controls: &[Pair], is_untouched: bool) {
         let is_first = !self.has(&scenes.base.address);
-        let shape = shapes::path_shape(&scenes.base.address);
+        let shape = self.slugs.shape(&scenes.base.address);
         let variation = self.variations.entry(shape.clone()).or_default();
         let page = self.pages.entry(scenes.base.address.clone()).or_default();
         for (own, other) in [(&scenes.base, &scenes.head), (&scenes.head, &scenes.base)] {
@@ -287,7 +307,7 @@ impl Atlas {
         } else if is_untouched {
             variation.note(&scenes.base, &page.pieces.base);
             variation.note(&scenes.head, &page.pieces.head);
-            let alike = self.pages.iter_mut().filter(|(it, _)| shapes::path_shape(it) == shape);
+            let alike = self.pages.iter_mut().filter(|(it, _)| self.slugs.shape(it) == shape);
             alike.for_each(|(_, page)| page.variation = variation.clone());
         }
     }

@@ -139,21 +139,23 @@ pub(super) async fn fill(fields: &[&Pair], offer: &Offer<'_>) -> Option<Filling>
         if node.disabled || node.read_only {
             continue;
         }
-        let details = twin.sides.base.session.inspect(node.handle).await.ok()?;
+        let other = scenes.head.view().node(pair.elements.head);
+        let (details, on_head) = tokio::join!(
+            twin.sides.base.session.inspect(node.handle),
+            twin.sides.head.session.inspect(other.handle)
+        );
+        let (details, on_head) = (details.ok()?, on_head.unwrap_or_default().attributes);
         let said = |name: &str| details.attributes.get(name).map_or("", String::as_str);
         let kind = if node.tag == "input" {
             Some(said("type")).filter(|it| !it.is_empty()).unwrap_or("text")
         } else {
             &node.tag
         };
-        let other = scenes.head.view().node(pair.elements.head);
         // Only its place may say that it is the same field, and then its kind must agree.
-        if pair.usage == Use::Write && node.names.first() != other.names.first() {
-            let kinds = pair.attributes(scenes, twin).await.map(|mut all| all.remove("type"));
-            if kinds.head.as_deref().is_some_and(|it| STRICT_KINDS.contains(&it)) && !kinds.agree()
-            {
-                return None;
-            }
+        let is_renamed = pair.usage == Use::Write && node.names.first() != other.names.first();
+        let is_stricter = |it: &String| it != kind && STRICT_KINDS.contains(&it.as_str());
+        if is_renamed && on_head.get("type").is_some_and(is_stricter) {
+            return None;
         }
         let hints =
             [kind, said("name"), said("id"), said("autocomplete"), &node.names.join(" ")].join(" ");
@@ -203,9 +205,7 @@ pub(super) async fn fill(fields: &[&Pair], offer: &Offer<'_>) -> Option<Filling>
                     let place = filling.actions.len();
                     if !held.is_empty() {
                         filling.needless.extend((kind == "email").then_some(place));
-                    } else if is_required(&details.attributes)
-                        || is_required(&pair.attributes(scenes, twin).await.head)
-                    {
+                    } else if is_required(&details.attributes) || is_required(&on_head) {
                         has_required = true;
                     } else {
                         blanks.push((place, hints.contains("optional")));

@@ -36,6 +36,7 @@ pub(super) struct Frontier {
     made_in_family: HashMap<String, usize>,
     browsed: usize,
     /// The controls whose effect a walk is still looking for. Their like would add to it, and leave no amount to expect.
+    /// The first link of a family is in hand too, so that a fault of all its pages is always told of the same one.
     in_hand: Vec<String>,
     /// The links have outlasted their share of the budget, and now take turns with the controls.
     is_crawl_cut: bool,
@@ -48,19 +49,23 @@ impl Frontier {
 
     /// Gives what to hand back once the move's effect has been looked for.
     pub(super) fn take_in_hand(&mut self, chosen: &Move) -> Option<String> {
-        let part = chosen.part.clone().filter(|_| chosen.may_write() && !chosen.browses);
-        self.in_hand.extend(part.clone());
-        part
+        let is_taken = match chosen.way {
+            Way::Link => self.made_in_family.get(&chosen.family) == Some(&1),
+            _ => !chosen.browses,
+        };
+        let kind = kind_in_hand(chosen).filter(|_| is_taken).cloned();
+        self.in_hand.extend(kind.clone());
+        kind
     }
 
-    pub(super) fn hand_back(&mut self, part: Option<String>) {
-        if let Some(place) = self.in_hand.iter().position(|it| Some(it) == part.as_ref()) {
+    pub(super) fn hand_back(&mut self, kind: Option<String>) {
+        if let Some(place) = self.in_hand.iter().position(|it| Some(it) == kind.as_ref()) {
             self.in_hand.swap_remove(place);
         }
     }
 
     pub(super) fn is_free(&self, offered: &Move) -> bool {
-        !offered.may_write() || offered.part.as_ref().is_none_or(|it| !self.in_hand.contains(it))
+        kind_in_hand(offered).is_none_or(|it| !self.in_hand.contains(it))
     }
 
     pub(super) fn has(&self, tier: Tier) -> bool {
@@ -152,4 +157,8 @@ impl Frontier {
         let controls_left = waiting.len() - links_left;
         Coverage { pages, actions, links_left, controls_left, left, unconfirmed, duration_ms: 0 }
     }
+}
+
+fn kind_in_hand(it: &Move) -> Option<&String> {
+    if it.way == Way::Link { Some(&it.family) } else { it.part.as_ref().filter(|_| it.may_write()) }
 }

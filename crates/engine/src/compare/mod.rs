@@ -13,6 +13,7 @@ mod moves;
 mod route;
 mod scene;
 mod sending;
+mod slugs;
 mod symptoms;
 mod twin;
 mod walk;

@@ -12,6 +12,7 @@ use super::forms;
 use super::frontier::Tier;
 use super::scene::{Scene, address_in, is_typed, list_the_same, page_of};
 use super::sending::Draft;
+use super::slugs::Slugs;
 use super::twin::{Both, Twin};
 use crate::sight::shapes::{self, pattern};
 use crate::sight::step_of;
@@ -50,7 +51,7 @@ pub(super) struct Move {
     pub steps: Vec<Step>,
     /// Moves of one class are taken to do the same, so one stands for all.
     pub class: String,
-    /// The class of the move that it repeats with other choices. A fault of both is one.
+    /// The class of the move that it repeats with other choices, or in another state. A fault of both is one.
     pub original: Option<String>,
     /// Moves of one family are much alike, so other families come first.
     pub family: String,
@@ -83,6 +84,7 @@ pub(super) struct Move {
 pub(super) struct Offer<'a> {
     pub scenes: &'a Both<Scene>,
     pub controls: &'a Controls,
+    pub slugs: &'a Slugs,
     pub twin: &'a Twin<'a>,
     pub apps: Both<&'a Url>,
     pub is_signed_in: bool,
@@ -144,6 +146,15 @@ impl Move {
         let is_usable = |it| !scene.view().node(it).disabled && !scene.view().node(it).behind_modal;
         selectors_of(&[control]).is_empty()
             && !scene.view().one(control, Purpose::Click).is_ok_and(is_usable)
+    }
+
+    /// As a random pick does, whose link has another name and another page of one kind on each build.
+    pub(super) fn leads_to_other_records(&self, slugs: &Slugs) -> bool {
+        let pages = self.addresses.each(|it| page_of(it.as_deref().unwrap_or_default()));
+        self.new_name.is_some()
+            && !self.is_in_list
+            && !pages.agree()
+            && pages.map(|it| slugs.shape(it)).agree()
     }
 
     pub(super) fn cause(&self) -> &str {
@@ -209,23 +220,20 @@ impl Offer<'_> {
                 if node.role == Role::Button
                     && node.address.is_none()
                     && pair.record.is_none()
-                    && scene.page_shape().contains('*') =>
+                    && self.is_on_record() =>
             {
                 " of its own"
             }
             _ => "",
         };
+        let lasting_name = if is_typed(&name) { "" } else { &name };
+        let class =
+            format!("{page} {place} {:?} {lasting_name}{}", pair.usage, self.form_step(pair));
         let draft = Move {
             way: Way::Press,
             steps: Vec::new(),
-            class: format!(
-                "{page} {place} {:?} {}{}{}",
-                pair.usage,
-                if is_typed(&name) { "" } else { &name },
-                state,
-                self.form_step(pair)
-            ),
-            original: None,
+            class: format!("{class}{state}"),
+            original: (!state.is_empty()).then_some(class),
             family: format!("{page} {place} {:?}", pair.usage),
             part: Some(if node.role == Role::Tab { "a tab".to_owned() } else { name.clone() })
                 .filter(|it| !it.is_empty()),
@@ -298,8 +306,7 @@ impl Offer<'_> {
         if pair.usage == Use::Choose {
             let (options, (draft, _)) =
                 (forms::other_options(pair, self.scenes, self.twin).await, moves.remove(0));
-            let is_filter =
-                !draft.is_in_list && scene.records().len() > 2 && !scene.page_shape().contains('*');
+            let is_filter = !draft.is_in_list && scene.records().len() > 2 && !self.is_on_record();
             let choice = |(place, option): (usize, String)| {
                 let class = if place == 0 {
                     draft.class.clone()
@@ -361,9 +368,13 @@ impl Offer<'_> {
             && self.fields_around(pair.elements.base).is_empty()
     }
 
+    fn is_on_record(&self) -> bool {
+        self.slugs.shape(self.scenes.base.page()).contains('*')
+    }
+
     /// Pages that differ only in their last part, such as each product's, have the same controls.
     fn page_family(&self) -> String {
-        let shape = self.scenes.base.page_shape();
+        let shape = self.slugs.shape(self.scenes.base.page());
         match shape.trim_end_matches('/').rsplit_once('/') {
             Some((folder, _)) if folder.len() > 1 && shape.contains('-') => format!("{folder}/*"),
             _ => shape,
@@ -387,7 +398,7 @@ impl Offer<'_> {
             return Some(None);
         }
         let keys: Vec<String> = own.query_pairs().map(|(key, _)| key.into_owned()).collect();
-        let shape = shapes::path_shape(page_of(&base));
+        let shape = self.slugs.shape(page_of(&base));
         let family = match shape.trim_end_matches('/').rsplit_once('/') {
             Some((folder, _)) if pair.record.is_some() && !shape.contains('*') => {
                 format!("{folder}/*")
@@ -397,8 +408,8 @@ impl Offer<'_> {
         let is_own = pair.record.as_deref().is_some_and(is_typed);
         let key = |address: &str| if is_own { family.clone() } else { address.to_owned() };
         // A link that the head aims elsewhere is no sample of those that it leaves alone.
-        let aim = head.as_deref().filter(|it| *it != base && !is_own).map(page_of);
-        let aim = aim.filter(|it| *it != page_of(&base)).map(aim_of).unwrap_or_default();
+        let aim = head.as_deref().map(page_of).filter(|it| *it != page_of(&base) && !is_own);
+        let aim = aim.map(aim_of).unwrap_or_default();
         Some(Some(Move {
             way: Way::Link,
             class: format!("link {} {}", key(&base), key(head.as_deref().unwrap_or_default())),

@@ -193,6 +193,36 @@ impl Scene {
         slots
     }
 
+    /// Each by its place, and as `Go to` takes it.
+    pub(super) fn links_in_lists(&self, app: &Url) -> Vec<(String, String)> {
+        let link = |element: usize| {
+            let url = Url::parse(self.view().node(element).address.as_ref()?).ok()?;
+            Some((self.view().tag_path(element), address_in(app, &url)?))
+        };
+        self.view().all().filter(|&it| self.entry_of(it).is_some()).filter_map(link).collect()
+    }
+
+    /// The places of its content, and the names of its fields and buttons. Another record's page has much the same.
+    pub(super) fn build(&self) -> HashSet<String> {
+        let view = self.view();
+        let is_own_control = |&it: &usize| {
+            view.node(it).control && view.node(it).address.is_none() && !self.is_in_frame(it)
+        };
+        let names =
+            view.all().filter(is_own_control).map(|it| shapes::without_numbers(view.name_of(it)));
+        let content = self.pieces().iter().filter(|it| self.is_content(it));
+        content.map(|it| it.place.clone()).chain(names).collect()
+    }
+
+    /// A time or an id beside what was typed would be another on the next run.
+    pub(super) fn lasting_part(&self, piece: &Piece) -> Piece {
+        let rest = piece.text.replace(&self.own_word, "");
+        match self.is_own(piece) && rest.contains(char::is_numeric) {
+            true => Piece { text: self.own_word.clone(), ..piece.clone() },
+            false => piece.clone(),
+        }
+    }
+
     pub(super) fn is_blocked_link(&self, element: usize) -> bool {
         self.blocked_links.contains(&self.view().node(element).handle)
     }

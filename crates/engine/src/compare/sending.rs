@@ -128,7 +128,7 @@ impl Offer<'_> {
                     tier: Tier::Spare,
                     class: format!("{} otherwise", draft.class),
                     family: format!("{} otherwise", draft.family),
-                    original: Some(draft.class.clone()),
+                    original: Some(draft.cause().to_owned()),
                     entered: other.entered,
                     ..draft.clone()
                 };
@@ -212,7 +212,7 @@ fn with_less(sending: &Move, filling: &Filling) -> Option<Draft> {
     let is_less = (1..filling.actions.len()).contains(&actions.len()) && !filling.is_search;
     let less = Move {
         class: format!("{} with less", sending.class),
-        original: Some(sending.class.clone()),
+        original: Some(sending.cause().to_owned()),
         tier: Tier::Edit,
         leaves_out: !filling.is_edit,
         entered: Entered::default(),

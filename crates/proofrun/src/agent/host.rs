@@ -88,7 +88,7 @@ impl Arguments {
             aim => Some(aim.map_err(|refusal| explain(refusal, project))?)
                 .filter(|it| it.url.is_some() && (asked.is_some() || !is_review)),
         };
-        if head.as_ref().is_some_and(|aim| suite.production_behind(&aim.choice).is_some()) {
+        if head.as_ref().is_some_and(|aim| suite.touches_production(aim)) {
             return Err(Problem::BadInput(
                 "that is production, where exploring would change real data; name another target"
                     .to_owned(),

@@ -147,7 +147,7 @@ async fn a_gateway_with_no_base_behind_it_makes_nothing_already_broken() {
     let case = "# Shop\n## Call\n- Send GET /fine\n- Expect the status to be 201
 ## Page\n- Go to /broken\n- Expect 'Paid' within 300 ms\n";
     let gateway = async || (axum::http::StatusCode::BAD_GATEWAY, "Bad gateway");
-    let base = crate::compare_signs::listen(axum::Router::new().fallback(gateway)).await;
+    let base = crate::builds::listen(axum::Router::new().fallback(gateway)).await;
     let (head, folder) = (App::start().await, folder_with(&[("qa/shop.md", case)]));
     let (_, text, results) =
         outcome(folder.path(), &["run", "--url", &head.url, "--base-url", &base]).await;
@@ -190,6 +190,16 @@ async fn the_comment_says_it_in_words_and_what_the_base_lacks_is_new() {
     );
     let on_itself = talk.ask("@proofrun test Shop on trunk").await.body;
     assert_says!(on_itself, "The origin is unknown. There is no build of the base branch");
+    talk.end().await;
+}
+
+#[tokio::test]
+async fn a_pull_request_tries_nothing_again_at_productions_address_under_any_name() {
+    let (mut talk, base) = with_base(CASE, "").await;
+    let others = format!("  trunk: {{ url: {} }}\n  live: {{ url: APP }}\nbase: trunk\n", base.url);
+    talk.configure(&others).await;
+    assert_says!(talk.ask("@proofrun test Shop on staging").await.body, "production");
+    assert_eq!((talk.app.visits("/mended"), base.visits("/mended")), (1, 0));
     talk.end().await;
 }
 

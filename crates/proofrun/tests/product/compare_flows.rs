@@ -1,6 +1,6 @@
 //! Forms and controls that the head changes on purpose.
 
-use crate::compare_signs::assert_finds;
+use crate::builds::assert_finds;
 
 #[tokio::test]
 async fn an_order_may_get_a_page_for_review() {
@@ -156,4 +156,19 @@ async fn an_amount_by_a_new_rate_may_round_a_small_edit_away() {
             : `<form onsubmit="save(this.cost.value); return false"><label>Cost <input name=cost type=number value=2000></label><button>Save</button></form>`;
         })</script>"#;
     assert_finds(page, &[("0.75", "0.4")], &[]).await;
+}
+
+#[tokio::test]
+async fn the_pick_of_the_day_may_be_another_record_and_a_moved_page_is_still_explored() {
+    let page = r#"<main></main><script>const [pick, [, folder, dish]] = ["Soup", location.pathname.split("/")];
+        const notes = { Soup: "Serve it hot.", Salad: "", Tart: "Let it cool." };
+        const link = (name) => `<a href=/dishes/${name}>${name}</a>`;
+        document.querySelector("main").innerHTML = {
+          "": `<p>Try <a href=/dishes/${pick}?picked>${pick} today</a></p><ul>${Object.keys(notes).map((it) => `<li>${link(it)}`).join("")}</ul><a href=/shop/cart>Cart</a>`,
+          dishes: `<h1>${dish}</h1><p>${notes[dish]}</p><a href=/dishes/${dish}?whole>In full</a>`,
+          shop: `<h1>Yours</h1><button onclick="this.after('Nine portions')">Count</button>`,
+        }[folder]</script>"#;
+    let edits =
+        [("[\"Soup\"", "[\"Salad\""), ("cart>Cart", "basket>Basket"), ("this.after(", "String(")];
+    assert_finds(page, &edits, &["\"Count\" on /shop/cart no longer does anything"]).await;
 }

@@ -1,6 +1,7 @@
 //! Forms that are sent with less than all of their fields changed, and by visitors who start afresh.
 
-use crate::compare_signs::assert_finds;
+use crate::builds::{assert_finds, serve, titles_and_cases};
+use crate::{folder_with, outcome};
 
 const BOOKING: &str = r#"<h1>Booking</h1><form onsubmit="book(this); return false">
     <label>Guest <input name=guest required></label><label>Phone <input name=phone type=tel></label>
@@ -157,4 +158,36 @@ async fn the_only_seat_that_is_ticked_stays_so() {
         <script>const book = () => (document.querySelector("p").textContent = document.querySelector(":checked") ? "Booked".trim() : "Pick a seat")</script>"#;
     let expected = ["After \"Book\", a script fails: ReferenceError: booked is not defined"];
     assert_finds(page, &[("\"Booked\"", "booked")], &expected).await;
+}
+
+#[tokio::test]
+async fn a_case_does_not_name_the_time_beside_what_it_has_typed() {
+    let page = r#"<h1>Curry</h1><ul></ul>
+        <form onsubmit="keep(this.note.value); return false"><label>Note <input name=note required></label><button>Add</button></form>
+        <script>const keep = (note) => (document.querySelector("ul").innerHTML = `<li>${note} at ${new Date().toISOString()}`)</script>"#;
+    assert_finds(page, &[("keep(this", "void(this")], &["\"Add\" on / no longer does anything"])
+        .await;
+}
+
+#[tokio::test]
+async fn the_forms_of_records_with_names_in_their_addresses_are_one_form() {
+    let page = r#"<main></main><script>const [main, [, , dish, edit]] = [document.querySelector("main"), location.pathname.split("/")];
+        const save = () => main.append(`Saved ${dish}`);
+        if (edit) main.innerHTML = `<h1>Edit</h1><button onclick="save()">Save</button>`;
+        else if (dish) main.innerHTML = `<h1>${dish}</h1><a href=/dishes/${dish}/edit>Edit</a>`;
+        else main.innerHTML = `<ul>${["soup", "curry", "salad", "tart", "stew"].map((it) => `<li><a href=/dishes/${it}>${it}</a>`).join("")}</ul>`;
+        </script>"#;
+    let (base, head) = (serve(page, &[]).await, serve(page, &[]).await);
+    let arguments = ["compare", "--base-url", &base, "--url", &head, "--interact"];
+    let (_, text, results) = outcome(folder_with(&[]).path(), &arguments).await;
+    assert_eq!(results["explored"]["actions"], 1, "{text}");
+}
+
+#[tokio::test]
+async fn a_field_is_named_without_the_count_in_its_label() {
+    let page = r#"<h1>Review</h1><form onsubmit="this.after(this.elements[0].value); return false">
+        <label>Your words <span>500 left</span> <textarea required></textarea></label><button>Post</button></form>"#;
+    let (titles, cases) = titles_and_cases(page, &[("this.after(", "String(")]).await;
+    assert_eq!(titles, ["\"Post\" on / no longer does anything"]);
+    assert!(cases.contains("Fill \"Your words\" with"), "{cases}");
 }

@@ -1,6 +1,6 @@
 //! Lists that are paged, sorted and filtered: what breaks them, and what only changes them.
 
-use crate::compare_signs::{assert_finds, titles_of_findings};
+use crate::builds::{assert_finds, titles_of_findings};
 
 const BILLS: &str = include_str!("bills.html");
 
@@ -206,7 +206,7 @@ async fn a_status_is_named_exactly_and_without_the_dates_beside_it() {
     let page = r#"<h1>Bill</h1><div><p><b>open</b></p><p>Sent on 2026-11-22</p></div><button onclick="pay()">Mark as paid</button>
         <script>const pay = () => (document.querySelector("b").textContent = "paid")</script>"#;
     let edit = [(" onclick=\"pay()\"", "")];
-    let (titles, cases) = crate::compare_signs::titles_and_cases(page, &edit).await;
+    let (titles, cases) = crate::builds::titles_and_cases(page, &edit).await;
     assert_eq!(titles, ["\"Mark as paid\" on / no longer does anything"]);
     assert!(cases.contains("Expect exactly \"paid\"") && !cases.contains("2026"), "{cases}");
 }
@@ -218,4 +218,40 @@ async fn a_list_that_a_press_brings_into_view_may_have_a_new_order() {
         if (location.pathname === "/stock") show();
         else document.querySelector("main").innerHTML = `<h1>Hand over</h1><button onclick="show()">Start</button>`</script>"#;
     assert_finds(page, &[("items.map", "items.toSorted().map")], &[]).await;
+}
+
+#[tokio::test]
+async fn a_filter_that_is_ignored_is_one_finding_with_its_button() {
+    let page = r#"<h1>Classes</h1><form onsubmit="load(); return false"><label>Title <input type=search name=q></label>
+        <label>Subject <select name=subject onchange="load()"><option value="">All<option>Crafts</select></label><button>Search</button></form><ul></ul>
+        <script>const classes = [["Pottery", "Crafts"], ["Spanish", "Words"], ["Baking", "Food"]];
+        const load = async () => {
+          const asked = new URLSearchParams(new FormData(document.forms[0]));
+          await fetch(`/store?${asked}`);
+          const found = classes.filter(([title, subject]) =>
+            title.toLowerCase().includes(asked.get("q")) && subject.includes(asked.get("subject") ?? ""));
+          document.querySelector("ul").innerHTML = found.map(([title]) => `<li>${title}`).join("");
+        };
+        load()</script>"#;
+    let titles = titles_of_findings(page, &[("get(\"subject\")", "get('kind')")]).await;
+    assert!(matches!(&titles[..], [it] if it.ends_with("no longer does anything")), "{titles:?}");
+}
+
+#[tokio::test]
+async fn clearing_the_wrong_half_of_a_list_is_found_beside_what_other_walks_have_added() {
+    let page = r#"<h1>Shopping</h1><form onsubmit="tell(this.item.value); return false"><label>Item <input name=item required></label><button>Add</button></form>
+        <ul></ul><div><button onclick="tell('clear')">Clear bought items</button></div>
+        <script>const draw = async () => {
+          let items = ["Lemons", "Yoghurt", "Rice"].map((name) => ({ name, bought: name === "Rice" }));
+          for (const name of (await (await fetch("/store")).text()).split("\n").filter(Boolean))
+            items = name === "clear" ? items.filter((it) => !it.bought) : [...items, { name, bought: true }];
+          document.querySelector("ul").innerHTML = items.map((it) => `<li><b>${it.name}</b> ${it.bought ? "<button disabled>Put back</button>" : ""}`).join("");
+        };
+        const tell = (body) => fetch(body === "clear" ? "/store/clear" : "/store", { method: "POST", body }).then(draw);
+        draw()</script>"#;
+    let titles = titles_of_findings(page, &[("!it.bought", "it.bought")]).await;
+    assert!(
+        matches!(&titles[..], [it] if it.starts_with("After \"Clear bought items\"")),
+        "{titles:?}"
+    );
 }

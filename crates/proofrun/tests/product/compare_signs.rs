@@ -4,80 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::response::{Html, Redirect};
 use axum::routing::{get, post};
 
-use crate::{folder_with, outcome};
-
-/// `/store` keeps lines for all visitors, and `/turn` counts up.
-async fn serve(page: &str, edits: &[(&str, &str)]) -> String {
-    serve_lagging(page, edits, Duration::ZERO).await
-}
-
-/// Once it has a line, `/store` waits up to `lag` for another before it answers.
-async fn serve_lagging(page: &str, edits: &[(&str, &str)], lag: Duration) -> String {
-    let page = edits.iter().fold(page.to_owned(), |page, (old, new)| {
-        assert_eq!(page.matches(old).count(), 1, "{old}");
-        page.replace(old, new)
-    });
-    let (written, read) = tokio::sync::watch::channel(String::new());
-    let lines = async move || {
-        let mut read = read.clone();
-        if !read.borrow_and_update().is_empty() {
-            let _ = tokio::time::timeout(lag, read.changed()).await;
-        }
-        read.borrow().clone()
-    };
-    let store = get(lines)
-        .post(async move |line: String| written.send_modify(|all| *all += &format!("{line}\n")));
-    let visits = Arc::new(AtomicUsize::new(0));
-    let visits = get(async move || visits.fetch_add(1, Ordering::Relaxed).to_string());
-    let routes = axum::Router::new()
-        .route("/store", store.clone())
-        .route("/store/{part}", store)
-        .route("/turn", visits);
-    listen(routes.fallback(async move || Html(page))).await
-}
-
-pub(crate) async fn listen(routes: axum::Router) -> String {
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    tokio::spawn(axum::serve(listener, routes).into_future());
-    url
-}
-
-pub(crate) async fn assert_finds(page: &str, edits: &[(&str, &str)], expected: &[&str]) {
-    assert_eq!(titles_of_findings(page, edits).await, expected);
-}
-
-pub(crate) async fn titles_of_findings(page: &str, edits: &[(&str, &str)]) -> Vec<String> {
-    titles_between(&serve(page, &[]).await, &serve(page, edits).await, &[]).await
-}
-
-/// With the text of all the findings' cases.
-pub(crate) async fn titles_and_cases(page: &str, edits: &[(&str, &str)]) -> (Vec<String>, String) {
-    findings_between(&serve(page, &[]).await, &serve(page, edits).await, &[]).await
-}
-
-async fn titles_between(base: &str, head: &str, options: &[&str]) -> Vec<String> {
-    findings_between(base, head, options).await.0
-}
-
-async fn findings_between(base: &str, head: &str, options: &[&str]) -> (Vec<String>, String) {
-    let folder =
-        folder_with(&[("qa/flows/enter.md", "# Enter\n- Go to /desk\n- Expect \"Desk\"\n")]);
-    let arguments = ["compare", "--base-url", base, "--url", head, "--interact", "--budget", "600"];
-    let (_, text, results) = outcome(folder.path(), &[&arguments, options].concat()).await;
-    println!("{text}");
-    let findings = results["findings"].as_array().unwrap().iter();
-    let paths = findings.clone().map(|it| folder.path().join(it["case"].as_str().unwrap()));
-    let cases = paths.map(|path| std::fs::read_to_string(path).unwrap()).collect();
-    let mut titles: Vec<_> = findings.map(|it| it["title"].as_str().unwrap().to_owned()).collect();
-    titles.sort();
-    (titles, cases)
-}
+use crate::builds::{
+    assert_finds, listen, serve, titles_and_cases, titles_between, titles_of_findings,
+};
 
 #[tokio::test]
 async fn silent_bugs_are_found_and_deliberate_changes_are_not() {
@@ -137,12 +70,6 @@ async fn a_page_may_open_on_another_tab_and_a_tab_must_still_open_its_own() {
 }
 
 #[tokio::test]
-async fn what_only_the_base_has_stored_is_no_finding_on_another_page() {
-    let edits = [("<button>Book", "<label>Town <input required></label><button>Book")];
-    assert_finds(include_str!("bookings.html"), &edits, &[]).await;
-}
-
-#[tokio::test]
 async fn a_counter_that_runs_by_itself_is_no_amount() {
     let page = "<h1>Trains</h1><p>Updates: 0</p><button onclick='follow(1)'>Follow</button>
         <script>const follow = (by, count = 0) => {
@@ -150,22 +77,6 @@ async fn a_counter_that_runs_by_itself_is_no_amount() {
           show(); setInterval(show, 700);
         }</script>";
     assert_finds(page, &[("follow(1)", "follow(100)")], &[]).await;
-}
-
-#[tokio::test]
-async fn a_page_that_breaks_on_what_another_walk_has_stored_gives_no_case_that_only_looks() {
-    let page = r#"<nav><a href=/>Shop</a> <a href=/note>Note</a> <a href=/cart>Cart</a></nav><main></main>
-        <script>const main = document.querySelector("main");
-        const send = async (text) => { await fetch("/store", { method: "POST", body: text }); main.append(text) };
-        const pages = {
-          "/": "<button onclick='this.after(`Added`)'>Add a mug</button>",
-          "/note": "<form onsubmit='send(this.text.value); return false'><label>Text <input name=text></label><button>Send</button></form>",
-          "/cart": "<h1>Your cart</h1>",
-        };
-        main.innerHTML = pages[location.pathname];
-        if (location.pathname === "/cart") fetch("/store").then((it) => it.text()).then((notes) => notes.trim());
-        </script>"#;
-    assert_finds(page, &[("notes.trim()", "notes && notes.at(-99).trim()")], &[]).await;
 }
 
 #[tokio::test]
@@ -325,73 +236,6 @@ async fn the_page_on_which_a_login_ends_is_explored_though_no_link_leads_there()
 }
 
 #[tokio::test]
-async fn a_shared_basket_s_buttons_are_judged_by_a_total_that_should_move() {
-    let page = r#"<table><tr><td>Teapot<td><button onclick="tell('more')">More</button> <i></i></table><p></p>
-        <script>const draw = async () => {
-          const count = (await (await fetch("/store")).text()).split("more").length;
-          document.querySelector("i").textContent = count;
-          document.querySelector("p").textContent = `Total: $${count * 20}`;
-        };
-        const tell = (body) => fetch("/store", { method: "POST", body }).then(draw);
-        draw()</script>"#;
-    let edits = [("onclick=\"tell('more')", "onclick=\"tell('less')")];
-    let (base, head) = (serve(page, &[]).await, serve(page, &edits).await);
-    let folder = folder_with(&[]);
-    let arguments = ["compare", "--base-url", &base, "--url", &head, "--interact"];
-    let (_, text, _) = outcome(folder.path(), &arguments).await;
-    assert!(text.contains("Expect \"Total\" not to say"), "{text}");
-}
-
-/// Each page has a form that adds to one total. A page waits up to `lag` for another change before it is drawn.
-async fn serve_tally(lag: Duration) -> String {
-    let (added, total) = tokio::sync::watch::channel(0);
-    let show = async move |Path(name): Path<String>| {
-        let mut total = total.clone();
-        if *total.borrow_and_update() > 0 {
-            let _ = tokio::time::timeout(lag, total.changed()).await;
-        }
-        let links =
-            ["tea", "jam", "oil", "rice", "salt"].map(|it| format!("<a href=/{it}>{it}</a>"));
-        let form = format!("<button onclick='add(this)'>Add {name}</button>");
-        Html(format!(
-            "<nav>{}</nav><h1>{name}</h1>{form}<p>Total: ${}.50</p>
-            <script>const add = (it) => fetch('', {{ method: 'POST' }}).then(() => it.after('Added'))</script>",
-            links.join(" "),
-            *total.borrow()
-        ))
-    };
-    let add = async move || added.send_modify(|total| *total += 7);
-    let routes = axum::Router::new().route("/{name}", get(show).post(add));
-    listen(routes.route("/", get(async || Redirect::to("/tea")))).await
-}
-
-#[tokio::test]
-async fn a_page_that_another_walk_s_write_has_overtaken_on_one_build_is_no_symptom() {
-    let base = serve_tally(Duration::ZERO).await;
-    let head = serve_tally(Duration::from_millis(600)).await;
-    let folder = folder_with(&[]);
-    let arguments = ["compare", "--base-url", &base, "--url", &head, "--interact"];
-    let (_, text, results) = outcome(folder.path(), &arguments).await;
-    assert_eq!(results["findings"], serde_json::json!([]), "{text}");
-    assert_eq!(results["explored"]["unconfirmed"], 0, "{text}");
-    assert!(results["explored"]["actions"].as_u64() >= Some(5), "{text}");
-}
-
-#[tokio::test]
-async fn a_record_that_stays_is_found_after_another_walk_has_changed_it() {
-    let edits = [("name, `drop ${name}`", "name, `keep ${name}`")];
-    let expected = ["\"Remove\" on /stock no longer does anything"];
-    assert_finds(include_str!("ledger.html"), &edits, &expected).await;
-}
-
-#[tokio::test]
-async fn a_status_that_stays_is_found_beside_an_amount_that_another_walk_has_moved() {
-    let edits = [(r#""pay", "pay""#, r#""pay", "payment""#)];
-    let expected = ["After \"Pay\", \"Open\" has not become \"Settled\""];
-    assert_finds(include_str!("ledger.html"), &edits, &expected).await;
-}
-
-#[tokio::test]
 async fn an_entry_may_go_to_the_last_page_of_a_list_that_is_in_a_new_order() {
     let page = include_str!("letters.html");
     assert_finds(page, &[(".reverse()", "")], &[]).await;
@@ -411,19 +255,6 @@ async fn a_setting_that_is_lost_is_one_finding_with_the_list_that_it_shapes() {
     let edits = [("checked ? 'long'", "checked ? 'lung'")];
     let expected = ["On /settings, the change to \"Long pages\" is not kept"];
     assert_finds(include_str!("inbox.html"), &edits, &expected).await;
-}
-
-#[tokio::test]
-async fn what_one_walk_has_stored_is_not_put_down_to_another_s_steps() {
-    let page = include_str!("dues.html");
-    let lost = [("'settle', thank", "'lost', thank")];
-    let (base, head) = (serve(page, &[]).await, serve(page, &lost).await);
-    let folder = folder_with(&[]);
-    let arguments = ["compare", "--base-url", &base, "--url", &head, "--interact"];
-    let (_, text, results) = outcome(folder.path(), &arguments).await;
-    let case = results["findings"][0]["case"].as_str().expect(&text);
-    let case = std::fs::read_to_string(folder.path().join(case)).unwrap();
-    crate::conversation::assert_says!(case, "Settle", "Book a visit", "Total due: $15.50");
 }
 
 #[tokio::test]
@@ -464,18 +295,6 @@ async fn a_page_that_works_may_speak_of_failure_in_its_heading() {
         <div><p>Fees</p><p>Limits</p><p>Refunds</p><p>Abroad</p><p>Cheques</p></div>"#;
     assert_finds(page, &[("Payment issues", "Failed payments"), ("<div>", "<div hidden>")], &[])
         .await;
-}
-
-#[tokio::test]
-async fn a_write_that_another_walk_repeats_on_its_way_may_overtake_a_page_too() {
-    let page = include_str!("plants.html");
-    let base = serve(page, &[]).await;
-    let head = serve_lagging(page, &[], Duration::from_millis(600)).await;
-    let folder = folder_with(&[]);
-    let arguments = ["compare", "--base-url", &base, "--url", &head, "--interact"];
-    let (_, text, results) = outcome(folder.path(), &arguments).await;
-    assert_eq!(results["findings"], serde_json::json!([]), "{text}");
-    assert_eq!(results["explored"]["unconfirmed"], 0, "{text}");
 }
 
 #[tokio::test]
@@ -535,4 +354,61 @@ async fn a_page_that_fails_behind_a_link_that_keeps_changing_is_found_by_its_add
     let base = shop("aloe", StatusCode::OK).await;
     let head = shop("fern", StatusCode::INTERNAL_SERVER_ERROR).await;
     assert_eq!(titles_between(&base, &head, &[]).await, ["/fern gets status 500"]);
+}
+
+#[tokio::test]
+async fn a_fault_of_like_pages_is_told_of_the_first_however_slow_that_is() {
+    let app = async |status: StatusCode| {
+        let home = Html("<ul><li><a href=/boats/1>Dinghy</a><li><a href=/boats/2>Yawl</a></ul>");
+        let boat = async move || (status, Html("<h1>A boat</h1>"));
+        let slow_boat = async move || {
+            tokio::time::sleep(Duration::from_millis(1_200)).await;
+            boat().await
+        };
+        let boats =
+            axum::Router::new().route("/boats/1", get(slow_boat)).route("/boats/2", get(boat));
+        listen(boats.route("/", get(async move || home))).await
+    };
+    let (base, head) = (app(StatusCode::OK).await, app(StatusCode::INTERNAL_SERVER_ERROR).await);
+    assert_eq!(titles_between(&base, &head, &[]).await, ["/boats/1 gets status 500"]);
+}
+
+#[tokio::test]
+async fn a_dead_control_is_found_beside_a_random_tip_and_a_clock() {
+    let page = r#"<main></main><footer></footer><script>const main = document.querySelector("main");
+        const draw = async (content) => {
+          const turn = await (await fetch("/turn")).text();
+          main.innerHTML = content;
+          document.querySelector("footer").innerHTML =
+            `<p>Tip: w${"a".repeat(turn)}rm the pot</p><div>${new Date().toISOString()}</div>`;
+        };
+        const line = `<h1>Cart</h1><table><tr><td>Sencha<td><button onclick="drop()">Remove</button></table>`;
+        const drop = () => draw("<h1>Cart</h1><p>It is empty</p>");
+        const add = () => (history.pushState(0, "", "/cart"), draw(line));
+        draw(`<h1>Teas</h1><button onclick="add()">Take one</button>`)</script>"#;
+    let edit = [(r#"draw("<h1>Cart</h1><p>It is empty</p>")"#, "draw(line)")];
+    assert_finds(page, &edit, &["\"Remove\" on /cart no longer does anything"]).await;
+}
+
+#[tokio::test]
+async fn a_slip_is_found_in_a_long_sentence_and_prose_may_speak_of_one() {
+    let page = r#"<h1>Brewing</h1><p></p><script>const cups = 2;
+        document.querySelector("p").append(`Use ${cups * 3} g of leaf and ${cups * 250} ml of water.`)</script>"#;
+    let expected = ["On /, the page shows \"Use NaN g of leaf and NaN ml of water.\""];
+    assert_finds(page, &[("cups = 2", "cups = {}")], &expected).await;
+    assert_finds(page, &[("Use ", "Scales say NaN if they are off. Use ")], &[]).await;
+}
+
+#[tokio::test]
+async fn records_that_fail_at_addresses_with_their_names_are_one_finding() {
+    let app = async |status: StatusCode| {
+        let links =
+            ["sencha", "earl-grey", "rooibos"].map(|it| format!("<li><a href=/teas/{it}>{it}</a>"));
+        let home = Html(format!("<ul>{}</ul>", links.concat()));
+        let tea = get(async move || (status, Html("<h1>A tea</h1>")));
+        listen(axum::Router::new().route("/", get(async move || home)).route("/teas/{name}", tea))
+            .await
+    };
+    let (base, head) = (app(StatusCode::OK).await, app(StatusCode::INTERNAL_SERVER_ERROR).await);
+    assert_eq!(titles_between(&base, &head, &[]).await, ["/teas/sencha gets status 500"]);
 }

@@ -41,7 +41,7 @@ impl Task<'_> {
     async fn ask_base(&self, suite: &Suite, result: &mut RunResult) -> Result<String> {
         let (services, project, head) =
             (self.services, &self.request.project, &self.run.subject.outline);
-        if head.aim.is_production || suite.production_behind(&head.aim.choice).is_some() {
+        if suite.touches_production(&head.aim) {
             return Ok(ON_PRODUCTION.to_owned());
         }
         let is_built_here = head.aim.is_sandbox

@@ -165,9 +165,7 @@ impl Task<'_> {
 
     async fn perform(&self) -> Result<RunResult> {
         let (outline, (suite, mut plan)) = (&self.run.subject.outline, self.plan().await?);
-        let is_production =
-            outline.aim.is_production || suite.production_behind(&outline.aim.choice).is_some();
-        plan.side = (!is_production).then_some(Side::Head);
+        plan.side = (!suite.touches_production(&outline.aim)).then_some(Side::Head);
         let own;
         let mut app = None;
         if outline.aim.is_sandbox {

@@ -12,9 +12,11 @@ impl Suite {
     pub fn base_aim(&self) -> Option<Aim> {
         let name = self.config.base.as_ref().map_or(USUAL_BASE, |name| &name.value);
         let aim = self.named_aim(&TargetChoice::Environment(name.to_owned())).ok()?;
-        let is_production = self.production_behind(&aim.choice).is_some();
-        (!is_production && !aim.is_sandbox && aim.url.is_some() && !aim.has_only_apps())
-            .then_some(aim)
+        (!self.touches_production(&aim)
+            && !aim.is_sandbox
+            && aim.url.is_some()
+            && !aim.has_only_apps())
+        .then_some(aim)
     }
 
     /// The base for a run on `head`: at `url`, or else the base's environment if that is another place.

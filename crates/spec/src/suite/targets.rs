@@ -339,6 +339,11 @@ impl Suite {
         self.production_at(target).or_else(|| self.config.nearest_production(&url?, true))
     }
 
+    /// An aim may have been chosen by other settings than this suite's, and either may call it production.
+    pub fn touches_production(&self, aim: &Aim) -> bool {
+        aim.is_production || self.production_behind(&aim.choice).is_some()
+    }
+
     /// The name of the production environment that `target` names, or whose address it is.
     pub fn production_at(&self, target: &TargetChoice) -> Option<&str> {
         match target {

@@ -65,7 +65,8 @@ impl Trial<'_> {
                     || !lost.is_empty() && word.starts_with(['<', '[', '&', 'Ã', 'â'])
                     || lost
                         .iter()
-                        .any(|it| it.text.get(..12).is_some_and(|it| piece.text.starts_with(it)));
+                        .any(|it| it.text.get(..12).is_some_and(|it| piece.text.starts_with(it)))
+                    || lost.iter().any(|it| has_other_words_of(&it.text, &piece.text, word));
                 (is_slip && !base.pieces().iter().any(|it| it.text.contains(word)))
                     .then_some((piece, word))
             })?;
@@ -190,7 +191,11 @@ impl Trial<'_> {
                 self.subject(),
                 shapes::first_words(&piece.text, 40)
             ),
-            expectations: base.sight.expectation_of(piece, &head.sight).into_iter().collect(),
+            expectations: [&base.lasting_part(piece), piece]
+                .into_iter()
+                .find_map(|it| base.sight.expectation_of(it, &head.sight))
+                .into_iter()
+                .collect(),
             causes: vec![place_key(base, piece)],
             ..Symptom::default()
         })
@@ -207,6 +212,13 @@ impl Trial<'_> {
         by_first_visit
             || self.before.is_some_and(|it| it.base.has(&piece.text) && !it.head.has(&piece.text))
     }
+}
+
+/// Whether `text` has every word of `spoilt` but those with the slip.
+fn has_other_words_of(text: &str, spoilt: &str, slip: &str) -> bool {
+    let marked = spoilt.replace(slip, "\0");
+    let mut others = marked.split(' ').filter(|it| !it.contains('\0'));
+    others.all(|word| text.split(' ').any(|it| it == word))
 }
 
 /// Whether the head has something new to press outside its frame, which may show what it lacks.

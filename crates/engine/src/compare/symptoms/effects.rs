@@ -29,14 +29,14 @@ fn shows_a_change(before: &Scene, after: &Scene) -> bool {
             .map(gist)
             .collect()
     };
-    let states = |scene: &Scene| -> Vec<_> {
-        let own =
-            scene.view().all().filter(|&it| !scene.is_foreign(it)).map(|it| scene.view().node(it));
-        own.filter(|node| node.control)
-            .map(|node| (node.selected, node.disabled, node.behind_modal))
-            .collect()
-    };
     texts(before) != texts(after) || states(before) != states(after)
+}
+
+fn states(scene: &Scene) -> Vec<[bool; 3]> {
+    let own =
+        scene.view().all().filter(|&it| !scene.is_foreign(it)).map(|it| scene.view().node(it));
+    let controls = own.filter(|node| node.control);
+    controls.map(|node| [node.selected, node.disabled, node.behind_modal]).collect()
 }
 
 fn url_is(path: &str) -> Expectation {
@@ -56,26 +56,15 @@ impl Trial<'_> {
         if self.made.way == Way::SubmitEmpty && base.field_count() <= before.base.field_count() {
             return None;
         }
-        let is_steady = |it: &&Piece| {
-            self.atlas.page(&base.address).is_none_or(|page| {
-                let was_same_place = page.pieces.base.iter().any(|(place, _)| *place == it.place);
-                !(page.is_random(it) && was_same_place)
-            })
-        };
-        let news = head.sight.pieces_beyond(&before.head.sight);
-        let is_only_noise = !news.is_empty()
-            && !news.iter().any(is_steady)
-            && head.pieces().len() == before.head.pieces().len()
-            && head.page() == before.head.page();
         // A tab takes the old panel away whether or not it has a new one.
-        let is_only_loss = self.made.is_tab && news.is_empty();
+        let is_only_loss =
+            self.made.is_tab && head.sight.pieces_beyond(&before.head.sight).is_empty();
         if self.outcomes.head.has_gone_elsewhere()
-            || shows_a_change(&before.head, head) && !is_only_noise && !is_only_loss
+            || self.has_acted(&before.head, head) && !is_only_loss
         {
             return None;
         }
-        let is_lasting =
-            |it: &&Piece| is_steady(it) && (base.is_own(it) || !shapes::has_stamp(&it.text));
+        let is_lasting = |it: &&Piece| self.is_lasting(base, it);
         if !has_changed(&before.base, base) && self.outcomes.base.downloads.is_empty() {
             return None;
         }
@@ -96,7 +85,8 @@ impl Trial<'_> {
                 !base.is_content(it),
             )
         });
-        let lost = before.base.sight.pieces_beyond(&base.sight).into_iter().filter(is_lasting);
+        let lost = before.base.sight.pieces_beyond(&base.sight).into_iter();
+        let lost = lost.filter(|it| self.is_lasting(&before.base, it));
         let lost = lost.filter_map(|it| head.pieces().iter().find(|own| own.text == it.text));
         // Neighbours that should all change one place, such as the tabs of a filter, fail together.
         let changed = lost.clone().chain(gained.iter().copied()).next();
@@ -118,7 +108,9 @@ impl Trial<'_> {
             .into_iter()
             .partition(|it| base.is_own(it) || shapes::numbers(&it.text).is_empty());
         let of = |pieces: Vec<&Piece>| {
-            pieces.into_iter().find_map(|it| base.sight.expectation_of(it, &head.sight))
+            let lasting = pieces.iter().map(|it| base.lasting_part(it));
+            let mut pieces = lasting.chain(pieces.iter().map(|&it| it.clone()));
+            pieces.find_map(|it| base.sight.expectation_of(&it, &head.sight))
         };
         expectations.extend(of(steady));
         expectations.extend(
@@ -141,12 +133,29 @@ impl Trial<'_> {
         })
     }
 
+    /// Whether more has changed than what does so by itself.
+    fn has_acted(&self, before: &Scene, after: &Scene) -> bool {
+        let news = after.sight.pieces_beyond(&before.sight);
+        let is_only_noise = news.iter().any(|it| !shapes::has_stamp(&it.text))
+            && !news.iter().any(|it| self.is_lasting(after, it))
+            && after.pieces().len() == before.pieces().len()
+            && after.page() == before.page()
+            && states(before) == states(after);
+        !is_only_noise && shows_a_change(before, after)
+    }
+
+    fn is_lasting(&self, scene: &Scene, piece: &Piece) -> bool {
+        scene.is_own(piece) || !shapes::has_stamp(&piece.text) && !self.atlas.is_noise(scene, piece)
+    }
+
     /// The base asks or tells something in a browser dialog, and the head does nothing.
     pub(super) fn unasked_question(&self) -> Option<Symptom> {
         let (text, head) = (self.outcomes.base.dialog.clone()?, &self.outcomes.head);
+        let (before, after) = (&self.before?.head, head.scene.as_ref()?);
         let is_idle = !head.has_gone_elsewhere()
             && head.writes().is_empty()
-            && !has_changed(&self.before?.head, head.scene.as_ref()?);
+            && before.page() == after.page()
+            && !self.has_acted(before, after);
         (is_idle && self.made.is_like).then(|| Symptom {
             title: format!("{} no longer does anything", self.made.name),
             expectations: vec![Expectation::Dialog { whole: true, text }],

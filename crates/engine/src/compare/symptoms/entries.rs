@@ -158,7 +158,7 @@ impl Trial<'_> {
                         forms::LONG_TEXT_START,
                         base.own_word
                     ))
-                    && self.atlas.is_used_by_head(&base.page_shape(), &it.place)
+                    && self.atlas.is_used_by_head(base.page(), &it.place)
             })
         };
         let lost_number = || {
@@ -167,7 +167,7 @@ impl Trial<'_> {
                 let number = self.entered.numbers.iter().find(|&number| gist(&it.text) == *number);
                 number.is_some_and(|number| {
                     !others.iter().any(|it| gist(&it.text).contains(&number[number.len() - 4..]))
-                }) && self.atlas.is_used_by_head(&base.page_shape(), &it.place)
+                }) && self.atlas.is_used_by_head(base.page(), &it.place)
             };
             shown.iter().find(is_lost).copied()
         };

@@ -144,7 +144,8 @@ impl Trial<'_> {
                     call_key(request, &url)
                 }]
                 .into_iter()
-                .chain(led_to.map(|it| format!("GET {}", it.page_shape())))
+                .chain([format!("{} {}", request.method, self.atlas.slugs.shape(url.path()))])
+                .chain(led_to.map(|it| format!("GET {}", self.atlas.slugs.shape(it.page()))))
                 .chain(url.path().ends_with(".css").then(|| "styles".to_owned()))
                 .chain(
                     head.scene
@@ -253,8 +254,8 @@ impl Trial<'_> {
             let records: HashSet<_> = notices.iter().filter_map(|it| head.record_of(it)).collect();
             return records.contains(&**record) && 2 * records.len() < head.records().len();
         }
-        let shape = base.page_shape();
-        let alike = self.atlas.addresses().filter(|(it, _)| shapes::path_shape(it) == shape);
+        let shape = self.atlas.slugs.shape(base.page());
+        let alike = self.atlas.addresses().filter(|(it, _)| self.atlas.slugs.shape(it) == shape);
         let says_so = |all: &HashSet<(String, String)>| {
             notices.iter().any(|it| all.contains(&(it.place.clone(), it.text.clone())))
         };

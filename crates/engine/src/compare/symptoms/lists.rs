@@ -22,38 +22,27 @@ impl Trial<'_> {
         let own = |scene: &'_ Scene| {
             scene.pieces().iter().filter(|it| scene.is_own(it)).cloned().collect::<Vec<_>>()
         };
-        let listed =
-            |scene: &Scene| own(scene).into_iter().find(|it| scene.entry_of(it.holder).is_some());
         // A message may stop repeating a name. A list or a page that is opened afresh may not.
         let opens_tab = self.made.is_tab && self.before.is_some_and(|it| !it.base.shows_own_word());
-        let has_nothing_new = self.atlas.page(&base.address).is_some_and(|page| {
-            let is_old = |it: &Piece| {
-                page.pieces.head.contains(&(it.place.clone(), it.text.clone()))
-                    || base.has(&it.text)
-                    || is_placeholder(&it.text)
-                    || shapes::has_stamp(&it.text)
-                    || !shapes::numbers(&it.text).is_empty()
-            };
-            head.pieces().iter().all(|it| is_old(it) || page.is_random(it))
-        });
         let is_stored = |it: &Piece| {
             let is_new_title =
                 base.is_in_heading(it) && !self.entered.edited.is_empty() && !is_message(&it.text);
-            has_nothing_new
-                && base.is_content(it)
+            base.is_content(it)
                 && (self.made.navigates() || opens_tab || is_new_title)
+                && self.has_nothing_new(after)
         };
-        let kept = listed(base).or(own(base).into_iter().find(is_stored));
+        let kept = own_entry(base).cloned().or_else(|| own(base).into_iter().find(is_stored));
         let is_elsewhere = |it: &Piece| {
             own(head)
                 .iter()
                 .any(|other| other.place == it.place || head.entry_of(other.holder).is_some())
-                || listed(base).is_none() && !own(head).is_empty()
+                || own_entry(base).is_none() && !own(head).is_empty()
         };
-        let may_be_further_on = listed(base).is_some() && self.is_cut_otherwise(after);
-        let was_listed =
-            self.before.is_some_and(|it| listed(&it.base).is_some() && listed(&it.head).is_some());
-        let (title, expectation, key) = match (kept, listed(head)) {
+        let may_be_further_on = own_entry(base).is_some() && self.is_cut_otherwise(after);
+        let was_listed = self
+            .before
+            .is_some_and(|it| own_entry(&it.base).is_some() && own_entry(&it.head).is_some());
+        let (title, expectation, key) = match (kept, own_entry(head)) {
             (Some(piece), None)
                 if !is_elsewhere(&piece)
                     && !may_be_further_on
@@ -72,8 +61,8 @@ impl Trial<'_> {
             {
                 (
                     "an entry stays that the base drops",
-                    base.sight.expectation_against(&piece, &head.sight)?,
-                    place_key(head, &piece),
+                    base.sight.expectation_against(piece, &head.sight)?,
+                    place_key(head, piece),
                 )
             }
             _ => {
@@ -102,14 +91,25 @@ impl Trial<'_> {
         })
     }
 
+    /// Whether the head has no new words, which might stand for what was entered.
+    fn has_nothing_new(&self, Both { base, head }: Both<&Scene>) -> bool {
+        self.atlas.page(&base.address).is_some_and(|page| {
+            let is_old = |it: &Piece| {
+                page.pieces.head.contains(&(it.place.clone(), it.text.clone()))
+                    || base.has(&it.text)
+                    || is_placeholder(&it.text)
+                    || shapes::has_stamp(&it.text)
+                    || !shapes::numbers(&it.text).is_empty()
+            };
+            head.pieces().iter().all(|it| is_old(it) || page.is_random(it))
+        })
+    }
+
     /// An edit replaces its entry on the base, and the head lists the old one beside the new.
-    pub(super) fn duplicated(&self, after @ Both { base, head }: Both<&Scene>) -> Option<Symptom> {
+    pub(super) fn duplicated(&self, Both { base, head }: Both<&Scene>) -> Option<Symptom> {
         let is_edit = self.have_both_written && !self.entered.edited.is_empty();
         let first = self.atlas.page(&base.address).filter(|_| is_edit && !head.has_pager())?;
-        let own = after.map(|scene| {
-            scene.pieces().iter().find(|it| scene.is_own(it) && scene.entry_of(it.holder).is_some())
-        });
-        let (own, other) = (own.base?, own.head?);
+        let (own, other) = (own_entry(base)?, own_entry(head)?);
         let (start, _) = own.text.split_once(&format!(" {}", base.own_word))?;
         let old = head.pieces().iter().find(|it| {
             it.place == other.place
@@ -160,11 +160,9 @@ impl Trial<'_> {
             || is_same_page
                 && self.before.is_some_and(|it| {
                     let earlier = it.each(|scene| scene.foreign.len());
-                    // A deletion that goes too far takes those along.
-                    let has_gone_too_far = self.made.tier == Tier::Destroy && earlier.agree();
-                    earlier.base == foreign.base
-                        && (earlier.head == foreign.head
-                            || has_gone_too_far && foreign.head < earlier.head)
+                    // A deletion that goes wrong takes those along, or leaves them.
+                    earlier.base == foreign.base && earlier.head == foreign.head
+                        || self.made.tier == Tier::Destroy && earlier.agree()
                 });
         let is_as_at_first = self.atlas.has(&base.address)
             && first.is_some_and(|page| {
@@ -210,18 +208,26 @@ impl Trial<'_> {
                     && !self.is_clean
                     && head.records().iter().any(|it| it.place == piece.place)
         };
-        let missing =
-            now.base.difference(&now.head).filter_map(|text| piece_of(base, text)).find(has_sign);
-        let kept =
-            now.head.difference(&now.base).filter_map(|text| piece_of(head, text)).find(|it| {
-                (is_unmoved || has_come_back) && !is_cut_otherwise
-                    || self.made.tier == Tier::Destroy
-                        && self.made.record.as_ref().map_or(
-                            !is_same_page
-                                && self.before.is_some_and(|before| before.base.has(&it.text)),
-                            |record| *record == it.text,
-                        )
+        // What no walk has added or changed fares the same in a fresh app.
+        let untouched_first = |own: &BTreeSet<&str>, other: &BTreeSet<&str>, scene: &Scene| {
+            let mut pieces: Vec<_> =
+                own.difference(other).filter_map(|text| piece_of(scene, text)).collect();
+            pieces.sort_by_cached_key(|piece| {
+                let was_here = self.atlas.had_at_first(&base.address, |it| it == piece.text);
+                (!was_here, self.atlas.changed_records.contains(&piece.text))
             });
+            pieces.into_iter()
+        };
+        let missing = untouched_first(&now.base, &now.head, base).find(has_sign);
+        let kept = untouched_first(&now.head, &now.base, head).find(|it| {
+            (is_unmoved || has_come_back) && !is_cut_otherwise
+                || self.made.tier == Tier::Destroy
+                    && self.made.record.as_ref().map_or(
+                        !is_same_page
+                            && self.before.is_some_and(|before| before.base.has(&it.text)),
+                        |record| *record == it.text,
+                    )
+        });
         let (piece, scene, what, expectation) =
             match (missing.filter(|_| kept.is_none() || self.made.tier != Tier::Destroy), kept) {
                 (Some(piece), _) => (
@@ -375,6 +381,11 @@ impl Trial<'_> {
     pub(super) fn listed<'s>(&self, scene: &'s Scene) -> BTreeSet<&'s str> {
         self.in_order(scene).into_iter().collect()
     }
+}
+
+/// What the walk has typed, where a list shows it.
+fn own_entry(scene: &Scene) -> Option<&Piece> {
+    scene.pieces().iter().find(|it| scene.is_own(it) && scene.entry_of(it.holder).is_some())
 }
 
 /// How many records a paged list has lost from its end, if it has lost no others.

@@ -125,6 +125,7 @@ impl Trial<'_> {
                 .filter(|_| !self.made.navigates())
                 .map(|(_, url)| shapes::path_shape(url.path()));
             main.causes.extend(sent.map(|path| format!("{} sends to {path}", self.made.name)));
+            main.causes.extend(self.query_asked().map(|query| format!("the answer to {query}")));
             let page = self.before.map(|it| it.base.page_shape()).unwrap_or_default();
             let reason = if main.obstacle.is_some() {
                 COVERED.to_owned()
@@ -144,6 +145,15 @@ impl Trial<'_> {
         let mut all: Vec<_> = main.into_iter().chain(local).chain(drawing.flatten()).collect();
         all.iter_mut().for_each(|it| it.causes.push(it.title.clone()));
         all
+    }
+
+    /// A filter may ask the same both as it is chosen and by its button.
+    fn query_asked(&self) -> Option<String> {
+        let Outcome { requests, app, .. } = &self.outcomes.base;
+        let (_, url) = shapes::calls(requests, app).pop().filter(|_| !self.made.navigates())?;
+        let is_filter = self.made.browses || !self.made.entered.edited.is_empty();
+        let query = url.query().filter(|_| is_filter && self.outcomes.base.writes().is_empty())?;
+        Some(format!("{}?{query}", url.path()))
     }
 
     fn of_pages(&self, after: Both<&Scene>) -> Option<Symptom> {

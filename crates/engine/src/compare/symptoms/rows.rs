@@ -97,6 +97,9 @@ impl Trial<'_> {
     pub(super) fn misfiled(&self, Both { base, head }: Both<&Scene>) -> Option<Symptom> {
         let is_title = |it: &&Piece| base.is_in_heading(it) && base.is_content(it);
         let title = &base.pieces().iter().find(is_title).filter(|_| self.is_untouched)?.text;
+        if !self.atlas.is_record(title) || !head.has(title) {
+            return None;
+        }
         let is_its = |scene: &Scene, it: &Piece| {
             scene.entry_of(it.holder).is_some_and(|entry| scene.view().text(entry).contains(title))
         };
@@ -113,10 +116,9 @@ impl Trial<'_> {
                 && self.atlas.names_record(&it.text)
         };
         let stranger = head.pieces().iter().find(is_of_other)?;
-        let is_misfiled = self.atlas.is_record(title) && head.has(title);
         let kept =
             base.sight.expectation_of(lost, &head.sight).filter(|_| !shapes::has_stamp(&lost.text));
-        is_misfiled.then(|| Symptom {
+        Some(Symptom {
             title: format!(
                 "{}, the list of \"{title}\" has an entry of \"{}\"",
                 self.subject(),

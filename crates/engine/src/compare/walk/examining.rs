@@ -39,7 +39,9 @@ impl Walk<'_> {
         };
         let (meant, symptoms): (Vec<_>, Vec<_>) =
             symptoms.into_iter().partition(|it| self.may_be_meant(made, outcomes, it));
-        if !meant.is_empty() {
+        if let Some(first) = meant.first() {
+            let title = self.explorer.sites.base.run.runner.secrets.mask(&first.title);
+            tracing::debug!(walk = self.number, "this may be meant: {title}");
             self.note_unlike_data(made);
         }
         let has_parted = symptoms.iter().chain(&meant).any(|it| !it.is_local);
@@ -128,6 +130,9 @@ impl Walk<'_> {
             cause: self.cause_of(made).map(Move::cause),
         };
         let mut symptoms = trial.symptoms();
+        if self.route.is_clean && made.leads_to_other_records(&known.atlas.slugs) {
+            symptoms.retain(|it| it.is_certain);
+        }
         let head = self.scenes.as_ref().zip(outcomes.head.scene.as_ref());
         let has_head_acted = !outcomes.head.requests.is_empty()
             || head.is_some_and(|(before, after)| has_changed(&before.head, after));

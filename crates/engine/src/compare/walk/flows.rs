@@ -123,9 +123,9 @@ impl Walk<'_> {
             .pieces()
             .iter()
             .any(|it| !before.has(&it.text) && is_complaint(&it.text, made.way));
-        let shape = head.page_shape();
-        shape != base.page_shape()
-            && (head.page() == before.page() || !self.explorer.known().atlas.has_shape(&shape))
+        head.page_shape() != base.page_shape()
+            && (head.page() == before.page()
+                || !self.explorer.known().atlas.has_like_of(head.page()))
             && buttons(head).iter().any(|name| !known.contains(name))
             && !has_complaint
     }
@@ -138,14 +138,14 @@ impl Walk<'_> {
         outcomes: &Both<Outcome>,
         symptom: &Symptom,
     ) -> bool {
-        let can_undo = outcomes.each(|it| {
-            it.scene
-                .as_ref()
-                .is_some_and(|scene| buttons(scene).iter().any(|it| UNDOING.is_match(it)))
-        });
-        let is_lesser = |cause: &Move| {
-            promises_less(cause) || cause.tier == Tier::Destroy && can_undo.head && !can_undo.base
+        let can_undo = |scene: Option<&Scene>| {
+            scene.is_some_and(|it| buttons(it).iter().any(|name| UNDOING.is_match(name)))
         };
+        let has_new_undo = can_undo(outcomes.head.scene.as_ref())
+            && !can_undo(outcomes.base.scene.as_ref())
+            && !can_undo(self.scenes.as_ref().map(|before| &before.base));
+        let is_lesser =
+            |cause: &Move| promises_less(cause) || cause.tier == Tier::Destroy && has_new_undo;
         symptom.is_of_data
             && !self.is_of_typing(symptom)
             && (self.cause_of(made).is_some_and(is_lesser)
@@ -182,7 +182,7 @@ fn states_new_charge(outcomes: &Both<Outcome>) -> bool {
     };
     let rules = |scene: &Scene| scene.pieces().iter().filter(|it| is_price_rule(&it.text)).count();
     rules(head) > rules(base)
-        || count(head) > count(base)
+        || (1..count(head)).contains(&count(base))
             && base.records().len() + 1 >= head.records().len()
             && head.sight.pieces_beyond(&base.sight).iter().any(is_new_charge)
 }

@@ -244,10 +244,11 @@ impl<'a> Walk<'a> {
         let news = best(true).filter(|it| {
             !self.route.is_clean && frontier.rank(it) < (Tier::Spare, 1) || it.tier == Tier::Destroy
         });
+        // Rows are sampled on a page as it first is, so their controls are left to a walk that starts there.
+        let suits_state = |it: &Move| self.route.is_clean || !it.navigates() && it.record.is_none();
         news.cloned().or_else(|| self.agenda.pop_front()).or_else(|| {
             best(false)
-                .filter(|it| is_due(it) && frontier.is_free(it))
-                .filter(|it| is_fresh && (self.route.is_clean || !it.navigates()))
+                .filter(|it| is_due(it) && frontier.is_free(it) && is_fresh && suits_state(it))
                 .cloned()
         })
     }
@@ -342,6 +343,7 @@ impl<'a> Walk<'a> {
             let known = &mut *self.explorer.known();
             known.actions += usize::from(!made.navigates());
             known.atlas.old_faults.extend(symptoms::faults_of(&outcomes.base));
+            known.atlas.changed_records.extend(made.record.clone().filter(|_| !writes.is_empty()));
             let page = self.scenes.as_ref().map_or("", |it| it.base.page());
             // The head may do at once what the base first asks about.
             let own_writes = if is_lopsided { paths_written(&outcomes.head) } else { Vec::new() };
@@ -371,6 +373,8 @@ impl<'a> Walk<'a> {
         self.is_spent = has_parted.base
             || has_parted.head
             || is_half_fresh
+            || self.route.is_clean
+                && made.leads_to_other_records(&self.explorer.known().atlas.slugs)
             || has_symptom && !self.route.is_clean
             || !made.is_like && !self.route.is_clean;
         if !self.is_spent {
@@ -381,14 +385,17 @@ impl<'a> Walk<'a> {
     async fn arrive(&mut self, made: &Move, before: Option<Both<Scene>>, scenes: Both<Scene>) {
         let (controls, explorer) = (Controls::of(&scenes), self.explorer);
         self.route.address.clone_from(&scenes.base.address);
-        let (is_changed, at_first) = {
+        let (is_changed, at_first, slugs) = {
             let super::Known { atlas, writes, .. } = &mut *explorer.known();
             if self.route.is_clean {
+                atlas.slugs.learn(&scenes.base.links_in_lists(explorer.sites.base.url()));
+                atlas.slugs.note_build(scenes.base.page(), scenes.base.build());
                 atlas.add(&scenes, &controls.pairs, writes.is_empty());
             }
             (
                 atlas.has_gained_records(&scenes.base),
                 atlas.page(&scenes.base.address).map(|page| page.controls.clone()),
+                atlas.slugs.clone(),
             )
         };
         if self.route.is_clean && scenes.each(|it| &it.address).agree() {
@@ -412,6 +419,7 @@ impl<'a> Walk<'a> {
         let offer = Offer {
             scenes: &scenes,
             controls: &controls,
+            slugs: &slugs,
             twin: &self.twin,
             apps: explorer.sites.each(Site::url),
             is_signed_in: explorer.sites.base.run.plan.login.is_some(),

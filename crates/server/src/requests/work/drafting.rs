@@ -138,7 +138,7 @@ impl Desk<'_> {
             .chain(suite.environment_names().into_iter().filter_map(|name| aim(Some(name))));
         let shared = shared.filter(|it| !is_review && it.url.is_some());
         let is_allowed = |it: &Aim| {
-            suite.production_behind(&it.choice).is_none()
+            !suite.touches_production(it)
                 && (it.is_sandbox
                     || it
                         .url

@@ -1,0 +1,124 @@
+//! Walks that write to the same two builds, and see what the others have stored.
+
+use std::time::Duration;
+
+use axum::extract::Path;
+use axum::response::{Html, Redirect};
+use axum::routing::get;
+
+use crate::builds::{assert_finds, listen, serve, serve_lagging};
+use crate::{folder_with, outcome};
+
+#[tokio::test]
+async fn what_only_the_base_has_stored_is_no_finding_on_another_page() {
+    let edits = [("<button>Book", "<label>Town <input required></label><button>Book")];
+    assert_finds(include_str!("bookings.html"), &edits, &[]).await;
+}
+
+#[tokio::test]
+async fn a_page_that_breaks_on_what_another_walk_has_stored_gives_no_case_that_only_looks() {
+    let page = r#"<nav><a href=/>Shop</a> <a href=/note>Note</a> <a href=/cart>Cart</a></nav><main></main>
+        <script>const main = document.querySelector("main");
+        const send = async (text) => { await fetch("/store", { method: "POST", body: text }); main.append(text) };
+        const pages = {
+          "/": "<button onclick='this.after(`Added`)'>Add a mug</button>",
+          "/note": "<form onsubmit='send(this.text.value); return false'><label>Text <input name=text></label><button>Send</button></form>",
+          "/cart": "<h1>Your cart</h1>",
+        };
+        main.innerHTML = pages[location.pathname];
+        if (location.pathname === "/cart") fetch("/store").then((it) => it.text()).then((notes) => notes.trim());
+        </script>"#;
+    assert_finds(page, &[("notes.trim()", "notes && notes.at(-99).trim()")], &[]).await;
+}
+
+#[tokio::test]
+async fn a_shared_basket_s_buttons_are_judged_by_a_total_that_should_move() {
+    let page = r#"<table><tr><td>Teapot<td><button onclick="tell('more')">More</button> <i></i></table><p></p>
+        <script>const draw = async () => {
+          const count = (await (await fetch("/store")).text()).split("more").length;
+          document.querySelector("i").textContent = count;
+          document.querySelector("p").textContent = `Total: $${count * 20}`;
+        };
+        const tell = (body) => fetch("/store", { method: "POST", body }).then(draw);
+        draw()</script>"#;
+    let edits = [("onclick=\"tell('more')", "onclick=\"tell('less')")];
+    let (base, head) = (serve(page, &[]).await, serve(page, &edits).await);
+    let folder = folder_with(&[]);
+    let arguments = ["compare", "--base-url", &base, "--url", &head, "--interact"];
+    let (_, text, _) = outcome(folder.path(), &arguments).await;
+    assert!(text.contains("Expect \"Total\" not to say"), "{text}");
+}
+
+/// Each page has a form that adds to one total. A page waits up to `lag` for another change before it is drawn.
+async fn serve_tally(lag: Duration) -> String {
+    let (added, total) = tokio::sync::watch::channel(0);
+    let show = async move |Path(name): Path<String>| {
+        let mut total = total.clone();
+        if *total.borrow_and_update() > 0 {
+            let _ = tokio::time::timeout(lag, total.changed()).await;
+        }
+        let links =
+            ["tea", "jam", "oil", "rice", "salt"].map(|it| format!("<a href=/{it}>{it}</a>"));
+        let form = format!("<button onclick='add(this)'>Add {name}</button>");
+        Html(format!(
+            "<nav>{}</nav><h1>{name}</h1>{form}<p>Total: ${}.50</p>
+            <script>const add = (it) => fetch('', {{ method: 'POST' }}).then(() => it.after('Added'))</script>",
+            links.join(" "),
+            *total.borrow()
+        ))
+    };
+    let add = async move || added.send_modify(|total| *total += 7);
+    let routes = axum::Router::new().route("/{name}", get(show).post(add));
+    listen(routes.route("/", get(async || Redirect::to("/tea")))).await
+}
+
+#[tokio::test]
+async fn a_page_that_another_walk_s_write_has_overtaken_on_one_build_is_no_symptom() {
+    let base = serve_tally(Duration::ZERO).await;
+    let head = serve_tally(Duration::from_millis(600)).await;
+    let folder = folder_with(&[]);
+    let arguments = ["compare", "--base-url", &base, "--url", &head, "--interact"];
+    let (_, text, results) = outcome(folder.path(), &arguments).await;
+    assert_eq!(results["findings"], serde_json::json!([]), "{text}");
+    assert_eq!(results["explored"]["unconfirmed"], 0, "{text}");
+    assert!(results["explored"]["actions"].as_u64() >= Some(5), "{text}");
+}
+
+#[tokio::test]
+async fn a_record_that_stays_is_found_after_another_walk_has_changed_it() {
+    let edits = [("name, `drop ${name}`", "name, `keep ${name}`")];
+    let expected = ["\"Remove\" on /stock no longer does anything"];
+    assert_finds(include_str!("ledger.html"), &edits, &expected).await;
+}
+
+#[tokio::test]
+async fn a_status_that_stays_is_found_beside_an_amount_that_another_walk_has_moved() {
+    let edits = [(r#""pay", "pay""#, r#""pay", "payment""#)];
+    let expected = ["After \"Pay\", \"Open\" has not become \"Settled\""];
+    assert_finds(include_str!("ledger.html"), &edits, &expected).await;
+}
+
+#[tokio::test]
+async fn what_one_walk_has_stored_is_not_put_down_to_another_s_steps() {
+    let page = include_str!("dues.html");
+    let lost = [("'settle', thank", "'lost', thank")];
+    let (base, head) = (serve(page, &[]).await, serve(page, &lost).await);
+    let folder = folder_with(&[]);
+    let arguments = ["compare", "--base-url", &base, "--url", &head, "--interact"];
+    let (_, text, results) = outcome(folder.path(), &arguments).await;
+    let case = results["findings"][0]["case"].as_str().expect(&text);
+    let case = std::fs::read_to_string(folder.path().join(case)).unwrap();
+    crate::conversation::assert_says!(case, "Settle", "Book a visit", "Total due: $15.50");
+}
+
+#[tokio::test]
+async fn a_write_that_another_walk_repeats_on_its_way_may_overtake_a_page_too() {
+    let page = include_str!("plants.html");
+    let base = serve(page, &[]).await;
+    let head = serve_lagging(page, &[], Duration::from_millis(600)).await;
+    let folder = folder_with(&[]);
+    let arguments = ["compare", "--base-url", &base, "--url", &head, "--interact"];
+    let (_, text, results) = outcome(folder.path(), &arguments).await;
+    assert_eq!(results["findings"], serde_json::json!([]), "{text}");
+    assert_eq!(results["explored"]["unconfirmed"], 0, "{text}");
+}
