@@ -172,3 +172,20 @@ async fn the_pick_of_the_day_may_be_another_record_and_a_moved_page_is_still_exp
         [("[\"Soup\"", "[\"Salad\""), ("cart>Cart", "basket>Basket"), ("this.after(", "String(")];
     assert_finds(page, &edits, &["\"Count\" on /shop/cart no longer does anything"]).await;
 }
+
+#[tokio::test]
+async fn a_charge_may_have_a_new_price_but_not_that_of_another_choice_or_rate() {
+    let page = r#"<h1>Jazz night</h1><form onsubmit="buy(+this.post.value); return false">
+        <label>Post <select name=post><option value=0>Slow<option value=1>Quick (£6.50)</select></label><button>Buy</button></form><output></output>
+        <script>const [fee, postage] = [1.5, [2.5, 6.5]];
+        const buy = (speed) => {
+          const lines = [["Tickets", 48], ["VAT (20%)", 48 * 0.2], ["Postage", postage[speed]], ["Booking fee", fee]];
+          lines.push(["Total", lines.reduce((all, it) => all + it[1], 0)]);
+          document.querySelector("output").innerHTML = `<dl>${lines.map(([term, it]) => `<dt>${term}<dd>£${it.toFixed(2)}`).join("")}</dl>`;
+        }</script>"#;
+    assert_finds(page, &[("[1.5,", "[1.95,")], &[]).await;
+    let other_choice = ["After \"Buy\", \"Total £65.60\" has become \"Total £61.60\""];
+    assert_finds(page, &[("postage[speed]", "postage[0]")], &other_choice).await;
+    let other_rate = ["After \"Buy\", \"Total £65.60\" has become \"Total £56.96\""];
+    assert_finds(page, &[("48 * 0.2", "48 * 0.02")], &other_rate).await;
+}

@@ -145,7 +145,8 @@ const HIRE: &str = r#"<h1>Hire a drill</h1><p></p><form onsubmit="quote(this.day
 
 #[tokio::test]
 async fn a_total_is_known_by_its_term_and_may_follow_a_discount_that_is_announced() {
-    let expected = ["After \"Continue\", \"£28.00\" has become \"£24.00\""];
+    let expected =
+        ["After \"Continue\", \"Total at pickup £28.00\" has become \"Total at pickup £24.00\""];
     assert_finds(HIRE, &[("4 * days", "4")], &expected).await;
     let announced = [("4 * days", "3 * days"), ("<p></p>", "<p>Two days or more get 25% off</p>")];
     assert_finds(HIRE, &announced, &[]).await;

@@ -412,3 +412,12 @@ async fn records_that_fail_at_addresses_with_their_names_are_one_finding() {
     let (base, head) = (app(StatusCode::OK).await, app(StatusCode::INTERNAL_SERVER_ERROR).await);
     assert_eq!(titles_between(&base, &head, &[]).await, ["/teas/sencha gets status 500"]);
 }
+
+#[tokio::test]
+async fn raw_tags_on_several_pages_are_one_finding() {
+    let page = r#"<nav><a href=/loans>Loans</a> <a href=/members>Members</a></nav><main></main><script>
+        const cell = { "/loans": "<b>Moonstone</b>", "/members": "<i>Amara</i>" }[location.pathname] ?? "Library";
+        document.querySelector("main").innerHTML = cell</script>"#;
+    let titles = titles_of_findings(page, &[("innerHTML", "textContent")]).await;
+    assert!(matches!(&titles[..], [it] if it.contains("the page shows \"<")), "{titles:?}");
+}

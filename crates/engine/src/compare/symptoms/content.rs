@@ -71,6 +71,8 @@ impl Trial<'_> {
                     .then_some((piece, word))
             })?;
         let token = piece.text.split(' ').find(|it| it.contains(word)).unwrap_or(word);
+        // An app mostly escapes all its text with one function.
+        let slip = if word.starts_with("</") { "raw tags" } else { token };
         let short = Piece { text: token.to_owned(), ..piece.clone() };
         Some(Symptom {
             title: format!(
@@ -82,7 +84,7 @@ impl Trial<'_> {
                 .into_iter()
                 .filter_map(|it| base.sight.expectation_against(it, &head.sight))
                 .collect(),
-            causes: vec![place_key(head, piece), shapes::without_numbers(token)],
+            causes: vec![place_key(head, piece), shapes::without_numbers(slip)],
             ..Symptom::default()
         })
     }

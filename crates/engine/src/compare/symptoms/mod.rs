@@ -3,6 +3,7 @@
 //! New words, a new look and a feature that is gone are differences too, so no rule here asks for
 //! the same text. Each asks for a sign that nobody means to leave.
 
+mod charges;
 mod content;
 mod effects;
 mod entries;
@@ -15,6 +16,7 @@ mod rows;
 mod stale;
 mod tallies;
 
+pub(super) use charges::has_new_charge;
 pub(super) use effects::has_changed;
 pub(super) use entries::{is_complaint, is_conflict};
 pub(super) use faults::{faults_of, has_crashed};

@@ -46,9 +46,18 @@ pub(in super::super) fn is_money(text: &str) -> bool {
 
 /// Whether its label says that it follows from other amounts.
 pub(in super::super) fn is_worked_out(scene: &Scene, piece: &Piece) -> bool {
-    let label = Some(context(scene, piece)).filter(|it| it.contains(char::is_alphabetic));
-    let label = label.or_else(|| term_of(scene, piece)).unwrap_or_default();
+    let label = label_of(scene, piece);
     WORKED_OUT.is_match(label) && !THRESHOLD.is_match(label)
+}
+
+pub(super) fn label_of<'a>(scene: &'a Scene, piece: &'a Piece) -> &'a str {
+    let term = term_of(scene, piece).filter(|_| !piece.text.contains(char::is_alphabetic));
+    let words = Some(context(scene, piece)).filter(|it| it.contains(char::is_alphabetic));
+    term.or(words).unwrap_or_default()
+}
+
+pub(super) fn is_scaled(value: u64, shown: u64) -> bool {
+    shown > 0 && value.min(shown).saturating_mul(LEAST_WILD_FACTOR) <= value.max(shown)
 }
 
 /// The `dt` of a value in a list of definitions.
@@ -191,7 +200,10 @@ impl Trial<'_> {
         own: &Piece,
         other: &Piece,
     ) -> Symptom {
-        let (was, is) = (context(base, own), context(head, other));
+        let [was, is] = [(base, own), (head, other)].map(|(scene, it)| match term_of(scene, it) {
+            Some(term) => format!("{term} {}", it.text),
+            None => context(scene, it).to_owned(),
+        });
         Symptom {
             title: format!("{}, \"{was}\" has become \"{is}\"", self.subject()),
             expectations: base.sight.expectation_of(own, &head.sight).into_iter().collect(),
@@ -315,8 +327,6 @@ fn is_miscalculated(
             .collect();
         lines.values().fold(0, |sum, it| sum.saturating_add(*it))
     };
-    let is_scaled =
-        *shown > 0 && value.min(shown).saturating_mul(LEAST_WILD_FACTOR) <= *value.max(shown);
     let is_same_kind = shapes::without_numbers(&own.text) == shapes::without_numbers(&other.text)
         && context(scenes.base, own).replace(&own.text, "")
             == context(scenes.head, other).replace(&other.text, "");
@@ -349,7 +359,7 @@ fn is_miscalculated(
         && *value > 0
         && value != shown
         && is_same_kind
-        && (is_scaled || is_wrong_sum() || ignores_quantity())
+        && (is_scaled(*value, *shown) || is_wrong_sum() || ignores_quantity())
 }
 
 /// Whether all that a total may be made from is the same on both.

@@ -343,6 +343,8 @@ impl<'a> Walk<'a> {
             let known = &mut *self.explorer.known();
             known.actions += usize::from(!made.navigates());
             known.atlas.old_faults.extend(symptoms::faults_of(&outcomes.base));
+            known.atlas.prices_differ = known.atlas.prices_differ
+                || symptoms::has_new_charge(&outcomes, self.scenes.as_ref(), &self.route.steps());
             known.atlas.changed_records.extend(made.record.clone().filter(|_| !writes.is_empty()));
             let page = self.scenes.as_ref().map_or("", |it| it.base.page());
             // The head may do at once what the base first asks about.

@@ -1,0 +1,49 @@
+//! Fees, postage and the like, whose new price shows only once there is something to pay for.
+
+use std::sync::LazyLock;
+
+use proofrun_spec::step::Step;
+use regex::Regex;
+
+use super::super::scene::Scene;
+use super::super::twin::{Both, Outcome};
+use super::numbers::{counterpart, is_money, is_scaled, is_worked_out, label_of, unlike_amounts};
+use crate::sight::shapes::{self, pattern};
+
+static CHARGE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?i)\b(fees?|shipping|postage|delivery|handling|service|deposit|surcharge|tax|vat)\b")
+});
+
+/// Whether the first amount that differs is a charge, and a total follows it. `steps` are those that have led here.
+pub(in super::super) fn has_new_charge(
+    outcomes: &Both<Outcome>,
+    before: Option<&Both<Scene>>,
+    steps: &[Step],
+) -> bool {
+    let Both { base: Some(base), head: Some(head) } = outcomes.each(|it| it.scene.as_ref()) else {
+        return false;
+    };
+    let Some(all) = unlike_amounts(Both { base, head }) else { return false };
+    let mut changes = all.base.iter().filter(|it| is_money(&it.text)).filter_map(|&own| {
+        let other = counterpart(own, &all)?;
+        let [was, is] = [own, other].map(|it| shapes::numbers(&it.text).pop());
+        (was != is).then_some((own, was?, is?))
+    });
+    let Some((charge, was, is)) = changes.next() else { return false };
+    let label = label_of(base, charge);
+    // A rate that stands as it was gives the amount that it gave.
+    let is_charge = CHARGE.is_match(label)
+        && !is_worked_out(base, charge)
+        && !(label.contains('%') && head.view().text(0).contains(label));
+    let states = |text: &str, amount: u64| {
+        text.split(' ').any(|it| is_money(it) && shapes::numbers(it).contains(&amount))
+    };
+    let earlier = before.map(|it| it.each(|scene| scene.view().text(0))).unwrap_or_default();
+    let steps: String = steps.iter().map(|it| format!("{it} ")).collect();
+    // An amount that both builds know of is that of another choice.
+    let is_known = [&steps, &outcomes.head.written, earlier.head].iter().any(|it| states(it, was))
+        || [&outcomes.base.written, earlier.base].iter().any(|it| states(it, is));
+    let is_followed =
+        changes.any(|(own, from, to)| is_worked_out(base, own) && to.cmp(&from) == is.cmp(&was));
+    is_charge && was > 0 && is > 0 && !is_scaled(was, is) && !is_known && is_followed
+}
