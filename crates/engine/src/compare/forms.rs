@@ -356,7 +356,9 @@ pub(super) async fn other_options(
         .into_iter()
         .filter(|it| !(it.selected || it.disabled || it.hidden || it.value.is_empty()));
     let labels = others.map(|option| option.label).filter(|label| !super::scene::is_typed(label));
-    let is_open = |label: &String| head.iter().any(|it| it.label == *label && !it.selected);
+    let is_open = |label: &String| {
+        head.iter().any(|it| it.label.to_lowercase() == label.to_lowercase() && !it.selected)
+    };
     let mut labels: Vec<String> = labels.filter(is_open).collect();
     labels.sort_by_key(|it| !BY_AMOUNT.is_match(it));
     labels

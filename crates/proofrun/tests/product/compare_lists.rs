@@ -255,3 +255,14 @@ async fn clearing_the_wrong_half_of_a_list_is_found_beside_what_other_walks_have
         "{titles:?}"
     );
 }
+
+#[tokio::test]
+async fn an_option_that_has_got_a_capital_is_still_chosen() {
+    let page = r#"<h1>Pitches</h1><label>Type <select onchange="draw(value)"><option value="">Any<option>tent</select></label><ul></ul>
+        <script>const pitches = [["Orchard", "tent"], ["Meadow", "cabin"], ["Hollow", "cabin"]];
+        const draw = (kind) => (document.querySelector("ul").innerHTML =
+          pitches.filter((it) => it[1].includes(kind)).map(([name]) => `<li>${name}`).join(""));
+        draw("")</script>"#;
+    let titles = titles_of_findings(page, &[("<option>tent", "<option>Tent")]).await;
+    assert!(matches!(&titles[..], [it] if it.starts_with("After \"Type\"")), "{titles:?}");
+}

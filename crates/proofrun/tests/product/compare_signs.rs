@@ -421,3 +421,21 @@ async fn raw_tags_on_several_pages_are_one_finding() {
     let titles = titles_of_findings(page, &[("innerHTML", "textContent")]).await;
     assert!(matches!(&titles[..], [it] if it.contains("the page shows \"<")), "{titles:?}");
 }
+
+#[tokio::test]
+async fn a_layer_that_takes_the_clicks_of_several_controls_is_one_finding() {
+    let page = r#"<h1>Board</h1><style>/**/</style><section style="position: relative">
+        <p><button onclick="this.after('Moved')">Move</button></p><div><button onclick="this.after('Copied')">Copy</button></div></section>"#;
+    let layer = [("/**/", "section::after { content: ''; position: absolute; inset: 0 }")];
+    let titles = titles_of_findings(page, &layer).await;
+    assert!(matches!(&titles[..], [it] if it.ends_with("can no longer be used")), "{titles:?}");
+}
+
+#[tokio::test]
+async fn a_dead_control_s_case_expects_nothing_that_held_before_it() {
+    let page = r#"<h1>Board</h1><p>Done cards go last</p><button onclick="finish()">Finish</button><output></output>
+        <script>const finish = () => (document.querySelector("output").innerHTML = "<p>Done</p><p>Well played</p>")</script>"#;
+    let (_, cases) =
+        titles_and_cases(page, &[("Done cards", "Old cards"), ("\"finish()", "\"")]).await;
+    assert!(cases.contains("Expect \"Well played\""), "{cases}");
+}

@@ -72,7 +72,11 @@ impl Trial<'_> {
             })?;
         let token = piece.text.split(' ').find(|it| it.contains(word)).unwrap_or(word);
         // An app mostly escapes all its text with one function.
-        let slip = if word.starts_with("</") { "raw tags" } else { token };
+        let slip = if word.starts_with("</") {
+            "raw tags"
+        } else {
+            token.trim_end_matches([',', '.', ';'])
+        };
         let short = Piece { text: token.to_owned(), ..piece.clone() };
         Some(Symptom {
             title: format!(

@@ -11,6 +11,7 @@ use super::content::is_placeholder;
 use super::entries::is_message;
 use super::{Symptom, Trial};
 use crate::sight::{Piece, shapes};
+use crate::view::Purpose;
 
 /// Whether a person would see that something has happened. A clock that has ticked does not count.
 pub(in super::super) fn has_changed(before: &Scene, after: &Scene) -> bool {
@@ -107,15 +108,21 @@ impl Trial<'_> {
         let (steady, counted): (Vec<&Piece>, _) = gained
             .into_iter()
             .partition(|it| base.is_own(it) || shapes::numbers(&it.text).is_empty());
+        // What held before the move tells the builds apart for some other reason.
+        let is_effect = |expectation: &Expectation| match expectation {
+            Expectation::Present(it) => before.base.sight.count(it, Purpose::PresentText) == 0,
+            Expectation::Absent(it) => before.base.sight.count(it, Purpose::AbsentText) > 0,
+            _ => true,
+        };
         let of = |pieces: Vec<&Piece>| {
             let lasting = pieces.iter().map(|it| base.lasting_part(it));
             let mut pieces = lasting.chain(pieces.iter().map(|&it| it.clone()));
-            pieces.find_map(|it| base.sight.expectation_of(&it, &head.sight))
+            pieces.find_map(|it| base.sight.expectation_of(&it, &head.sight).filter(is_effect))
         };
         expectations.extend(of(steady));
         expectations.extend(
             lost.filter(|it| shapes::numbers(&it.text).is_empty())
-                .find_map(|it| base.sight.expectation_against(it, &head.sight)),
+                .find_map(|it| base.sight.expectation_against(it, &head.sight).filter(is_effect)),
         );
         expectations.extend(self.first_out_of_order(after));
         let watched = counted

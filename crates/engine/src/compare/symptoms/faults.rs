@@ -233,7 +233,8 @@ impl Trial<'_> {
             whole: false,
             text: page.clone(),
         };
-        let obstacle = cause.split_once("covered by").map(|_| super::COVERED.to_owned());
+        let is_covered = ["covered by", "takes no clicks"].iter().any(|it| cause.contains(it));
+        let obstacle = is_covered.then(|| super::COVERED.to_owned());
         Some(Symptom {
             title,
             expectations: vec![stays, Expectation::NoFailedRequest(Some(page))],
