@@ -44,7 +44,7 @@ impl Slugs {
     /// The address with a star for each id and for each record's name.
     pub(super) fn shape(&self, address: &str) -> String {
         let ends = address.match_indices(['/', '?']).map(|(at, _)| at).chain([address.len()]);
-        let record = ends.filter(|&end| self.pages.contains(&address[..end])).last();
+        let record = ends.rev().find(|&end| self.pages.contains(&address[..end]));
         let parts = record.and_then(|end| Some((folder_of(&address[..end])?, &address[end..])));
         match parts.filter(|(folder, _)| !self.mixed_folders.contains(*folder)) {
             Some((folder, rest)) => shapes::path_shape(&format!("{folder}/*{rest}")),

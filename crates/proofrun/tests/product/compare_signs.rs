@@ -439,3 +439,21 @@ async fn a_dead_control_s_case_expects_nothing_that_held_before_it() {
         titles_and_cases(page, &[("Done cards", "Old cards"), ("\"finish()", "\"")]).await;
     assert!(cases.contains("Expect \"Well played\""), "{cases}");
 }
+
+#[tokio::test]
+async fn all_that_a_page_forgets_on_loading_is_one_finding() {
+    let page = r#"<h1>Trip</h1><h2>Sights</h2><ul></ul><form name=sights><label>Sight <input required></label><button>Add sight</button></form>
+        <h2>Bags</h2><ol></ol><form name=bags><input type=hidden value=Satchel><button>Add a bag</button></form>
+        <script>const trip = JSON.parse(localStorage.trip ?? `{ "sights": ["Tower"], "bags": ["Trunk", "Rucksack"] }`);
+        const draw = () => [["ul", trip.sights], ["ol", trip.bags]].forEach(([tag, all]) =>
+          (document.querySelector(tag).innerHTML = all.map((it) => `<li>${it}`).join("")));
+        onsubmit = ({ target }) => {
+          trip[target.name] = [...new Set([...trip[target.name], target[0].value])];
+          localStorage.trip = JSON.stringify(trip);
+          return draw(), false;
+        };
+        draw()</script>"#;
+    let edit = [("localStorage.trip =", "localStorage.tour =")];
+    let titles = titles_of_findings(page, &edit).await;
+    assert!(matches!(&titles[..], [it] if it.starts_with("On /, ")), "{titles:?}");
+}

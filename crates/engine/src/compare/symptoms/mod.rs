@@ -128,6 +128,8 @@ impl Trial<'_> {
                 .map(|(_, url)| shapes::path_shape(url.path()));
             main.causes.extend(sent.map(|path| format!("{} sends to {path}", self.made.name)));
             main.causes.extend(self.query_asked().map(|query| format!("the answer to {query}")));
+            let forgetful = self.forgetful_page().filter(|_| main.is_of_data);
+            main.causes.extend(forgetful.map(|page| format!("{page} keeps nothing")));
             let page = self.before.map(|it| it.base.page_shape()).unwrap_or_default();
             let reason = if main.obstacle.is_some() {
                 COVERED.to_owned()
@@ -156,6 +158,19 @@ impl Trial<'_> {
         let is_filter = self.made.browses || !self.made.entered.edited.is_empty();
         let query = url.query().filter(|_| is_filter && self.outcomes.base.writes().is_empty())?;
         Some(format!("{}?{query}", url.path()))
+    }
+
+    /// A page that the head loads as it first was, after changes that only the browser would keep.
+    fn forgetful_page(&self) -> Option<&str> {
+        let (base, head) = (self.outcomes.base.scene.as_ref()?, self.outcomes.head.scene.as_ref()?);
+        let is_revisit = self.made.way == Way::Visit && !self.is_clean && !self.have_both_written;
+        let first = self.atlas.page(&base.address).filter(|_| is_revisit)?;
+        let is_old = |it: &Piece| {
+            first.pieces.head.contains(&(it.place.clone(), it.text.clone()))
+                || first.is_random(it)
+                || shapes::has_stamp(&it.text)
+        };
+        head.pieces().iter().all(is_old).then(|| base.page())
     }
 
     fn of_pages(&self, after: Both<&Scene>) -> Option<Symptom> {
