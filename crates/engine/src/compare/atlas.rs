@@ -247,7 +247,12 @@ impl Atlas {
                     && !page.is_random(it)
                     && !shapes::has_stamp(&it.text)
             };
-            scene.pieces().iter().filter(is_steady).map(|it| it.text.clone()).collect()
+            let mut texts: Vec<_> =
+                scene.pieces().iter().filter(is_steady).map(|it| it.text.clone()).collect();
+            if page.is_reordered {
+                texts.sort();
+            }
+            texts
         };
         !scenes.each(listed).agree()
     }

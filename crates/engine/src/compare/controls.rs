@@ -262,6 +262,9 @@ impl Pair {
         if let Some(css) =
             selector(&self.attributes(scenes, twin).await, &views.base.node(self.elements.base).tag)
                 .filter(|_| self.record.is_none())
+                .filter(|css| {
+                    css.starts_with("[id=") || !has_double(views.base, self.elements.base)
+                })
         {
             return Some(Locator { naming: Some(Naming::Css(css)), ..Locator::default() })
                 .filter(is_lasting);
@@ -274,12 +277,21 @@ impl Pair {
             .position(|&it| it == self.elements.base);
         let counted =
             place.map(|place| Locator { position: Some(Position::Nth(place + 1)), ..nameless });
-        // A place in a list is no name once other walks have added to the list.
-        [Some(own), counted]
-            .into_iter()
-            .flatten()
-            .find(|it| scenes.base.foreign.is_empty() && names_both(it))
+        // A place in a list is no name once other walks have added to the list. Where the builds'
+        // lists differ, it is another record's on each as soon as one has left.
+        let lists = scenes.each(|scene| Vec::from_iter(scene.records().iter().map(|it| &it.text)));
+        let is_steady = scenes.base.foreign.is_empty() && (self.record.is_none() || lists.agree());
+        [Some(own), counted].into_iter().flatten().find(|it| is_steady && names_both(it))
     }
+}
+
+/// Whether another button has the same name and place. It would mostly have the same attributes too.
+fn has_double(view: &View, element: usize) -> bool {
+    let is_named = |it| view.node(it).role == Role::Button && !view.name_of(it).is_empty();
+    let is_double = |it| {
+        view.name_of(it) == view.name_of(element) && view.tag_path(it) == view.tag_path(element)
+    };
+    is_named(element) && view.all().any(|it| it != element && is_named(it) && is_double(it))
 }
 
 /// A selector can be tried only on a view that was asked about it.

@@ -78,11 +78,24 @@ pub(super) struct Filling {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Entered {
     pub choices: Vec<Choice>,
-    /// The names of the fields that came with a value and were given another.
-    pub edited: Vec<String>,
+    pub edited: Vec<Edited>,
     /// Such as a phone number. They hold no word of the walk's to be known by.
     pub numbers: Vec<String>,
     pub has_date: bool,
+}
+
+/// A field that came with a value and was given another, as it came.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Edited {
+    pub name: String,
+    held: (Option<Tick>, Option<String>),
+}
+
+impl Edited {
+    pub(super) fn of(field: &Pair, base: &View) -> Self {
+        let node = base.node(field.elements.base);
+        Self { name: field.name.clone(), held: (node.tick, node.value.clone()) }
+    }
 }
 
 /// An option that was chosen in place of the one that the form came with.
@@ -178,10 +191,9 @@ pub(super) async fn fill(fields: &[&Pair], offer: &Offer<'_>) -> Option<Filling>
                     _ if kind == "date" && is_new && said("max").is_empty() => {
                         Some(value_for(&hints, &word))
                     }
-                    _ if kind == "number" => held
-                        .parse::<u32>()
-                        .ok()
-                        .map(|it| within_limits((it + 1).to_string(), &details.attributes)),
+                    _ if kind == "number" => {
+                        one_more(held).map(|it| within_limits(it, &details.attributes))
+                    }
                     // An account's own address may be what logs it in.
                     _ if kind == "email" && !may_be_of_account && !super::scene::is_typed(held) => {
                         filling.is_edit = true;
@@ -198,7 +210,10 @@ pub(super) async fn fill(fields: &[&Pair], offer: &Offer<'_>) -> Option<Filling>
                 filling.is_search |= is_search;
                 filling.has_password |= node.entry == Some(Entry::Password);
                 if let Some(value) = value {
-                    filling.entered.edited.extend((!held.is_empty()).then(|| pair.name.clone()));
+                    filling
+                        .entered
+                        .edited
+                        .extend((!held.is_empty()).then(|| Edited::of(pair, view)));
                     filling.entered.has_date |= entered_day(&value).is_some();
                     let is_number = value.len() > 4 && value.chars().all(|it| it.is_ascii_digit());
                     filling.entered.numbers.extend(is_number.then(|| value.clone()));
@@ -231,7 +246,7 @@ pub(super) async fn fill(fields: &[&Pair], offer: &Offer<'_>) -> Option<Filling>
                 {
                     filling.entered.choices.push(Choice::of(&chosen, &usual));
                     filling.actions.push(Action::Select { option: chosen, dropdown });
-                    filling.entered.edited.extend(is_settings.then(|| pair.name.clone()));
+                    filling.entered.edited.extend(is_settings.then(|| Edited::of(pair, view)));
                 }
             }
             Use::Tick
@@ -245,7 +260,7 @@ pub(super) async fn fill(fields: &[&Pair], offer: &Offer<'_>) -> Option<Filling>
                 has_switched = true;
                 let checked = node.tick != Some(Tick::On);
                 filling.actions.push(Action::SetChecked { control: locator().await?, checked });
-                filling.entered.edited.push(pair.name.clone());
+                filling.entered.edited.push(Edited::of(pair, view));
             }
             Use::Tick if node.tick == Some(Tick::Off) => {
                 let is_needed = match node.role {
@@ -310,7 +325,7 @@ pub(super) async fn other_choices(
         };
         other.actions.push(action);
         other.entered.choices.extend(choice);
-        other.entered.edited.push(pair.name.clone());
+        other.entered.edited.push(Edited::of(pair, view));
     }
     other
 }
@@ -367,6 +382,13 @@ pub(super) async fn other_options(
 fn value_for(hints: &str, word: &str) -> String {
     let found = PATTERNS.iter().position(|pattern| pattern.is_match(hints));
     found.map_or("Test @", |place| VALUES[place].1).replace('@', word).replace("AT", "@example.com")
+}
+
+/// Its decimals stay as they are written, so that it suits the field's step. A fraction may be a rate that ends at one.
+fn one_more(number: &str) -> Option<String> {
+    let (whole, decimals) = number.split_at(number.find('.').unwrap_or(number.len()));
+    let whole = whole.parse::<u32>().ok().filter(|it| *it > 0 || decimals.is_empty())?;
+    Some(format!("{}{decimals}", u64::from(whole) + 1))
 }
 
 fn within_limits(value: String, attributes: &BTreeMap<String, String>) -> String {

@@ -94,6 +94,8 @@ pub(super) struct Offer<'a> {
     pub is_clean: bool,
     /// The last move has sent a form that led on to this page.
     pub follows_form: bool,
+    /// The last move has sent a form with nothing in it.
+    pub follows_refusal: bool,
 }
 
 impl Move {
@@ -212,7 +214,10 @@ impl Offer<'_> {
             .nodes
             .iter()
             .any(|it| it.value.as_deref().is_some_and(|it| it.contains(&scene.own_word)));
+        // Filling the form in may free its button, so only sending it again shows whether that is stuck.
+        let may_be_stuck = self.follows_refusal && other.disabled && node.role == Role::Button;
         let state = match (self.is_changed, holds_own) {
+            _ if may_be_stuck => " once refused",
             _ if page.is_empty() => "",
             (true, _) => " again",
             // An edit of what the walk has made itself would not show beside its other words.
@@ -293,6 +298,7 @@ impl Offer<'_> {
             }
             (Use::Tick | Use::Choose, _) => vec![(Move { way: Way::Set, ..draft }, None)],
         };
+        moves.retain(|(it, _)| !may_be_stuck || it.way == Way::Submit);
         if moves.is_empty() {
             return Vec::new();
         }

@@ -8,7 +8,7 @@ use regex::Regex;
 
 use super::controls::{Pair, Use};
 use super::defaults;
-use super::forms::{self, Entered, Filling};
+use super::forms::{self, Edited, Entered, Filling};
 use super::frontier::Tier;
 use super::moves::{Move, Offer, Way};
 use crate::sight::shapes::pattern;
@@ -170,7 +170,8 @@ impl Offer<'_> {
             let Some(action) = self.other_choice(field).await else { continue };
             let [class, family] =
                 [&draft.class, &draft.family].map(|it| format!("{it} {}", field.name));
-            let entered = Entered { edited: vec![field.name.clone()], ..Entered::default() };
+            let edited = vec![Edited::of(field, self.scenes.base.view())];
+            let entered = Entered { edited, ..Entered::default() };
             let choice = Move { way: Way::Submit, class, family, entered, ..draft.clone() };
             moves.push((choice, Some(vec![action])));
         }

@@ -1,6 +1,6 @@
 //! Forms and controls that the head changes on purpose.
 
-use crate::builds::assert_finds;
+use crate::builds::{assert_finds, titles_and_cases};
 
 #[tokio::test]
 async fn an_order_may_get_a_page_for_review() {
@@ -188,4 +188,26 @@ async fn a_charge_may_have_a_new_price_but_not_that_of_another_choice_or_rate() 
     assert_finds(page, &[("postage[speed]", "postage[0]")], &other_choice).await;
     let other_rate = ["After \"Buy\", \"Total £65.60\" has become \"Total £56.96\""];
     assert_finds(page, &[("48 * 0.2", "48 * 0.02")], &other_rate).await;
+}
+
+#[tokio::test]
+async fn a_covered_button_s_case_does_not_name_the_id_of_what_it_makes() {
+    let page = r#"<h1>Order</h1><style>/**/</style><p style="position: relative"><button onclick="order()">Order</button></p>
+        <script>const order = () => history.pushState(0, "", `/orders/${Math.random()}`)</script>"#;
+    let layer = [("/**/", "p::after { content: ''; position: absolute; inset: 0 }")];
+    let (_, cases) = titles_and_cases(page, &layer).await;
+    assert!(cases.contains("Expect the URL to contain \"/orders/\"\n"), "{cases}");
+}
+
+#[tokio::test]
+async fn a_question_s_look_is_confirmed_before_its_record_is_deleted() {
+    let page = r#"<h1>Members</h1><style>/**/</style><main></main><dialog><button onclick="drop()">Yes, go on</button></dialog>
+        <script>const [main, dialog] = document.querySelectorAll("main, dialog");
+        const draw = async () => (main.innerHTML = (await (await fetch("/store")).text())
+          ? "<p>There are no members</p>" : `<p>Amara</p><button onclick="dialog.showModal()">Delete</button>`);
+        const drop = () => (dialog.close(), fetch("/store", { method: "POST", body: "gone" }).then(draw));
+        draw()</script>"#;
+    let red = [("/**/", "dialog button { color: red; background: red }")];
+    let expected = ["After \"Delete\", \"Yes, go on\" has all but the colour of its background"];
+    assert_finds(page, &red, &expected).await;
 }

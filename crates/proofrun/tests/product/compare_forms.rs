@@ -192,3 +192,49 @@ async fn a_field_is_named_without_the_count_in_its_label() {
     assert_eq!(titles, ["\"Post\" on / no longer does anything"]);
     assert!(cases.contains("Fill \"Your words\" with"), "{cases}");
 }
+
+const CLAIM: &str = r#"<h1>Claim</h1><form><label>Title <input name=what></label>
+    <label>Amount <input name=amount type=number step=0.01></label><button>Save</button></form>
+    <script>const [form, claim] = [document.forms[0], JSON.parse(localStorage.claim ?? `{ "what": "Taxi", "amount": "24.25" }`)];
+    for (const name in claim) form[name].value = claim[name];
+    onsubmit = () => {
+      if (!claim.isLocked) localStorage.claim = JSON.stringify({ what: form.what.value, amount: form.amount.value });
+      return form.append("Sent"), false;
+    }</script>"#;
+
+#[tokio::test]
+async fn an_edit_of_an_amount_with_decimals_must_be_kept() {
+    let edit = [("amount: form.amount.value", "amount: claim.amount")];
+    assert_finds(CLAIM, &edit, &["On /, the change to \"Amount\" is not kept"]).await;
+}
+
+#[tokio::test]
+async fn the_head_may_keep_an_edit_that_the_base_refuses() {
+    assert_finds(&CLAIM.replace("!claim.isLocked", "false"), &[("false)", "true)")], &[]).await;
+}
+
+#[tokio::test]
+async fn a_form_must_be_taken_once_what_it_has_refused_is_filled_in() {
+    let page = r#"<h1>Join</h1><form><label>Name <input></label><button>Join</button><p></p></form>
+        <script>const [field, button] = document.forms[0];
+        onsubmit = () => {
+          document.querySelector("p").textContent = field.value ? "Welcome" : "Enter a name";
+          return false;
+        }</script>"#;
+    let stuck = ("return false;", "return (button.disabled = !field.value), false;");
+    assert_finds(page, &[stuck], &["\"Join\" can no longer be used"]).await;
+    let freed = ("onsubmit =", "oninput = () => (button.disabled = false); onsubmit =");
+    assert_finds(page, &[stuck, freed], &[]).await;
+}
+
+#[tokio::test]
+async fn a_form_s_line_must_be_the_one_that_its_button_removes() {
+    let page = r#"<h1>Invoice</h1><form></form><script>const lines = ["Design", "Hosting"];
+        const line = (text, at) => `<div><label>Item <input value=${text}></label>
+          <button type=button data-action=drop onclick="drop(${at})">Remove</button></div>`;
+        const draw = () => (document.forms[0].innerHTML = lines.map(line).join(""));
+        const drop = (at) => (lines.splice(at, 1), draw());
+        draw()</script>"#;
+    let expected = ["\"Remove\" takes away the line with \"Design\""];
+    assert_finds(page, &[("splice(at,", "splice(0,")], &expected).await;
+}

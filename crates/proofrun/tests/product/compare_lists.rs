@@ -266,3 +266,31 @@ async fn an_option_that_has_got_a_capital_is_still_chosen() {
     let titles = titles_of_findings(page, &[("<option>tent", "<option>Tent")]).await;
     assert!(matches!(&titles[..], [it] if it.starts_with("After \"Type\"")), "{titles:?}");
 }
+
+#[tokio::test]
+async fn a_record_s_control_is_not_pressed_by_its_place_where_the_lists_are_in_other_orders() {
+    let page = r#"<h1>Claims</h1><main></main><p></p>
+        <script>let claims = [["Taxi", 12], ["Hotel", 95], ["Lunch", 31], ["Train", 58], ["Visa", 7]];
+        const gap = "margin-left: 500px";
+        const item = ([name, cost]) => `<div><button onclick="approve('${name}')">Approve</button>
+          <b style="${gap}">${name}</b> <i>$${cost}</i></div>`;
+        const draw = () => {
+          document.querySelector("main").innerHTML = claims.map(item).join("");
+          document.querySelector("p").textContent = `Total: $${claims.reduce((all, it) => all + it[1], 0)}`;
+        };
+        const approve = (name) => ((claims = claims.filter((it) => it[0] !== name)), draw());
+        draw()</script>"#;
+    assert_finds(page, &[("claims.map", "claims.toReversed().map")], &[]).await;
+}
+
+#[tokio::test]
+async fn a_deletion_is_tried_on_a_named_row_though_an_earlier_row_has_no_name() {
+    let page = r#"<h1>Records</h1><table></table>
+        <script>const titles = ["Abbey", "1999", "Blue", "Closer", "Dummy", "Exile"];
+        const row = (title, at) => `<tr><td>${title}<td><button data-action=drop onclick="drop(${at})">Delete</button>`;
+        const draw = () => (document.querySelector("table").innerHTML = titles.map(row).join(""));
+        const drop = (at) => (titles.splice(at, 1), draw());
+        draw()</script>"#;
+    let expected = ["After \"Delete\", \"Dummy\" is still listed"];
+    assert_finds(page, &[("splice(at,", "splice(0,")], &expected).await;
+}

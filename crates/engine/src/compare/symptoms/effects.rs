@@ -267,8 +267,12 @@ impl Trial<'_> {
             };
             count(after) != count(&before.head) && !after.shows_own_word()
         });
-        let (request, url) = writes.first().filter(|_| {
-            is_silent && !asks && matches!(self.made.way, Way::Submit | Way::Press | Way::Set)
+        let (request, url) = writes.first().filter(|(_, url)| {
+            is_silent
+                && !asks
+                && matches!(self.made.way, Way::Submit | Way::Press | Way::Set)
+                // The id that was made up for the walk's own record is on no fresh build.
+                && !(shapes::has_stamp(url.path()) && self.before.is_some_and(|it| it.base.shows_own_word()))
         })?;
         Some(Symptom {
             title: format!("{} no longer sends anything to the server", self.made.name),

@@ -8,7 +8,7 @@ use proofrun_spec::step::{Action, Command, Expectation, Property, State};
 use regex::Regex;
 
 use super::super::controls::Controls;
-use super::super::forms;
+use super::super::forms::{self, Edited};
 use super::super::moves::Way;
 use super::super::scene::{Scene, is_typed};
 use super::super::twin::Both;
@@ -193,12 +193,14 @@ impl Trial<'_> {
         Controls::between(after).pairs.into_iter().find_map(|pair| {
             let (own, other) =
                 (base.view().node(pair.elements.base), head.view().node(pair.elements.head));
+            // A base that has refused the change shows nothing of what the head should keep.
+            let is_kept =
+                |it: &Edited| it.name == pair.name && *it != Edited::of(&pair, base.view());
+            if !self.entered.edited.iter().any(is_kept) || first.unlike_fields.contains(&pair.name)
+            {
+                return None;
+            }
             let (purpose, property) = match (own.tick, &own.value) {
-                _ if !self.entered.edited.contains(&pair.name)
-                    || first.unlike_fields.contains(&pair.name) =>
-                {
-                    return None;
-                }
                 (Some(tick), _) if other.tick != own.tick => (
                     Purpose::ReadTick,
                     Property::Is(if tick == Tick::On { State::Checked } else { State::Unchecked }),
@@ -217,6 +219,37 @@ impl Trial<'_> {
                 is_of_entry: true,
                 ..Symptom::default()
             })
+        })
+    }
+
+    /// A press takes as many fields from a form on both builds, and on the head those of another line.
+    pub(super) fn other_line(&self, after @ Both { base, .. }: Both<&Scene>) -> Option<Symptom> {
+        let before = self.before.filter(|it| it.base.page() == base.page())?;
+        let (earlier, now) = (before.each(texts_in_fields), after.map(texts_in_fields));
+        // Numbers may be counted or written anew.
+        let is_kept_alone = |text: &str, other: &[&str]| {
+            text.contains(char::is_alphabetic)
+                && earlier.base.contains(&text)
+                && !other.contains(&text)
+        };
+        let is_other_removal = self.made.way == Way::Press
+            && earlier.agree()
+            && now.each(Vec::len).agree()
+            && now.base.len() < earlier.base.len()
+            && now.head.iter().any(|it| is_kept_alone(it, &now.base));
+        let lost = now.base.iter().find(|it| is_other_removal && is_kept_alone(it, &now.head))?;
+        let field =
+            base.view().all().find(|&it| base.view().node(it).value.as_deref() == Some(lost))?;
+        let property = Property::HasValue((*lost).to_owned());
+        Some(Symptom {
+            title: format!(
+                "{} takes away the line with \"{}\"",
+                self.made.name,
+                shapes::first_words(lost, 40)
+            ),
+            expectations: vec![of_field(after, field, Purpose::ReadValue, property)?],
+            causes: vec![self.made.family.clone()],
+            ..Symptom::default()
         })
     }
 
@@ -285,6 +318,11 @@ impl Trial<'_> {
             ..Symptom::default()
         })
     }
+}
+
+fn texts_in_fields(scene: &Scene) -> Vec<&str> {
+    let fields = scene.view().snapshot.nodes.iter().filter(|it| it.entry == Some(Entry::Text));
+    fields.filter_map(|it| it.value.as_deref()).collect()
 }
 
 /// `None` unless the head has the field too, or the case would fail for the wrong reason.

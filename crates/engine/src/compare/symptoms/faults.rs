@@ -226,7 +226,11 @@ impl Trial<'_> {
             }
             false => return None,
         };
-        let page = base.sight.url()?.path().to_owned();
+        let mut page = base.sight.url()?.path().to_owned();
+        // A record that the walk has made has another id on a fresh build.
+        if !self.made.navigates() || !self.was_clean {
+            page.truncate(shapes::path_shape(&page).find('*').unwrap_or(page.len()));
+        }
         let stays = Expectation::Page {
             part: PagePart::Url,
             negated: false,
@@ -235,6 +239,10 @@ impl Trial<'_> {
         };
         let is_covered = ["covered by", "takes no clicks"].iter().any(|it| cause.contains(it));
         let obstacle = is_covered.then(|| super::COVERED.to_owned());
+        // An app mostly sends all its forms with one function.
+        let is_stuck =
+            cause.contains("disabled") && self.made.way == Way::Submit && !self.was_clean;
+        let obstacle = obstacle.or(is_stuck.then(|| "a form's button stays disabled".to_owned()));
         Some(Symptom {
             title,
             expectations: vec![stays, Expectation::NoFailedRequest(Some(page))],

@@ -46,6 +46,7 @@ impl Trial<'_> {
             (Some(piece), None)
                 if !is_elsewhere(&piece)
                     && !may_be_further_on
+                    && !self.may_be_listed_by_rivals(base, &piece)
                     && (own(head).is_empty()
                         || head.emptied_at(&piece.place) > 0
                         || head.records().iter().any(|it| it.place == piece.place)) =>
@@ -89,6 +90,17 @@ impl Trial<'_> {
             causes: vec![format!("typed {key}")],
             ..Symptom::default()
         })
+    }
+
+    /// An edited record may be on a page that it was not on at first through what another walk has stored on the base alone.
+    fn may_be_listed_by_rivals(&self, scene: &Scene, piece: &Piece) -> bool {
+        let old_name = piece.text.split_once(&format!(" {}", scene.own_word)).map(|it| it.0);
+        let is_newcomer = |name: &str| {
+            self.atlas.is_record(name)
+                && self.atlas.has_untouched(&scene.address)
+                && !self.atlas.had_at_first(&scene.address, |it| it.contains(name))
+        };
+        self.rivals.have_parted && old_name.is_some_and(is_newcomer)
     }
 
     /// Whether the head has no new words, which might stand for what was entered.

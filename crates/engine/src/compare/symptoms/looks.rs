@@ -160,7 +160,7 @@ impl Trial<'_> {
         let locator = Some(Locator::named(text))
             .filter(|it| head.sight.count(it, Purpose::PresentText) == 0)?;
         // An app mostly draws all its dialogs with one style.
-        let place = match base.is_modal() {
+        let place = match base.is_modal() && !base.view().node(piece.holder).behind_modal {
             true => "in a dialog".to_owned(),
             false => piece.place.split('<').take(2).collect(),
         };

@@ -184,6 +184,7 @@ impl Trial<'_> {
                     .or_else(|| self.unfilled(after))
                     .or_else(|| self.unkept(after))
                     .or_else(|| self.other_record(after))
+                    .or_else(|| self.other_line(after))
                     .or_else(|| self.misfiled(after))
                     .or_else(|| self.skipped(after))
                     .or_else(|| self.cut_short(after))

@@ -2,12 +2,15 @@
 
 use std::time::Duration;
 
+use futures::future::join_all;
 use proofrun_drivers::RequestKind;
 use proofrun_spec::step::Step;
 use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
 
 use super::{Walk, part_of};
 use crate::compare::Write;
+use crate::compare::frontier::Tier;
 use crate::compare::moves::{Move, Way};
 use crate::compare::scene::Scene;
 use crate::compare::symptoms::{Rivals, Symptom, Trial, has_changed};
@@ -32,7 +35,8 @@ impl Walk<'_> {
             self.note_start_of_move();
             *outcomes = self.twin.make(&made.steps).await;
         }
-        drop(turn);
+        // What this walk's own writes have led to may show only once, and must not be mixed with others' meanwhile.
+        let _turn = turn.filter(|_| is_doubtful && self.route.has_written());
         let symptoms = match is_doubtful {
             true => self.lasting_symptoms(made, outcomes, first.title).await,
             false => self.symptoms(made, outcomes),
@@ -51,15 +55,22 @@ impl Walk<'_> {
             // A new record that is lost is known by its words. A setting that is lost may show anywhere.
             self.explorer.known().note_parted(self.number);
         }
+        let mut own_holds = Vec::new();
         for symptom in symptoms {
             let is_news = self.is_news(&symptom);
             self.explorer.known().causes.extend(symptom.causes.clone());
             if is_news {
                 let mut suspicion = self.suspect(made, symptom, outcomes).await;
                 suspicion.was_page_whole = self.only_looks(made) && self.was_whole(outcomes);
+                own_holds.push(suspicion.hold.clone());
                 self.explorer.known().holds.push(suspicion.hold.clone());
                 let _ = self.suspicions.unbounded_send(suspicion);
             }
+        }
+        // The next press of any walk may remove the record that a case needs. One of an obstacle would take too long.
+        let is_repeatable = outcomes.base.writes().is_empty() && outcomes.head.obstacle.is_none();
+        if made.tier == Tier::Destroy && is_repeatable {
+            join_all(own_holds.iter().map(CancellationToken::cancelled)).await;
         }
         has_parted
     }
@@ -142,9 +153,13 @@ impl Walk<'_> {
         // Once the builds' data differs, a page can be judged only against itself just before, or by what was typed.
         // A tab, a filter or a next page may bring into view what had differed all along.
         let was_filtered = self.scenes.as_ref().is_some_and(|it| it.base.address.contains('?'));
+        let has_new_rows = || {
+            let scenes = self.scenes.as_ref().zip(outcomes.base.scene.as_ref());
+            scenes.is_some_and(|(was, is)| is.records().iter().any(|it| !was.base.has(&it.text)))
+        };
         let may_reveal = made.is_tab
             || made.way == Way::Visit && was_filtered
-            || known.has_unlike_data && outcomes.base.writes().is_empty();
+            || outcomes.base.writes().is_empty() && (known.has_unlike_data || has_new_rows());
         let has_just_parted = self.unseen(&known.writes).any(|it| it.has_parted);
         let is_comparable = self.was_alike(outcomes) && !may_reveal && !has_just_parted;
         // Asking the server again then changes one page alone, as if the other's control were dead.

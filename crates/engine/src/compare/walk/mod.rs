@@ -359,7 +359,8 @@ impl<'a> Walk<'a> {
             known.writes.extend(writes.into_iter().chain(own_writes).map(write));
         }
         // Others must not judge what a write has left until it is known whether it has parted the builds.
-        let turn = turn.filter(|_| !outcomes.base.writes().is_empty());
+        let turn =
+            turn.filter(|_| !outcomes.base.writes().is_empty() || made.tier == Tier::Destroy);
         let has_symptom = self.examine(made, &mut outcomes).await;
         drop(turn);
         if is_lopsided && !has_symptom {
@@ -428,6 +429,7 @@ impl<'a> Walk<'a> {
             is_changed: is_changed && !self.route.is_clean,
             is_clean: self.route.is_clean,
             follows_form: made.way == Way::Submit && earlier.is_none(),
+            follows_refusal: made.way == Way::SubmitEmpty,
         };
         if has_filtered {
             let turn = self.next_page(&offer).await;

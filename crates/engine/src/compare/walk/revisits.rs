@@ -72,7 +72,10 @@ impl Walk<'_> {
             }
             _ => false,
         };
+        // Once its record has left the list, the same words may name another's control on each build.
+        let is_listed = |record: &String| scenes.base.records().iter().any(|it| it.text == *record);
         if is_counted
+            && made.record.as_ref().is_none_or(is_listed)
             && made.tier == Tier::Use
             && was == scenes.base.address
             && !has_opened_fields

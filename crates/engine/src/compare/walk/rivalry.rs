@@ -5,7 +5,7 @@ use proofrun_spec::step::{Command, Expectation, Step};
 use super::{Walk, part_of};
 use crate::compare::confirming::Suspicion;
 use crate::compare::frontier::Tier;
-use crate::compare::moves::Move;
+use crate::compare::moves::{Move, Way};
 use crate::compare::route::Leg;
 use crate::compare::scene::Scene;
 use crate::compare::symptoms::Symptom;
@@ -135,7 +135,7 @@ impl Walk<'_> {
         let Known { writes, atlas, .. } = &*self.explorer.known();
         // An amount may follow from anything in its part of the app, and from anything that its page did not show yet.
         let has_amount = self.has_amount(symptom);
-        if has_amount && self.unseen(writes).next().is_some() {
+        if has_amount && made.way != Way::Visit && self.unseen(writes).next().is_some() {
             return false;
         }
         let scope = |path: &str| if has_amount { part_of(path) } else { path.to_owned() };
@@ -158,7 +158,11 @@ impl Walk<'_> {
             && self.scenes.as_ref().is_some_and(is_original);
         let matters = |it: &&&Write| it.has_parted || !removes_original;
         let is_shared = |own: &&Write| {
-            others.iter().filter(matters).any(|it| scope(&it.path) == scope(&own.path))
+            let home = Some(part_of(&own.page)).filter(|it| has_amount && !it.is_empty());
+            others
+                .iter()
+                .filter(matters)
+                .any(|it| scope(&it.path) == scope(&own.path) || Some(part_of(&it.path)) == home)
         };
         !own.is_empty() && !own.iter().any(is_shared)
     }

@@ -31,12 +31,20 @@ pub(super) fn sample_of_rows(offers: Vec<(Move, bool)>) -> Vec<(Move, bool)> {
         let turn = columns.len().max(usize::from(it.tier == Tier::Destroy));
         columns.entry(it.class.clone()).or_insert(Column { turn, rows: 0, passed: 0 }).rows += 1;
     }
-    let (mut sample, mut firsts) = (Vec::new(), Vec::new());
+    let (mut sample, mut firsts) = (Vec::<(Move, bool)>::new(), Vec::new());
     for (it, is_new) in offers {
-        let Some(column) = columns.get_mut(&it.class).filter(|_| is_of_row(&it)) else {
+        let Some(column) = columns.get_mut(&it.class) else {
+            // Of a form's lines, which have no names, the last is removed.
+            if it.tier == Tier::Destroy {
+                sample.retain(|(earlier, _)| earlier.class != it.class);
+            }
             sample.push((it, is_new));
             continue;
         };
+        // A row with no name would take the turn of those that a case can name.
+        if !is_of_row(&it) {
+            continue;
+        }
         if column.passed == column.chosen_row() {
             sample.push((it, is_new));
         } else if column.passed == 0 && it.way != Way::SubmitEmpty {
