@@ -84,7 +84,7 @@ pub(super) struct Entered {
     pub has_date: bool,
 }
 
-/// A field that came with a value and was given another, as it came.
+/// A field of what is stored that was given another value, as it came.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Edited {
     pub name: String,
@@ -130,7 +130,7 @@ pub(super) fn group_of(view: &View, field: usize) -> usize {
 
 /// `None` where a field has no name on both builds.
 pub(super) async fn fill(fields: &[&Pair], offer: &Offer<'_>) -> Option<Filling> {
-    let Offer { scenes, twin, is_signed_in, follows_form, .. } = *offer;
+    let Offer { scenes, twin, is_signed_in, follows_form, has_new_fields, .. } = *offer;
     let (view, word) = (scenes.base.view(), format!("{TYPED}{}", twin.unique));
     let (mut filling, mut has_radio, mut has_switched) = (Filling::default(), false, false);
     has_radio |= fields.iter().any(|it| {
@@ -146,7 +146,7 @@ pub(super) async fn fill(fields: &[&Pair], offer: &Offer<'_>) -> Option<Filling>
     // Of many boxes, as for seats, one at least may have to stay ticked.
     let boxes = |tick| nodes().filter(|it| it.role != Role::Radio && it.tick == Some(tick)).count();
     let is_one_of_many = boxes(Tick::On) == 1 && boxes(Tick::Off) > 1;
-    let (mut blanks, mut has_required) = (Vec::new(), false);
+    let (mut blanks, mut added, mut has_required) = (Vec::new(), Vec::new(), false);
     for pair in fields {
         let node = view.node(pair.elements.base);
         if node.disabled || node.read_only {
@@ -210,10 +210,9 @@ pub(super) async fn fill(fields: &[&Pair], offer: &Offer<'_>) -> Option<Filling>
                 filling.is_search |= is_search;
                 filling.has_password |= node.entry == Some(Entry::Password);
                 if let Some(value) = value {
-                    filling
-                        .entered
-                        .edited
-                        .extend((!held.is_empty()).then(|| Edited::of(pair, view)));
+                    let noted =
+                        if held.is_empty() { &mut added } else { &mut filling.entered.edited };
+                    noted.push(Edited::of(pair, view));
                     filling.entered.has_date |= entered_day(&value).is_some();
                     let is_number = value.len() > 4 && value.chars().all(|it| it.is_ascii_digit());
                     filling.entered.numbers.extend(is_number.then(|| value.clone()));
@@ -236,6 +235,7 @@ pub(super) async fn fill(fields: &[&Pair], offer: &Offer<'_>) -> Option<Filling>
             // Only an option that is not the usual one shows whether the choice is kept.
             Use::Choose
                 if (is_new || is_settings)
+                    && !has_new_fields
                     && filling.entered.choices.is_empty()
                     && (follows_form || has_own_word(&filling, &word))
                     && !LANGUAGE.is_match(&hints) =>
@@ -253,6 +253,7 @@ pub(super) async fn fill(fields: &[&Pair], offer: &Offer<'_>) -> Option<Filling>
                 if is_settings
                     && node.role != Role::Radio
                     && !has_switched
+                    && !has_new_fields
                     && (node.tick != Some(Tick::On) || !is_one_of_many)
                     && !CONSENT.is_match(&hints)
                     && !details.attributes.contains_key("required") =>
@@ -276,6 +277,8 @@ pub(super) async fn fill(fields: &[&Pair], offer: &Offer<'_>) -> Option<Filling>
             _ => {}
         }
     }
+    // What a record's own form gets in an empty field is a change to that record too.
+    filling.entered.edited.extend(added.into_iter().filter(|_| filling.is_edit && !is_new));
     blanks.retain(|&(_, is_optional)| (is_optional || has_required) && !filling.is_edit);
     filling.needless.extend(blanks.into_iter().map(|(place, _)| place));
     Some(filling)

@@ -15,6 +15,8 @@ const SECOND_LOOKS: usize = 2;
 const MOST_BROWSED: usize = 10;
 const MOST_WAITING: usize = 5_000;
 const MOST_NAMED: usize = 10;
+/// While it is in hand, nothing else is removed.
+const PART: &str = "a part of a record";
 
 /// In the order in which they are tried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,7 +55,7 @@ impl Frontier {
             Way::Link => self.made_in_family.get(&chosen.family) == Some(&1),
             _ => !chosen.browses,
         };
-        let kind = kind_in_hand(chosen).filter(|_| is_taken).cloned();
+        let kind = kind_in_hand(chosen).filter(|_| is_taken).map(str::to_owned);
         self.in_hand.extend(kind.clone());
         kind
     }
@@ -65,7 +67,8 @@ impl Frontier {
     }
 
     pub(super) fn is_free(&self, offered: &Move) -> bool {
-        kind_in_hand(offered).is_none_or(|it| !self.in_hand.contains(it))
+        let kinds = [kind_in_hand(offered), (offered.tier == Tier::Destroy).then_some(PART)];
+        self.in_hand.iter().all(|it| !kinds.contains(&Some(it)))
     }
 
     pub(super) fn has(&self, tier: Tier) -> bool {
@@ -106,9 +109,12 @@ impl Frontier {
         }
     }
 
-    /// A case can name a record only as a fresh app has it, so one that no walk has edited is removed first.
+    /// What a record's page lists is removed first, since it would go with the record. Then come those
+    /// that no walk has edited, since a case can name a record only as a fresh app has it.
     pub(super) fn put_off(&mut self, is_edited: impl Fn(&str) -> bool) {
-        self.waiting.sort_by_cached_key(|(route, _)| is_edited(page_of(&route.address)));
+        self.waiting.sort_by_cached_key(|(route, it)| {
+            (!it.removes_part, is_edited(page_of(&route.address)))
+        });
     }
 
     pub(super) fn note_made(&mut self, made: &Move) {
@@ -159,6 +165,10 @@ impl Frontier {
     }
 }
 
-fn kind_in_hand(it: &Move) -> Option<&String> {
-    if it.way == Way::Link { Some(&it.family) } else { it.part.as_ref().filter(|_| it.may_write()) }
+fn kind_in_hand(it: &Move) -> Option<&str> {
+    match it.way {
+        _ if it.removes_part => Some(PART),
+        Way::Link => Some(&it.family),
+        _ => it.part.as_deref().filter(|_| it.may_write()),
+    }
 }

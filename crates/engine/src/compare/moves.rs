@@ -67,6 +67,8 @@ pub(super) struct Move {
     /// What the head calls it, if that is something else.
     pub new_name: Option<String>,
     pub is_in_list: bool,
+    /// It removes an entry of a list on a record's own page, such as a comment.
+    pub removes_part: bool,
     pub is_tab: bool,
     pub turns_page: bool,
     /// Something may lie over the head's link, so going to its address would not do.
@@ -96,6 +98,8 @@ pub(super) struct Offer<'a> {
     pub follows_form: bool,
     /// The last move has sent a form with nothing in it.
     pub follows_refusal: bool,
+    /// A choice in the last move has brought more fields to this page, as "Delivery" does an address.
+    pub has_new_fields: bool,
 }
 
 impl Move {
@@ -113,6 +117,7 @@ impl Move {
             is_like: true,
             new_name: None,
             is_in_list: false,
+            removes_part: false,
             is_tab: false,
             turns_page: false,
             needs_click: false,
@@ -219,6 +224,7 @@ impl Offer<'_> {
         let state = match (self.is_changed, holds_own) {
             _ if may_be_stuck => " once refused",
             _ if page.is_empty() => "",
+            _ if self.has_new_fields && self.is_of_form(pair) => " with more fields",
             (true, _) => " again",
             // An edit of what the walk has made itself would not show beside its other words.
             (_, true)
@@ -231,6 +237,7 @@ impl Offer<'_> {
             }
             _ => "",
         };
+        let is_in_list = scene.entry_of(pair.elements.base).is_some();
         let lasting_name = if is_typed(&name) { "" } else { &name };
         let class =
             format!("{page} {place} {:?} {lasting_name}{}", pair.usage, self.form_step(pair));
@@ -270,7 +277,8 @@ impl Offer<'_> {
                         && shapes::gist(&shapes::without_numbers(it)) != shapes::gist(&pair.name)
                 },
             ),
-            is_in_list: scene.entry_of(pair.elements.base).is_some(),
+            is_in_list,
+            removes_part: is_in_list && is_destructive(&said) && self.is_on_record(),
             is_tab: node.role == Role::Tab,
             turns_page: scene.turns_page(pair.elements.base),
             needs_click: false,
@@ -364,6 +372,11 @@ impl Offer<'_> {
         }
         let fields = self.fields_around(pair.elements.base);
         fields.first().map(|field| format!(" after {}", field.name)).unwrap_or_default()
+    }
+
+    fn is_of_form(&self, button: &Pair) -> bool {
+        self.scenes.base.view().node(button.elements.base).role == Role::Button
+            && !self.fields_around(button.elements.base).is_empty()
     }
 
     /// In a form, "Cancel" only puts that form away.

@@ -211,3 +211,21 @@ async fn a_question_s_look_is_confirmed_before_its_record_is_deleted() {
     let expected = ["After \"Delete\", \"Yes, go on\" has all but the colour of its background"];
     assert_finds(page, &red, &expected).await;
 }
+
+#[tokio::test]
+async fn a_record_s_entries_are_removed_before_the_record_is() {
+    let page = r#"<main></main><script>const main = document.querySelector("main");
+        const comments = ["Keep it short", "Six words at most"].map((it) => `<li>${it} <button onclick="drop(this)">Remove</button>`);
+        const draw = async () => (main.innerHTML = (await (await fetch("/store")).text()) ? "<h1>All done</h1>"
+          : location.pathname === "/" ? `<a href=/tasks/1>Headline</a> <button onclick="wipe()">Delete all</button>
+            <p><button onclick="wipe()">Reset</button></p><div><button onclick="wipe()">Clear</button></div>`
+          : `<h1>Headline</h1><ul>${comments.join("")}</ul>`);
+        const wipe = () => fetch("/store", { method: "POST", body: "gone" }).then(draw);
+        const drop = (button) => button.parentNode.remove();
+        draw()</script>"#;
+    let (titles, _) = titles_and_cases(page, &[("const drop", "const discard")]).await;
+    assert!(
+        matches!(&titles[..], [it] if it.starts_with("After \"Remove\", a script")),
+        "{titles:?}"
+    );
+}

@@ -1,6 +1,6 @@
 //! Forms that are sent with less than all of their fields changed, and by visitors who start afresh.
 
-use crate::builds::{assert_finds, serve, titles_and_cases};
+use crate::builds::{assert_finds, serve, titles_and_cases, titles_of_findings};
 use crate::{folder_with, outcome};
 
 const BOOKING: &str = r#"<h1>Booking</h1><form onsubmit="book(this); return false">
@@ -237,4 +237,29 @@ async fn a_form_s_line_must_be_the_one_that_its_button_removes() {
         draw()</script>"#;
     let expected = ["\"Remove\" takes away the line with \"Design\""];
     assert_finds(page, &[("splice(at,", "splice(0,")], &expected).await;
+}
+
+#[tokio::test]
+async fn what_an_edit_adds_in_an_empty_field_must_be_kept() {
+    let page = CLAIM
+        .replace("<button>", "<label>Note <textarea name=note></textarea></label><button>")
+        .replace("{ what:", "{ note: form.note.value, what:");
+    let edit = [("note: form.note.value, ", "")];
+    assert_finds(&page, &edit, &["On /, the change to \"Note\" is not kept"]).await;
+}
+
+#[tokio::test]
+async fn a_form_is_sent_with_the_field_that_a_choice_brings() {
+    let page = r#"<h1>Order</h1><form><label>Name <input name=buyer required></label>
+        <label>Way <select name=way onchange="row.hidden = !selectedIndex"><option>Pickup<option>Delivery</select></label>
+        <label id=row hidden>Street <input name=street></label><button>Order</button></form><output></output>
+        <script>onsubmit = ({ target: { way, street } }) => {
+          const answer = !way.selectedIndex ? "Thanks" : street.value ? `Thanks, ${street.value.trim()}` : "Enter a street";
+          return (document.querySelector("output").textContent = answer), false;
+        }</script>"#;
+    let titles = titles_of_findings(page, &[("value.trim()", "trim()")]).await;
+    assert!(
+        matches!(&titles[..], [it] if it.starts_with("After \"Order\", a script")),
+        "{titles:?}"
+    );
 }

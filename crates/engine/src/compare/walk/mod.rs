@@ -430,6 +430,11 @@ impl<'a> Walk<'a> {
             is_clean: self.route.is_clean,
             follows_form: made.way == Way::Submit && earlier.is_none(),
             follows_refusal: made.way == Way::SubmitEmpty,
+            has_new_fields: (made.way == Way::Set || !made.entered.choices.is_empty())
+                && earlier.is_some()
+                && before
+                    .as_ref()
+                    .is_some_and(|it| it.base.field_count() < scenes.base.field_count()),
         };
         if has_filtered {
             let turn = self.next_page(&offer).await;
