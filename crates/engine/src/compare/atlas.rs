@@ -99,6 +99,17 @@ impl Page {
         }
     }
 
+    /// Whether the base's lists said anything at first that the head's page did not.
+    pub(super) fn lists_otherwise(&self) -> bool {
+        let said: HashSet<&String> = self.pieces.head.iter().map(|(_, text)| text).collect();
+        let mut entries = self.slots.base.iter().filter(|((record, _), _)| record.is_some());
+        entries.any(|((_, place), texts)| {
+            texts
+                .iter()
+                .any(|it| !said.contains(it) && !self.varies(place, it) && !shapes::has_stamp(it))
+        })
+    }
+
     pub(super) fn had_second_look(&self) -> bool {
         self.variation.was_looked_for
     }
@@ -144,6 +155,13 @@ impl Atlas {
         addresses
     }
 
+    /// Another record's page of the same kind, that any session can go straight to.
+    pub(super) fn sibling_of(&self, address: &str) -> Option<&str> {
+        let shape = Some(self.slugs.shape(address)).filter(|it| it.contains('*'))?;
+        let others = self.pages.iter().filter(|(other, page)| page.is_shared && *other != address);
+        others.map(|(other, _)| other.as_str()).filter(|it| self.slugs.shape(it) == shape).min()
+    }
+
     /// Whether the head shows text in this place on some page like this one.
     pub(super) fn is_used_by_head(&self, page: &str, place: &str) -> bool {
         let shape = self.slugs.shape(page);
@@ -152,6 +170,12 @@ impl Atlas {
             let count = page.pieces.each(|all| all.iter().filter(|it| it.0 == place).count());
             count.head > 0 && count.agree()
         })
+    }
+
+    /// Whether the head has these words in this place on any page, and so has not dropped or changed them.
+    pub(super) fn is_said_by_head(&self, place: &str, words: &str) -> bool {
+        let mut pieces = self.pages.values().flat_map(|page| &page.pieces.head);
+        pieces.any(|it| it.0 == place && it.1.contains(words))
     }
 
     /// Whether the head has the same text in the same place on a page of another kind.

@@ -35,6 +35,7 @@ pub(super) struct Suspicion {
     pub may_be_rivals_doing: bool,
     /// The steps that made them, if they are few.
     pub rivals_steps: Option<Vec<Step>>,
+    pub aftermath: Option<Aftermath>,
     title: String,
     is_certain: bool,
     is_obstacle: bool,
@@ -44,19 +45,29 @@ pub(super) struct Suspicion {
     first_run: Option<FirstRun>,
 }
 
+/// What tells of a crash if any visitor now meets it, so that it comes from something that a walk has stored.
+pub(super) struct Aftermath {
+    /// Opens the page, and expects it to work.
+    pub look: Vec<Step>,
+    /// The steps of all who have written since it last did. `None` where another finding tells of one of them.
+    pub way: Option<Vec<Step>>,
+}
+
 /// The walk's own steps, with an expectation that was run there.
 struct FirstRun {
     steps: Vec<Step>,
+    /// They begin with those of other walks.
+    has_history: bool,
     /// At which of them it failed on the head, and why.
     failure: (usize, String),
 }
 
 impl Suspicion {
-    /// `is_fresh` says that no other walk has changed what this one has.
+    /// `history` makes of a fresh app what this walk has found, if that is known. It is empty where no other walk has had a part.
     pub(super) async fn of(
         symptom: Symptom,
         route: &Route,
-        is_fresh: bool,
+        history: Option<Vec<Step>>,
         twin: &mut Twin<'_>,
     ) -> Self {
         let step =
@@ -96,12 +107,14 @@ impl Suspicion {
         });
         let cases = watching.chain(cases).collect();
         let mut first_run = None;
-        if let Some(ending) = endings
+        if let Some((ending, history)) = endings
             .first()
-            .filter(|_| is_fresh && !symptom.may_be_of_rivals && !symptom.is_of_earlier_page)
+            .zip(history)
+            .filter(|_| !symptom.may_be_of_rivals && !symptom.is_of_earlier_page)
         {
             let Twin { sides: Both { base, head }, unique } = twin;
-            let steps = [route.steps(), vec![ending.clone()]].concat();
+            let has_history = !history.is_empty();
+            let steps = [history, route.steps(), vec![ending.clone()]].concat();
             let (last, last_leg) = (steps.len() - 1, legs[legs.len() - 1].steps.len());
             let failure = async {
                 match symptom.obstacle.clone() {
@@ -110,7 +123,7 @@ impl Suspicion {
                 }
             };
             if let (Ok(()), Some(failure)) = tokio::join!(base.perform(ending, unique), failure) {
-                first_run = Some(FirstRun { steps, failure });
+                first_run = Some(FirstRun { steps, has_history, failure });
             }
         }
         let title = symptom.title.replace(&twin.unique, "…");
@@ -122,12 +135,18 @@ impl Suspicion {
             rival_writes: Vec::new(),
             may_be_rivals_doing: false,
             rivals_steps: None,
+            aftermath: None,
             is_certain: symptom.is_certain,
             is_obstacle: symptom.obstacle.is_some(),
             cases,
             first_run,
         }
     }
+}
+
+/// Ends once none of these cases needs the apps' data any more.
+pub(super) async fn released(holds: &[CancellationToken]) {
+    futures::future::join_all(holds.iter().map(CancellationToken::cancelled)).await;
 }
 
 fn is_visit(step: &Step) -> bool {
@@ -154,12 +173,27 @@ enum Verdict {
 pub(super) async fn confirm(suspicion: &Suspicion, sites: &Both<Site<'_>>) -> Option<Finding> {
     let run = sites.head.run;
     let draft = |steps: &[Step]| Draft::new(&suspicion.title, steps, run);
+    let target = &sites.base.run.plan.target.label;
+    if let Some(Aftermath { look, way }) = &suspicion.aftermath
+        && let Verdict::Confirmed(seen) =
+            draft(look)?.try_once(sites, suspicion, Some(REPEAT_LIMIT)).await
+    {
+        let whole = draft(&[&way.as_ref()?[..], look].concat())?;
+        return match whole.try_on(sites, suspicion).await {
+            Verdict::Confirmed(results) => Some(whole.into_finding(*results, target)),
+            Verdict::Unrepeatable => {
+                let last = whole.steps.len() - 1;
+                whole.into_finding_of_one_run(last, &seen.head.error?, sites)
+            }
+            Verdict::Refuted => None,
+        };
+    }
     let mut is_unrepeatable = true;
     for steps in &suspicion.cases {
         let Some(mut draft) = draft(steps) else { continue };
         // With all that may have brought it about, the case holds whichever did.
         if suspicion.may_be_rivals_doing && draft.holds_for_anyone(&sites.base).await {
-            is_unrepeatable = false;
+            is_unrepeatable &= suspicion.first_run.as_ref().is_some_and(|it| it.has_history);
             let whole = suspicion.rivals_steps.as_ref().map(|it| [&it[..], steps].concat());
             let Some(whole) = whole.and_then(|it| Draft::new(&suspicion.title, &it, run)) else {
                 continue;
@@ -172,33 +206,17 @@ pub(super) async fn confirm(suspicion: &Suspicion, sites: &Both<Site<'_>>) -> Op
         tracing::debug!(refuted, unrepeatable, "a case was tried:\n{}", draft.text);
         match verdict {
             Verdict::Confirmed(_) if suspicion.was_page_whole && steps.len() == 2 => return None,
-            Verdict::Confirmed(results) => {
-                return Some(draft.into_finding(*results, &sites.base.run.plan.target.label));
-            }
+            Verdict::Confirmed(results) => return Some(draft.into_finding(*results, target)),
             Verdict::Unrepeatable => {}
             Verdict::Refuted => {
-                is_unrepeatable &= suspicion.first_run.as_ref().is_some_and(|it| it.steps != *steps)
+                is_unrepeatable &=
+                    suspicion.first_run.as_ref().is_some_and(|it| it.steps != draft.steps)
             }
         }
     }
-    let FirstRun { steps, failure: (failed, cause) } =
+    let FirstRun { steps, failure: (failed, cause), .. } =
         suspicion.first_run.as_ref().filter(|_| is_unrepeatable)?;
-    let draft = draft(steps)?;
-    let script = script_of(&draft.title, steps, draft.first_line);
-    let mut base = Attempt::new(run, &script, Platform::Web.into()).result;
-    base.steps.iter_mut().for_each(|step| step.status = Status::Passed);
-    let mut head = ScenarioResult {
-        status: Status::Failed,
-        error: Some(run.runner.secrets.mask(cause)),
-        ..base.clone()
-    };
-    head.steps.iter_mut().skip(*failed).for_each(|step| step.status = Status::Skipped);
-    head.steps.get_mut(*failed)?.status = Status::Failed;
-    head.failed_step = Some(head.steps[*failed].place.clone());
-    let mut finding = draft.into_finding(Both { base, head }, &sites.base.run.plan.target.label);
-    finding.result.attribution_reason =
-        Some("It ran once, while exploring: the same data does not allow it twice.".to_owned());
-    Some(finding)
+    draft(steps)?.into_finding_of_one_run(*failed, cause, sites)
 }
 
 /// Runs a finding's case once on each build. An error says why that shows nothing.
@@ -332,6 +350,31 @@ impl Draft {
         let mut attempt = Attempt::new(site.run, &script, Platform::Web.into());
         Box::pin(attempt.run(site.signed_in)).await;
         attempt.result
+    }
+
+    /// `failed` is the step at which it failed on the head while exploring.
+    fn into_finding_of_one_run(
+        self,
+        failed: usize,
+        cause: &str,
+        sites: &Both<Site<'_>>,
+    ) -> Option<Finding> {
+        let run = sites.head.run;
+        let script = script_of(&self.title, &self.steps, self.first_line);
+        let mut base = Attempt::new(run, &script, Platform::Web.into()).result;
+        base.steps.iter_mut().for_each(|step| step.status = Status::Passed);
+        let mut head = ScenarioResult {
+            status: Status::Failed,
+            error: Some(run.runner.secrets.mask(cause)),
+            ..base.clone()
+        };
+        head.steps.iter_mut().skip(failed).for_each(|step| step.status = Status::Skipped);
+        head.steps.get_mut(failed)?.status = Status::Failed;
+        head.failed_step = Some(head.steps[failed].place.clone());
+        let mut finding = self.into_finding(Both { base, head }, &sites.base.run.plan.target.label);
+        finding.result.attribution_reason =
+            Some("It ran once, while exploring: the same data does not allow it twice.".to_owned());
+        Some(finding)
     }
 
     fn into_finding(self, Both { base, head }: Both<ScenarioResult>, target: &str) -> Finding {

@@ -279,19 +279,20 @@ impl Pair {
             place.map(|place| Locator { position: Some(Position::Nth(place + 1)), ..nameless });
         // A place in a list is no name once other walks have added to the list. Where the builds'
         // lists differ, it is another record's on each as soon as one has left.
-        let lists = scenes.each(|scene| Vec::from_iter(scene.records().iter().map(|it| &it.text)));
-        let is_steady = scenes.base.foreign.is_empty() && (self.record.is_none() || lists.agree());
+        let is_steady = scenes.base.foreign.is_empty()
+            && (self.record.is_none() || scenes.each(Scene::record_names).agree());
         [Some(own), counted].into_iter().flatten().find(|it| is_steady && names_both(it))
     }
 }
 
-/// Whether another button has the same name and place. It would mostly have the same attributes too.
+/// Whether another button or field has the same name and place. It would mostly have the same attributes too.
 fn has_double(view: &View, element: usize) -> bool {
-    let is_named = |it| view.node(it).role == Role::Button && !view.name_of(it).is_empty();
-    let is_double = |it| {
-        view.name_of(it) == view.name_of(element) && view.tag_path(it) == view.tag_path(element)
+    let name = |it| match view.node(it) {
+        node if node.entry.is_some() => node.names.first().map(String::as_str),
+        node => Some(view.name_of(it)).filter(|name| node.role == Role::Button && !name.is_empty()),
     };
-    is_named(element) && view.all().any(|it| it != element && is_named(it) && is_double(it))
+    let is_double = |it| name(it) == name(element) && view.tag_path(it) == view.tag_path(element);
+    name(element).is_some() && view.all().any(|it| it != element && is_double(it))
 }
 
 /// A selector can be tried only on a view that was asked about it.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use proofrun_drivers::{Entry, Role, Tick};
+use proofrun_drivers::{Entry, Node, Role, Tick};
 use proofrun_spec::step::Action;
 use regex::Regex;
 
@@ -65,7 +65,7 @@ const MONTHS: [&str; 12] =
 #[derive(Clone, Default)]
 pub(super) struct Filling {
     pub actions: Vec<Action>,
-    /// The places among them of those that the form should do without.
+    /// The places among them of those that the form should do without. Of a record's own form, those are all but one.
     pub needless: Vec<usize>,
     /// It changes what the form came with, and so what the app has stored.
     pub is_edit: bool,
@@ -81,7 +81,12 @@ pub(super) struct Entered {
     pub edited: Vec<Edited>,
     /// Such as a phone number. They hold no word of the walk's to be known by.
     pub numbers: Vec<String>,
+    /// The labels of the boxes that were ticked.
+    pub ticks: Vec<String>,
+    /// Such as a length in minutes.
+    pub counts: Vec<u32>,
     pub has_date: bool,
+    pub has_coupon: bool,
 }
 
 /// A field of what is stored that was given another value, as it came.
@@ -95,6 +100,10 @@ impl Edited {
     pub(super) fn of(field: &Pair, base: &View) -> Self {
         let node = base.node(field.elements.base);
         Self { name: field.name.clone(), held: (node.tick, node.value.clone()) }
+    }
+
+    pub(super) fn is_as_it_came(&self, field: &Node) -> bool {
+        self.held == (field.tick, field.value.clone())
     }
 }
 
@@ -147,6 +156,8 @@ pub(super) async fn fill(fields: &[&Pair], offer: &Offer<'_>) -> Option<Filling>
     let boxes = |tick| nodes().filter(|it| it.role != Role::Radio && it.tick == Some(tick)).count();
     let is_one_of_many = boxes(Tick::On) == 1 && boxes(Tick::Off) > 1;
     let (mut blanks, mut added, mut has_required) = (Vec::new(), Vec::new(), false);
+    // The change that is the least likely to be refused.
+    let (mut mildest, mut has_open_choice) = (None, false);
     for pair in fields {
         let node = view.node(pair.elements.base);
         if node.disabled || node.read_only {
@@ -179,10 +190,11 @@ pub(super) async fn fill(fields: &[&Pair], offer: &Offer<'_>) -> Option<Filling>
             Use::Write => {
                 let is_search = SEARCH.is_match(&hints) && !kind.starts_with("date");
                 let value = match held {
-                    _ if is_search => Some(search_word(&scenes.base)),
+                    _ if is_search => Some(search_word(scenes)),
                     "" if COUPON.is_match(&hints) => {
                         // An offer that the head no longer makes has ended.
                         let codes = scenes.each(coupon);
+                        filling.entered.has_coupon = codes.agree();
                         codes.agree().then_some(codes.base)
                     }
                     "" => Some(within_limits(value_for(&hints, &word), &details.attributes)),
@@ -216,9 +228,11 @@ pub(super) async fn fill(fields: &[&Pair], offer: &Offer<'_>) -> Option<Filling>
                     filling.entered.has_date |= entered_day(&value).is_some();
                     let is_number = value.len() > 4 && value.chars().all(|it| it.is_ascii_digit());
                     filling.entered.numbers.extend(is_number.then(|| value.clone()));
+                    filling.entered.counts.extend(value.parse::<u32>().ok().filter(|_| !is_number));
                     let place = filling.actions.len();
                     if !held.is_empty() {
-                        filling.needless.extend((kind == "email").then_some(place));
+                        mildest =
+                            mildest.or((kind != "email" && value.contains(&word)).then_some(place));
                     } else if is_required(&details.attributes) || is_required(&on_head) {
                         has_required = true;
                     } else {
@@ -228,6 +242,7 @@ pub(super) async fn fill(fields: &[&Pair], offer: &Offer<'_>) -> Option<Filling>
                 }
             }
             Use::Choose if details.options.iter().all(|it| !it.selected || it.value.is_empty()) => {
+                has_open_choice = true;
                 if let Some(option) = other_options(pair, scenes, twin).await.into_iter().next() {
                     filling.actions.push(Action::Select { option, dropdown: locator().await? });
                 }
@@ -259,7 +274,9 @@ pub(super) async fn fill(fields: &[&Pair], offer: &Offer<'_>) -> Option<Filling>
                     && !details.attributes.contains_key("required") =>
             {
                 has_switched = true;
+                mildest = mildest.or(Some(filling.actions.len()));
                 let checked = node.tick != Some(Tick::On);
+                filling.entered.ticks.extend(checked.then(|| pair.name.clone()));
                 filling.actions.push(Action::SetChecked { control: locator().await?, checked });
                 filling.entered.edited.push(Edited::of(pair, view));
             }
@@ -281,6 +298,9 @@ pub(super) async fn fill(fields: &[&Pair], offer: &Offer<'_>) -> Option<Filling>
     filling.entered.edited.extend(added.into_iter().filter(|_| filling.is_edit && !is_new));
     blanks.retain(|&(_, is_optional)| (is_optional || has_required) && !filling.is_edit);
     filling.needless.extend(blanks.into_iter().map(|(place, _)| place));
+    if let Some(kept) = mildest.filter(|_| !(is_new || has_required || has_open_choice)) {
+        filling.needless = (0..filling.actions.len()).filter(|it| *it != kept).collect();
+    }
     Some(filling)
 }
 
@@ -323,6 +343,7 @@ pub(super) async fn other_choices(
             }
             (_, Role::Radio, _) => continue,
             (.., tick) => {
+                other.entered.ticks.extend((tick != Some(Tick::On)).then(|| pair.name.clone()));
                 (Action::SetChecked { control: locator, checked: tick != Some(Tick::On) }, None)
             }
         };
@@ -415,12 +436,13 @@ fn within_limits(value: String, attributes: &BTreeMap<String, String>) -> String
 }
 
 /// A word of one record and of few others, so that searching has something to keep and something to drop.
-fn search_word(scene: &Scene) -> String {
+fn search_word(Both { base: scene, head }: &Both<Scene>) -> String {
     let records = scene.records();
+    let is_any_shared = records.iter().any(|it| head.has(&it.text));
     let words = records
         .iter()
         .rev()
-        .filter(|it| !scene.is_own(it))
+        .filter(|it| !scene.is_own(it) && (head.has(&it.text) || !is_any_shared))
         .flat_map(|it| it.text.split(|it: char| !it.is_alphabetic()));
     let spread = |word: &&str| records.iter().filter(|it| it.text.contains(word)).count();
     words.filter(|word| word.chars().count() > 2).min_by_key(spread).unwrap_or("a").to_lowercase()

@@ -71,6 +71,10 @@ impl Frontier {
         self.in_hand.iter().all(|it| !kinds.contains(&Some(it)))
     }
 
+    pub(super) fn is_short_of_time(&self) -> bool {
+        self.is_crawl_cut
+    }
+
     pub(super) fn has(&self, tier: Tier) -> bool {
         self.waiting.iter().any(|(_, it)| it.tier == tier)
     }

@@ -18,6 +18,7 @@ mod symptoms;
 mod twin;
 mod walk;
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -45,6 +46,8 @@ use crate::schedule::Runner;
 const CRAWLING: f32 = 0.4;
 const BROWSING: f32 = 0.1;
 const DESTROYING: f32 = 0.15;
+/// Destroying gets this too, if only more of what has been sampled is left.
+const RESERVE: f32 = 0.1;
 /// A walk spends much of its time waiting for its pages.
 const WALKS_AT_ONCE: usize = 3;
 const CONFIRMATIONS_AT_ONCE: usize = 8;
@@ -89,6 +92,8 @@ struct Known {
     /// Those of the suspicions so far.
     holds: Vec<CancellationToken>,
     writes: Vec<Write>,
+    /// How many of them there had been when each page was last seen whole.
+    whole_at: HashMap<String, usize>,
     /// How often a walk has made another's writes again, on its way to a state.
     rewrites: usize,
     /// With nothing broken, one build has stored what the other has not.
@@ -143,6 +148,8 @@ struct Write {
     walk: usize,
     /// The head has not made the same change.
     has_parted: bool,
+    /// A crash has been put down to it.
+    is_blamed: bool,
 }
 
 /// An error says why the builds could not be compared.
@@ -230,7 +237,8 @@ impl Explorer<'_> {
         self.known().frontier.end_crawl();
         self.walk(Tier::Browse, lanes, at(CRAWLING + BROWSING), suspicions).await;
         self.wait_for_cases().await;
-        self.walk(Tier::Edit, lanes, at(1.0 - DESTROYING), suspicions).await;
+        self.walk(Tier::Edit, lanes, at(1.0 - DESTROYING - RESERVE), suspicions).await;
+        self.walk(Tier::Use, lanes, at(1.0 - DESTROYING), suspicions).await;
         if !self.known().frontier.has(Tier::Destroy) {
             self.walk(Tier::Edit, lanes, at(1.0), suspicions).await;
         }
@@ -244,7 +252,7 @@ impl Explorer<'_> {
     /// Nothing is changed or destroyed while a case that may need it is being confirmed.
     async fn wait_for_cases(&self) {
         let holds = std::mem::take(&mut self.known().holds);
-        futures::future::join_all(holds.iter().map(CancellationToken::cancelled)).await;
+        confirming::released(&holds).await;
     }
 
     /// A build that has stopped shows nothing more, and that must not read as nothing broken.

@@ -8,16 +8,17 @@ use regex::Regex;
 use url::Url;
 
 use super::controls::{Controls, Pair, Use, selector};
-use super::forms;
 use super::frontier::Tier;
 use super::scene::{Scene, address_in, is_typed, list_the_same, page_of};
 use super::sending::Draft;
 use super::slugs::Slugs;
 use super::twin::{Both, Twin};
+use super::{defaults, forms};
 use crate::sight::shapes::{self, pattern};
 use crate::sight::step_of;
 use crate::view::{Purpose, selectors_of};
 
+static ADDING: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)^\W*add\b"));
 static DESTRUCTIVE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"(?i)\b(delete|remove|destroy|erase|clear|reset|empty|discard|archive|trash|purge|wipe|drop|revoke|deactivate",
@@ -30,6 +31,9 @@ static CONCLUDING: LazyLock<Regex> = LazyLock::new(|| {
 });
 static ONWARD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\b(next|continue|proceed)\b"));
 static LEAVING: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\b(log|sign)[ _-]?(out|off)\b"));
+static DECLINING: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?i)^(cancel|no|not now|never mind|go back)$|^(keep|no,|don.t|do not) ")
+});
 static DISMISSING: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)^(cancel|close|back|no|dismiss)$"));
 
@@ -45,6 +49,25 @@ pub(super) enum Way {
     SubmitEmpty,
 }
 
+/// Why a control is used once more, though its like has been.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Occasion {
+    OfTwo,
+    WithCoupon,
+    SecondTime,
+}
+
+impl Occasion {
+    /// For the move's class.
+    pub(super) fn words(self) -> &'static str {
+        match self {
+            Self::OfTwo => " of two",
+            Self::WithCoupon => " with a coupon",
+            Self::SecondTime => " a second time",
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Move {
     pub way: Way,
@@ -53,6 +76,7 @@ pub(super) struct Move {
     pub class: String,
     /// The class of the move that it repeats with other choices, or in another state. A fault of both is one.
     pub original: Option<String>,
+    pub occasion: Option<Occasion>,
     /// Moves of one family are much alike, so other families come first.
     pub family: String,
     /// Its name without its record's, which a part that several pages share has on each.
@@ -70,6 +94,8 @@ pub(super) struct Move {
     /// It removes an entry of a list on a record's own page, such as a comment.
     pub removes_part: bool,
     pub is_tab: bool,
+    /// It says no to a question, or gives up a form.
+    pub declines: bool,
     pub turns_page: bool,
     /// Something may lie over the head's link, so going to its address would not do.
     pub needs_click: bool,
@@ -79,10 +105,13 @@ pub(super) struct Move {
     pub leaves_out: bool,
     /// The record whose entry the control is in.
     pub record: Option<String>,
+    /// The same move on another record of its list, if it adds one.
+    pub for_other_row: Option<Box<Move>>,
     pub entered: forms::Entered,
 }
 
 /// What a move is made from.
+#[derive(Clone, Copy)]
 pub(super) struct Offer<'a> {
     pub scenes: &'a Both<Scene>,
     pub controls: &'a Controls,
@@ -100,6 +129,7 @@ pub(super) struct Offer<'a> {
     pub follows_refusal: bool,
     /// A choice in the last move has brought more fields to this page, as "Delivery" does an address.
     pub has_new_fields: bool,
+    pub occasion: Option<Occasion>,
 }
 
 impl Move {
@@ -109,6 +139,7 @@ impl Move {
             steps: vec![step_of(Command::Act(Action::GoTo(address.to_owned())), "\0")],
             class: format!("link {address} {address}"),
             original: None,
+            occasion: None,
             family: String::new(),
             part: None,
             tier: Tier::Crawl,
@@ -119,11 +150,13 @@ impl Move {
             is_in_list: false,
             removes_part: false,
             is_tab: false,
+            declines: false,
             turns_page: false,
             needs_click: false,
             browses: false,
             leaves_out: false,
             record: None,
+            for_other_row: None,
             entered: forms::Entered::default(),
         }
     }
@@ -146,13 +179,23 @@ impl Move {
 
     /// Finding out by trying would take the whole limit of a step, while no other walk may write.
     pub(super) fn is_out_of_reach(&self, scene: &Scene) -> bool {
-        let [Step { command: Command::Act(Action::Point(_, control)), .. }] = &self.steps[..]
-        else {
-            return false;
-        };
-        let is_usable = |it| !scene.view().node(it).disabled && !scene.view().node(it).behind_modal;
-        selectors_of(&[control]).is_empty()
-            && !scene.view().one(control, Purpose::Click).is_ok_and(is_usable)
+        let view = scene.view();
+        self.steps.iter().any(|step| {
+            let (control, purpose) = match &step.command {
+                Command::Act(Action::Point(_, control)) => (control, Purpose::Click),
+                Command::Act(Action::Fill { field, .. }) => (field, Purpose::Edit),
+                Command::Act(Action::Select { dropdown, .. }) => (dropdown, Purpose::Choose),
+                Command::Act(Action::SetChecked { control, .. }) => (control, Purpose::Tick),
+                _ => return false,
+            };
+            // Filling a form in may free its button.
+            let is_usable = |it| {
+                !(view.node(it).disabled && self.steps.len() == 1 || view.node(it).behind_modal)
+            };
+            selectors_of(&[control]).is_empty()
+                && !control.clone().texts_mut().iter().any(|it| it.contains("{{unique}}"))
+                && !view.one(control, purpose).is_ok_and(is_usable)
+        })
     }
 
     /// As a random pick does, whose link has another name and another page of one kind on each build.
@@ -166,6 +209,14 @@ impl Move {
 
     pub(super) fn cause(&self) -> &str {
         self.original.as_ref().unwrap_or(&self.class)
+    }
+
+    pub(super) fn names(&self, record: &str) -> bool {
+        self.steps.iter().any(|step| step.to_string().contains(record))
+    }
+
+    pub(super) fn adds(&self) -> bool {
+        matches!(self.way, Way::Submit | Way::Press) && ADDING.is_match(&self.name)
     }
 
     pub(super) fn may_write(&self) -> bool {
@@ -223,6 +274,7 @@ impl Offer<'_> {
         let may_be_stuck = self.follows_refusal && other.disabled && node.role == Role::Button;
         let state = match (self.is_changed, holds_own) {
             _ if may_be_stuck => " once refused",
+            _ if self.occasion.is_some() => self.occasion.map_or("", Occasion::words),
             _ if page.is_empty() => "",
             _ if self.has_new_fields && self.is_of_form(pair) => " with more fields",
             (true, _) => " again",
@@ -241,23 +293,26 @@ impl Offer<'_> {
         let lasting_name = if is_typed(&name) { "" } else { &name };
         let class =
             format!("{page} {place} {:?} {lasting_name}{}", pair.usage, self.form_step(pair));
+        let tier = if is_leaving || is_destructive(&said) || self.cancels_record(pair) {
+            Tier::Destroy
+        } else if DISMISSING.is_match(label) {
+            Tier::Spare
+        } else if CONCLUDING.is_match(label) {
+            Tier::Edit
+        } else {
+            Tier::Use
+        };
         let draft = Move {
             way: Way::Press,
             steps: Vec::new(),
             class: format!("{class}{state}"),
+            occasion: self.occasion,
             original: (!state.is_empty()).then_some(class),
-            family: format!("{page} {place} {:?}", pair.usage),
+            // "Delete" is not much like the buttons beside it.
+            family: format!("{page} {place} {:?} {}", pair.usage, tier == Tier::Destroy),
             part: Some(if node.role == Role::Tab { "a tab".to_owned() } else { name.clone() })
                 .filter(|it| !it.is_empty()),
-            tier: if is_leaving || is_destructive(&said) || self.cancels_record(pair) {
-                Tier::Destroy
-            } else if DISMISSING.is_match(label) {
-                Tier::Spare
-            } else if CONCLUDING.is_match(label) {
-                Tier::Edit
-            } else {
-                Tier::Use
-            },
+            tier,
             name: format!(
                 "\"{}\"",
                 shapes::first_words(
@@ -278,13 +333,17 @@ impl Offer<'_> {
                 },
             ),
             is_in_list,
-            removes_part: is_in_list && is_destructive(&said) && self.is_on_record(),
+            removes_part: is_in_list && tier == Tier::Destroy && self.is_on_record(),
             is_tab: node.role == Role::Tab,
+            declines: node.role == Role::Button
+                && tier != Tier::Destroy
+                && DECLINING.is_match(label),
             turns_page: scene.turns_page(pair.elements.base),
             needs_click: false,
             browses: false,
             leaves_out: false,
             record: pair.record.clone(),
+            for_other_row: None,
             entered: forms::Entered::default(),
         };
         let mut moves = match (pair.usage, self.link(pair, &draft)) {
@@ -307,6 +366,15 @@ impl Offer<'_> {
             (Use::Tick | Use::Choose, _) => vec![(Move { way: Way::Set, ..draft }, None)],
         };
         moves.retain(|(it, _)| !may_be_stuck || it.way == Way::Submit);
+        if self.occasion.is_some() {
+            moves.truncate(1);
+        }
+        if self.occasion == Some(Occasion::SecondTime) {
+            // One build may have emptied its form.
+            let is_alike = !defaults::differ(&self.fields_around(pair.elements.base), self.scenes);
+            moves.retain(|(it, _)| it.way == Way::Submit && is_alike);
+            moves.iter_mut().for_each(|(it, _)| it.tier = Tier::Edit);
+        }
         if moves.is_empty() {
             return Vec::new();
         }
@@ -429,10 +497,15 @@ impl Offer<'_> {
         // A link that the head aims elsewhere is no sample of those that it leaves alone.
         let aim = head.as_deref().map(page_of).filter(|it| *it != page_of(&base) && !is_own);
         let aim = aim.map(aim_of).unwrap_or_default();
+        let occasion = self.occasion.filter(|_| pair.record.is_none()).map_or("", Occasion::words);
         Some(Some(Move {
             way: Way::Link,
-            class: format!("link {} {}", key(&base), key(head.as_deref().unwrap_or_default())),
-            family: format!("{aim}{family}?{}", keys.join("&")),
+            class: format!(
+                "link{occasion} {} {}",
+                key(&base),
+                key(head.as_deref().unwrap_or_default())
+            ),
+            family: format!("{occasion}{aim}{family}?{}", keys.join("&")),
             tier: match draft.tier {
                 Tier::Destroy => Tier::Destroy,
                 // Going back would give up a state that takes long to reach.

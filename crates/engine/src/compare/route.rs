@@ -2,6 +2,8 @@
 
 use proofrun_spec::step::{Action, Command, Step};
 
+use super::moves::Occasion;
+
 /// The way from a fresh session to a state.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Route {
@@ -10,6 +12,8 @@ pub(super) struct Route {
     pub address: String,
     /// Whether it has only followed links.
     pub is_clean: bool,
+    /// What sets its basket apart from one that holds one thing.
+    pub basket: Option<Occasion>,
 }
 
 #[derive(Clone, Debug)]

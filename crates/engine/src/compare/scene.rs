@@ -161,6 +161,15 @@ impl Scene {
         self.records.iter().map(|&it| &self.pieces()[it]).collect()
     }
 
+    pub(super) fn record_names(&self) -> Vec<&str> {
+        self.records().into_iter().map(|it| it.text.as_str()).collect()
+    }
+
+    /// What an edited record was called before the walk added its word.
+    pub(super) fn old_name<'p>(&self, piece: &'p Piece) -> Option<&'p str> {
+        piece.text.split_once(&format!(" {}", self.own_word)).map(|(name, _)| name)
+    }
+
     fn find_records(&self) -> Vec<usize> {
         let mut counts: HashMap<(&str, &str), usize> = HashMap::new();
         self.pieces().iter().for_each(|it| *counts.entry((&it.place, &it.text)).or_default() += 1);
@@ -241,6 +250,10 @@ impl Scene {
 
     pub(super) fn field_count(&self) -> usize {
         self.view().snapshot.nodes.iter().filter(|node| node.entry.is_some()).count()
+    }
+
+    pub(super) fn has_more_fields_than(&self, earlier: &Self) -> bool {
+        self.field_count() > earlier.field_count()
     }
 
     pub(super) fn record_of(&self, piece: &Piece) -> Option<&str> {

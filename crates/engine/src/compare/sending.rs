@@ -23,6 +23,7 @@ static ORDERING: LazyLock<Regex> = LazyLock::new(|| {
 });
 static SEARCHING: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)^$|search|find|filter|apply|\bgo\b|^show\b"));
+static BULK: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\b(selected|checked|ticked)\b"));
 static ASIDE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)^(cancel|close|back|reset|clear|show|hide|[-+−])"));
 
@@ -40,7 +41,9 @@ impl Offer<'_> {
     pub(super) fn fields_around(&self, element: usize) -> Vec<&Pair> {
         let view = self.scenes.base.view();
         let is_its = |it: &&Pair| {
+            // A button that stays pressed, such as a heart, acts by itself.
             it.usage != Use::Press
+                && view.node(it.elements.base).role != Role::Button
                 && view.subtree(forms::group_of(view, it.elements.base)).contains(&element)
         };
         self.controls.pairs.iter().filter(is_its).collect()
@@ -49,9 +52,13 @@ impl Offer<'_> {
     /// Where the builds' forms come with other defaults, each move first sets the base's on both.
     pub(super) async fn presses(&self, pair: &Pair, draft: Move) -> Vec<Draft> {
         let (view, element) = (self.scenes.base.view(), pair.elements.base);
+        if let Some(ticks) = self.two_rows(pair).await {
+            return vec![(Move { way: Way::Submit, ..draft }, Some(ticks))];
+        }
+        let is_aside = [&pair.name, view.text(element)].iter().any(|it| ASIDE.is_match(it));
         let sends = view.node(element).role == Role::Button
             && draft.tier != Tier::Destroy
-            && (!ASIDE.is_match(&pair.name) || is_only_button(view, element));
+            && (!is_aside || is_only_button(view, element));
         let mut fields = if sends { self.fields_around(element) } else { Vec::new() };
         // A list's filter may merely stand near its pager.
         if draft.turns_page
@@ -69,6 +76,18 @@ impl Offer<'_> {
             actions.get_or_insert_default().splice(..0, levelling.clone());
         }
         moves
+    }
+
+    /// For a button that acts on the rows that are ticked.
+    async fn two_rows(&self, button: &Pair) -> Option<Vec<Action>> {
+        let is_open = |it: &&Pair| {
+            it.record.is_some()
+                && self.scenes.base.view().node(it.elements.base).tick == Some(Tick::Off)
+        };
+        let mut boxes = self.controls.pairs.iter().filter(is_open).rev();
+        let first = boxes.next().filter(|_| BULK.is_match(&button.name))?;
+        let second = boxes.find(|it| it.record != first.record)?;
+        Some(vec![self.other_choice(second).await?, self.other_choice(first).await?])
     }
 
     async fn sendings(&self, pair: &Pair, fields: &[&Pair], draft: Move) -> Vec<Draft> {
@@ -206,7 +225,7 @@ impl Offer<'_> {
     }
 }
 
-/// The form as people send it too: with its optional fields left empty, or with a record's email left as it is.
+/// The form as people send it too: with its optional fields left empty, or with one thing of a record changed.
 fn with_less(sending: &Move, filling: &Filling) -> Option<Draft> {
     let kept = filling.actions.iter().enumerate().filter(|(at, _)| !filling.needless.contains(at));
     let actions: Vec<Action> = kept.map(|(_, action)| action.clone()).collect();

@@ -1,6 +1,6 @@
 //! Forms and controls that the head changes on purpose.
 
-use crate::builds::{assert_finds, titles_and_cases};
+use crate::builds::{assert_finds, titles_of_findings};
 
 #[tokio::test]
 async fn an_order_may_get_a_page_for_review() {
@@ -191,41 +191,51 @@ async fn a_charge_may_have_a_new_price_but_not_that_of_another_choice_or_rate() 
 }
 
 #[tokio::test]
-async fn a_covered_button_s_case_does_not_name_the_id_of_what_it_makes() {
-    let page = r#"<h1>Order</h1><style>/**/</style><p style="position: relative"><button onclick="order()">Order</button></p>
-        <script>const order = () => history.pushState(0, "", `/orders/${Math.random()}`)</script>"#;
-    let layer = [("/**/", "p::after { content: ''; position: absolute; inset: 0 }")];
-    let (_, cases) = titles_and_cases(page, &layer).await;
-    assert!(cases.contains("Expect the URL to contain \"/orders/\"\n"), "{cases}");
+async fn a_form_may_move_into_a_dialog() {
+    let page = r#"<h1>Agents</h1><main><form onsubmit="return false"><label>Name <input></label><button>Add agent</button></form></main>"#;
+    let opener =
+        "<button onclick='this.nextSibling.showModal()'>Invite someone</button><dialog><form";
+    assert_finds(page, &[("<form", opener), ("</form>", "</form></dialog>")], &[]).await;
 }
 
 #[tokio::test]
-async fn a_question_s_look_is_confirmed_before_its_record_is_deleted() {
-    let page = r#"<h1>Members</h1><style>/**/</style><main></main><dialog><button onclick="drop()">Yes, go on</button></dialog>
-        <script>const [main, dialog] = document.querySelectorAll("main, dialog");
-        const draw = async () => (main.innerHTML = (await (await fetch("/store")).text())
-          ? "<p>There are no members</p>" : `<p>Amara</p><button onclick="dialog.showModal()">Delete</button>`);
-        const drop = () => (dialog.close(), fetch("/store", { method: "POST", body: "gone" }).then(draw));
-        draw()</script>"#;
-    let red = [("/**/", "dialog button { color: red; background: red }")];
-    let expected = ["After \"Delete\", \"Yes, go on\" has all but the colour of its background"];
-    assert_finds(page, &red, &expected).await;
+async fn a_new_daily_rate_that_a_page_states_may_change_what_is_owed() {
+    let page = r#"<h1>Loans</h1><button onclick="this.nextSibling.append(`Total due: £${(9 * 0.2).toFixed(2)}`)">Return</button><p></p>"#;
+    let (rate, notice) = (("0.2", "0.1"), ("</h1>", "</h1><p>Late books now cost 10p a day.</p>"));
+    assert_finds(page, &[rate, notice], &[]).await;
+    let expected = ["After \"Return\", \"Total due: £1.80\" has become \"Total due: £0.90\""];
+    assert_finds(page, &[rate], &expected).await;
 }
 
 #[tokio::test]
-async fn a_record_s_entries_are_removed_before_the_record_is() {
-    let page = r#"<main></main><script>const main = document.querySelector("main");
-        const comments = ["Keep it short", "Six words at most"].map((it) => `<li>${it} <button onclick="drop(this)">Remove</button>`);
-        const draw = async () => (main.innerHTML = (await (await fetch("/store")).text()) ? "<h1>All done</h1>"
-          : location.pathname === "/" ? `<a href=/tasks/1>Headline</a> <button onclick="wipe()">Delete all</button>
-            <p><button onclick="wipe()">Reset</button></p><div><button onclick="wipe()">Clear</button></div>`
-          : `<h1>Headline</h1><ul>${comments.join("")}</ul>`);
-        const wipe = () => fetch("/store", { method: "POST", body: "gone" }).then(draw);
-        const drop = (button) => button.parentNode.remove();
-        draw()</script>"#;
-    let (titles, _) = titles_and_cases(page, &[("const drop", "const discard")]).await;
-    assert!(
-        matches!(&titles[..], [it] if it.starts_with("After \"Remove\", a script")),
-        "{titles:?}"
-    );
+async fn a_form_may_lose_its_running_price_but_not_let_it_stand_still() {
+    let page = r#"<h1>Stay</h1><form onsubmit="return false" onchange="quote.innerText = `That comes to £${room.value}`"><label>Room
+        <select id=room><option value=80>Single<option value=120>Double</select></label><p id=quote>Choose a room</p><button>Book</button></form>"#;
+    let (script, line) = (("quote.innerText = ", ""), ("<p id=quote>Choose a room</p>", ""));
+    assert_finds(page, &[script, line], &[]).await;
+    assert_eq!(titles_of_findings(page, &[script]).await.len(), 1);
+}
+
+#[tokio::test]
+async fn a_button_for_a_whole_list_may_work_on_other_records() {
+    let page = r#"<nav><a href=/>Plan</a> <a href=/foods>Foods</a> <a href=/shopping>Shopping</a></nav><main></main>
+        <script>const meals = ["Soup", "Rice", "Beans"], list = (all) => `<ul>${all.filter((it) => it).map((it) => `<li>${it}`).join("")}</ul>`;
+        const shop = () => fetch("/store", { method: "POST", body: meals.join("\n") }).then(() => location.assign("/shopping"));
+        fetch("/store").then((it) => it.text()).then((bought) => (document.querySelector("main").innerHTML = {
+          "/": `${list(meals)}<button onclick="shop()">Shop for this plan</button>`,
+          "/foods": list(["Soup", "Rice", "Beans", "Eggs"]),
+          "/shopping": list(["Salt", ...bought.split("\n")]),
+        }[location.pathname]))</script>"#;
+    assert_finds(page, &[("\"Beans\"],", "\"Eggs\"],")], &[]).await;
+}
+
+#[tokio::test]
+async fn a_press_may_end_on_another_page_whose_buttons_are_others() {
+    let page = r#"<nav><a href=/>Stay</a> <a href=/desk>Desk</a></nav><main></main>
+        <script>const tell = (body, path) => fetch("/store", { method: "POST", body }).then(() => location.assign(path));
+        fetch("/store").then((it) => it.text()).then((deeds) => (document.querySelector("main").innerHTML = location.pathname === "/desk"
+          ? `<h1>Desk</h1><p>Room: ${deeds.includes("out") ? "Vacated" : "Clean"}</p><button onclick="tell('ring', '/desk')">Ring the bell</button>`
+          : deeds.includes("in\n") ? `<h1>Stay</h1><button onclick="tell('out', '/desk')">Check out</button>`
+          : `<h1>Stay</h1><button onclick="tell('in', '/')">Check in</button>`))</script>"#;
+    assert_finds(page, &[("'in', '/'", "'in', '/desk'")], &[]).await;
 }

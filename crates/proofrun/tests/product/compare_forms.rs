@@ -198,7 +198,7 @@ const CLAIM: &str = r#"<h1>Claim</h1><form><label>Title <input name=what></label
     <script>const [form, claim] = [document.forms[0], JSON.parse(localStorage.claim ?? `{ "what": "Taxi", "amount": "24.25" }`)];
     for (const name in claim) form[name].value = claim[name];
     onsubmit = () => {
-      if (!claim.isLocked) localStorage.claim = JSON.stringify({ what: form.what.value, amount: form.amount.value });
+      localStorage.claim = JSON.stringify({ what: form.what.value, amount: form.amount.value });
       return form.append("Sent"), false;
     }</script>"#;
 
@@ -210,7 +210,8 @@ async fn an_edit_of_an_amount_with_decimals_must_be_kept() {
 
 #[tokio::test]
 async fn the_head_may_keep_an_edit_that_the_base_refuses() {
-    assert_finds(&CLAIM.replace("!claim.isLocked", "false"), &[("false)", "true)")], &[]).await;
+    let locked = CLAIM.replace("localStorage.claim = ", "locked = ");
+    assert_finds(&locked, &[("locked = ", "localStorage.claim = ")], &[]).await;
 }
 
 #[tokio::test]

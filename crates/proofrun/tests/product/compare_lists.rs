@@ -294,3 +294,23 @@ async fn a_deletion_is_tried_on_a_named_row_though_an_earlier_row_has_no_name() 
     let expected = ["After \"Delete\", \"Dummy\" is still listed"];
     assert_finds(page, &[("splice(at,", "splice(0,")], &expected).await;
 }
+
+#[tokio::test]
+async fn other_records_may_leave_a_search_or_a_category_empty() {
+    let page = r#"<form><label>Search <input name=q></label><button>Search</button></form><nav><a href=/?q=Guest>Guests</a></nav><main></main>
+        <script>const people = [["Amara", "Member"], ["Bruno", "Member"], ["Ruth", "Guest"]], sought = new URLSearchParams(location.search).get("q") ?? "";
+        const rows = people.filter((it) => `${it}`.toLowerCase().includes(sought.toLowerCase())).map(([name, kind]) => `<tr><td>${name}<td>${kind}`);
+        document.querySelector("main").innerHTML = rows.length ? `<table>${rows.join("")}</table>` : "<p>No people match</p>"</script>"#;
+    assert_finds(page, &[(r#""Ruth", "Guest""#, r#""Ines", "Member""#)], &[]).await;
+}
+
+#[tokio::test]
+async fn a_longer_page_may_name_the_same_people_in_another_order_on_the_next() {
+    let page = r#"<main></main><script>const [size, turn] = [3, +location.search.slice(6)];
+        const owners = ["Amara", "Bruno", "Chen", "Amara", "Bruno", "Chen", "Amara", "Bruno", "Chen"];
+        const shown = turn ? [...owners].reverse() : owners;
+        const rows = shown.map((it, id) => `<tr><td>#${1001 + id}<td>${it}`).slice(turn * size, turn * size + size);
+        document.querySelector("main").innerHTML = `<table>${rows.join("")}</table>${turn ? "" : "<a href=/?page=1>Next</a>"}
+          <ul>${turn ? "" : owners.slice(0, 3).map((it) => `<li>${it}`).join("")}</ul>`</script>"#;
+    assert_finds(page, &[("[3,", "[4,")], &[]).await;
+}

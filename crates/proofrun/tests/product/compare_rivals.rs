@@ -6,7 +6,7 @@ use axum::extract::Path;
 use axum::response::{Html, Redirect};
 use axum::routing::get;
 
-use crate::builds::{assert_finds, listen, serve, serve_lagging};
+use crate::builds::{assert_finds, listen, serve, serve_lagging, titles_and_cases};
 use crate::{folder_with, outcome};
 
 #[tokio::test]
@@ -16,7 +16,7 @@ async fn what_only_the_base_has_stored_is_no_finding_on_another_page() {
 }
 
 #[tokio::test]
-async fn a_page_that_breaks_on_what_another_walk_has_stored_gives_no_case_that_only_looks() {
+async fn a_page_that_breaks_on_what_another_walk_has_stored_has_that_walk_s_steps_in_its_case() {
     let page = r#"<nav><a href=/>Shop</a> <a href=/note>Note</a> <a href=/cart>Cart</a></nav><main></main>
         <script>const main = document.querySelector("main");
         const send = async (text) => { await fetch("/store", { method: "POST", body: text }); main.append(text) };
@@ -28,7 +28,13 @@ async fn a_page_that_breaks_on_what_another_walk_has_stored_gives_no_case_that_o
         main.innerHTML = pages[location.pathname];
         if (location.pathname === "/cart") fetch("/store").then((it) => it.text()).then((notes) => notes.trim());
         </script>"#;
-    assert_finds(page, &[("notes.trim()", "notes && notes.at(-99).trim()")], &[]).await;
+    let edits = [("notes.trim()", "notes && notes.at(-99).trim()")];
+    let (titles, case) = titles_and_cases(page, &edits).await;
+    assert!(
+        matches!(&titles[..], [it] if it.starts_with("On /cart, a script fails")),
+        "{titles:?}"
+    );
+    crate::conversation::assert_says!(case, "Click the \"Send\" button", "Go to /cart");
 }
 
 #[tokio::test]

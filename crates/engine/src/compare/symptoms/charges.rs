@@ -8,11 +8,49 @@ use regex::Regex;
 use super::super::scene::Scene;
 use super::super::twin::{Both, Outcome};
 use super::numbers::{counterpart, is_money, is_scaled, is_worked_out, label_of, unlike_amounts};
+use crate::sight::Piece;
 use crate::sight::shapes::{self, pattern};
+
+/// A rate is of the last amounts above it, such as a subtotal less a discount.
+const MOST_PARTS: usize = 4;
 
 static CHARGE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?i)\b(fees?|shipping|postage|delivery|handling|service|deposit|surcharge|tax|vat)\b")
 });
+
+static RATED: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)\b(tax|vat|gst|discount|fee|service|tip)\b.*\d ?%"));
+
+/// Whether the same rate of the same amounts gives another charge. The total may also stand above them all.
+pub(super) fn is_off_its_rate(
+    own: &Piece,
+    other: &Piece,
+    scenes: Both<&Scene>,
+    all: &Both<Vec<&Piece>>,
+) -> bool {
+    let parts = |pieces: &[&Piece], charge: &Piece| -> Vec<Vec<u64>> {
+        let (above, rest) =
+            pieces.split_at(pieces.iter().take_while(|it| it.holder != charge.holder).count());
+        let is_part =
+            |it: &&&Piece| is_money(&it.text) && rest.iter().all(|total| total.text != it.text);
+        above.iter().filter(is_part).map(|it| shapes::numbers(&it.text)).collect()
+    };
+    let parts = Both { base: parts(&all.base, own), head: parts(&all.head, other) };
+    let label = label_of(scenes.base, own).replace(&own.text, "");
+    let (rate, charge) = (shapes::numbers(&label).pop(), shapes::numbers(&own.text).pop());
+    let is_share = |of: u64| {
+        rate.zip(charge)
+            .is_some_and(|(rate, charge)| (of.saturating_mul(rate) / 10_000).abs_diff(charge) <= 1)
+    };
+    let mut values = parts.base.iter().flatten().rev().take(MOST_PARTS).copied().chain([0]);
+    let others = values.clone();
+    RATED.is_match(&label)
+        && values.any(|own| {
+            others.clone().any(|it| is_share(own.saturating_add(it)) || is_share(own.abs_diff(it)))
+        })
+        && label == label_of(scenes.head, other).replace(&other.text, "")
+        && parts.agree()
+}
 
 /// Whether the first amount that differs is a charge, and a total follows it. `steps` are those that have led here.
 pub(in super::super) fn has_new_charge(

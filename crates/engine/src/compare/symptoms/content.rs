@@ -29,6 +29,8 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 
+static NOTHING: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)^(no|nothing|0) \b"));
+
 pub(super) fn is_placeholder(text: &str) -> bool {
     text.len() < 120 && PLACEHOLDER.is_match(text)
 }
@@ -145,6 +147,14 @@ impl Trial<'_> {
                 && !is_folded()
         });
         let shown = gone.map(<[_]>::to_vec).or(is_blank.then(|| lost.clone()))?;
+        // Other records may leave a search or a category with nothing to list.
+        let is_empty_by_right = (self.made.browses
+            || gained.iter().any(|it| NOTHING.is_match(&it.text)))
+            && self.atlas.records_differ()
+            && !lost.iter().any(|it| self.atlas.is_record(&it.text));
+        if is_empty_by_right {
+            return None;
+        }
         let what =
             if gone.is_some() { "a list has lost its entries" } else { "the content is gone" };
         Some(Symptom {

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use proofrun_spec::step::{Expectation, PagePart};
 
-use super::super::moves::{Way, is_destructive};
+use super::super::frontier::Tier;
+use super::super::moves::{Occasion, Way, is_destructive};
 use super::super::scene::{Scene, page_of};
 use super::super::twin::Both;
 use super::content::is_placeholder;
@@ -54,7 +55,7 @@ impl Trial<'_> {
     pub(super) fn dead(&self, after @ Both { base, head }: Both<&Scene>) -> Option<Symptom> {
         let before = self.before.filter(|_| self.made.way != Way::Visit)?;
         // An empty form may be refused in silence. A button that adds fields was never sending it.
-        if self.made.way == Way::SubmitEmpty && base.field_count() <= before.base.field_count() {
+        if self.made.way == Way::SubmitEmpty && !base.has_more_fields_than(&before.base) {
             return None;
         }
         // A tab takes the old panel away whether or not it has a new one.
@@ -75,7 +76,9 @@ impl Trial<'_> {
         if !self.outcomes.head.writes().is_empty() {
             gained.retain(|it| base.entry_of(it.holder).is_some() || !is_message(&it.text));
         }
-        if self.is_in_new_order_already(before, after) {
+        if self.is_in_new_order_already(before, after)
+            || self.has_lost_preview(&before.base, after, &gained)
+        {
             return None;
         }
         gained.sort_by_key(|it| {
@@ -91,8 +94,13 @@ impl Trial<'_> {
         let lost = lost.filter_map(|it| head.pieces().iter().find(|own| own.text == it.text));
         // Neighbours that should all change one place, such as the tabs of a filter, fail together.
         let changed = lost.clone().chain(gained.iter().copied()).next();
+        // So do the fields of a form.
+        let is_of_fields = matches!(self.made.way, Way::Set | Way::Submit)
+            && self.outcomes.base.writes().is_empty()
+            && !self.made.browses;
+        let doer = if is_of_fields { base.page_shape() } else { self.made.family.clone() };
         let causes = changed
-            .map(|it| format!("{} changes {}", self.made.family, it.place))
+            .map(|it| format!("{doer} changes {}", it.place))
             .into_iter()
             .chain(self.made.part.as_ref().map(|part| format!("dead {part}")))
             .collect();
@@ -138,6 +146,32 @@ impl Trial<'_> {
             causes,
             ..Symptom::default()
         })
+    }
+
+    /// A form's fields still do their job where what they showed on the side, such as a price, has been taken out with its place.
+    fn has_lost_preview(
+        &self,
+        before: &Scene,
+        Both { base, head }: Both<&Scene>,
+        gained: &[&Piece],
+    ) -> bool {
+        let count = |scene: &Scene, place: &str| {
+            scene.view().all().filter(|&it| scene.view().tag_path(it) == place).count()
+        };
+        let is_taken_out = |it: &&Piece| {
+            !self.outcomes.head.written.contains(&it.text)
+                && count(head, &it.place) < count(before, &it.place)
+        };
+        let mut shown =
+            gained.iter().filter(|it| base.view().node(it.holder).entry.is_none()).peekable();
+        let is_of_form = self.made.way == Way::Submit
+            || self.made.way == Way::Set && self.made.tier == Tier::Spare;
+        is_of_form
+            && self.outcomes.base.writes().is_empty()
+            && before.page() == base.page()
+            && !base.has_more_fields_than(before)
+            && shown.peek().is_some()
+            && shown.all(is_taken_out)
     }
 
     /// Whether more has changed than what does so by itself.
@@ -269,6 +303,8 @@ impl Trial<'_> {
         });
         let (request, url) = writes.first().filter(|(_, url)| {
             is_silent
+                // The first request would meet the expectation. What has not been kept shows on the next visit.
+                && self.made.occasion != Some(Occasion::SecondTime)
                 && !asks
                 && matches!(self.made.way, Way::Submit | Way::Press | Way::Set)
                 // The id that was made up for the walk's own record is on no fresh build.
@@ -282,6 +318,29 @@ impl Trial<'_> {
                 path: url.path().to_owned(),
             }],
             causes: vec![self.made.class.clone()],
+            ..Symptom::default()
+        })
+    }
+
+    /// "Cancel" only puts something away on the base, and has the head make a change.
+    pub(super) fn overdone(&self) -> Option<Symptom> {
+        let (base, writes) = (&self.outcomes.base, self.outcomes.head.writes());
+        let (request, url) = writes.first().filter(|_| {
+            self.made.declines
+                // A banner's "Not now" may be remembered.
+                && (self.is_destroying || self.made.part.as_deref() == Some("Cancel"))
+                && self.made.new_name.is_none()
+                && base.writes().is_empty()
+                && self.before.is_some_and(|it| !it.base.shows_own_word())
+        })?;
+        Some(Symptom {
+            title: format!("{} sends a change to the server", self.made.name),
+            expectations: vec![Expectation::Request {
+                negated: true,
+                method: Some(request.method.to_string()),
+                path: url.path().to_owned(),
+            }],
+            causes: vec![format!("{} does not decline", self.made.name)],
             ..Symptom::default()
         })
     }

@@ -3,20 +3,17 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use proofrun_drivers::{Entry, Role, Tick};
-use proofrun_spec::step::{Action, Command, Expectation, Property, State};
+use proofrun_drivers::Role;
 use regex::Regex;
 
-use super::super::controls::Controls;
-use super::super::forms::{self, Edited};
+use super::super::forms;
 use super::super::moves::Way;
-use super::super::scene::{Scene, is_typed};
+use super::super::scene::Scene;
 use super::super::twin::Both;
 use super::content::is_placeholder;
 use super::{Symptom, Trial};
 use crate::sight::Piece;
 use crate::sight::shapes::{self, gist, pattern};
-use crate::view::Purpose;
 
 static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -34,6 +31,13 @@ static SUCCESS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?i)\b(saved|updated|added|created|thanks?|success\w*|complete|sent|placed|booked|confirmed|applied|subscribed)\b",
     )
+});
+
+/// In minutes.
+const HALF_DAY: u32 = 720;
+
+static SPAN: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?i)\b(\d\d?):(\d\d) ?(?:[ap]m)? ?(?:[-–—]|to|until) ?(\d+):(\d\d)")
 });
 
 pub(in super::super) fn is_complaint(text: &str, way: Way) -> bool {
@@ -171,8 +175,21 @@ impl Trial<'_> {
             };
             shown.iter().find(is_lost).copied()
         };
+        let lost_tick = || {
+            let mut marks =
+                self.entered.ticks.iter().flat_map(|label| shown.iter().map(move |it| (label, it)));
+            marks.find_map(|(label, it)| {
+                let (mark, rest) =
+                    if label.len() < it.text.len() { (label, &it.text) } else { (&it.text, label) };
+                let is_lost = mark.len() > 3
+                    && rest.to_lowercase().contains(&mark.to_lowercase())
+                    && !says(&others, mark)
+                    && self.atlas.is_said_by_head(&it.place, mark);
+                is_lost.then_some(mark)
+            })
+        };
         let piece = || moved_date().copied().or_else(lost_text).or_else(lost_number);
-        let text = lost_choice.or_else(|| piece().map(|it| &it.text))?;
+        let text = lost_choice.or_else(lost_tick).or_else(|| piece().map(|it| &it.text))?;
         Some(Symptom {
             title: format!(
                 "{}, \"{}\" was entered and does not show",
@@ -185,154 +202,33 @@ impl Trial<'_> {
         })
     }
 
-    /// A field that was given a new value has it on the next visit on the base, and not on the head.
-    pub(super) fn unkept(&self, after @ Both { base, head }: Both<&Scene>) -> Option<Symptom> {
-        let is_revisit =
-            self.made.way == Way::Visit && !self.is_clean && !self.entered.edited.is_empty();
-        let first = self.atlas.page(&base.address).filter(|_| is_revisit)?;
-        Controls::between(after).pairs.into_iter().find_map(|pair| {
-            let (own, other) =
-                (base.view().node(pair.elements.base), head.view().node(pair.elements.head));
-            // A base that has refused the change shows nothing of what the head should keep.
-            let is_kept =
-                |it: &Edited| it.name == pair.name && *it != Edited::of(&pair, base.view());
-            if !self.entered.edited.iter().any(is_kept) || first.unlike_fields.contains(&pair.name)
-            {
-                return None;
-            }
-            let (purpose, property) = match (own.tick, &own.value) {
-                (Some(tick), _) if other.tick != own.tick => (
-                    Purpose::ReadTick,
-                    Property::Is(if tick == Tick::On { State::Checked } else { State::Unchecked }),
-                ),
-                // The head may write the same value in another form.
-                (None, Some(value)) if gist(other.value.as_ref()?) != gist(value) => {
-                    (Purpose::ReadValue, Property::HasValue(value.clone()))
-                }
-                _ => return None,
-            };
-
-            Some(Symptom {
-                title: format!("{}, the change to \"{}\" is not kept", self.subject(), pair.name),
-                expectations: vec![of_field(after, pair.elements.base, purpose, property)?],
-                causes: vec![format!("typed {}", base.page_shape())],
-                is_of_entry: true,
-                ..Symptom::default()
-            })
-        })
-    }
-
-    /// A press takes as many fields from a form on both builds, and on the head those of another line.
-    pub(super) fn other_line(&self, after @ Both { base, .. }: Both<&Scene>) -> Option<Symptom> {
-        let before = self.before.filter(|it| it.base.page() == base.page())?;
-        let (earlier, now) = (before.each(texts_in_fields), after.map(texts_in_fields));
-        // Numbers may be counted or written anew.
-        let is_kept_alone = |text: &str, other: &[&str]| {
-            text.contains(char::is_alphabetic)
-                && earlier.base.contains(&text)
-                && !other.contains(&text)
-        };
-        let is_other_removal = self.made.way == Way::Press
-            && earlier.agree()
-            && now.each(Vec::len).agree()
-            && now.base.len() < earlier.base.len()
-            && now.head.iter().any(|it| is_kept_alone(it, &now.base));
-        let lost = now.base.iter().find(|it| is_other_removal && is_kept_alone(it, &now.head))?;
-        let field =
-            base.view().all().find(|&it| base.view().node(it).value.as_deref() == Some(lost))?;
-        let property = Property::HasValue((*lost).to_owned());
-        Some(Symptom {
-            title: format!(
-                "{} takes away the line with \"{}\"",
-                self.made.name,
-                shapes::first_words(lost, 40)
-            ),
-            expectations: vec![of_field(after, field, Purpose::ReadValue, property)?],
-            causes: vec![self.made.family.clone()],
-            ..Symptom::default()
-        })
-    }
-
-    /// A box that was ticked stays so on the base, and is drawn again as it was on the head.
-    pub(super) fn undone(&self, after: Both<&Scene>) -> Option<Symptom> {
-        let Command::Act(Action::SetChecked { control, checked }) =
-            &self.made.steps.last()?.command
-        else {
-            return None;
-        };
-        let is_on = after.map(|scene| {
-            let element = scene.view().one(control, Purpose::ReadTick).ok()?;
-            Some(scene.view().node(element).tick? == Tick::On)
+    /// The walk's record begins at the same time on both builds, and lasts as long as was entered on the base alone.
+    pub(super) fn other_end(&self, after @ Both { base, .. }: Both<&Scene>) -> Option<Symptom> {
+        let spans = after.map(|scene| {
+            let own = scene.pieces().iter().rfind(|it| scene.is_own(it))?;
+            let (span, times) = scene.beside(own).into_iter().find_map(|it| span_in(&it.text))?;
+            Some((own, span, times))
         });
-        let property = Property::Is(if *checked { State::Checked } else { State::Unchecked });
-        (is_on.base? == *checked && is_on.head? != *checked).then(|| Symptom {
-            title: format!("{} does not keep its state", self.made.name),
-            expectations: vec![Expectation::Element {
-                element: control.clone(),
-                negated: false,
-                property,
-            }],
-            causes: vec![self.made.family.clone()],
-            ..Symptom::default()
-        })
-    }
-
-    /// A record's own form no longer comes with what is stored. Other forms may get new defaults.
-    pub(super) fn unfilled(&self, after @ Both { base, head }: Both<&Scene>) -> Option<Symptom> {
-        let mut values =
-            base.view().snapshot.nodes.iter().filter(|it| it.entry == Some(Entry::Text));
-        let is_of_record =
-            values.any(|it| it.value.as_deref().is_some_and(|it| self.atlas.is_record(it)));
-        let may_name_record = self.is_clean && base.address.contains('?');
-        if !(is_of_record || may_name_record)
-            || self.made.way == Way::Visit && !self.is_clean
-            || !matches!(self.made.way, Way::Visit | Way::Link | Way::Press)
-        {
-            return None;
-        }
-        let (pair, value) = Controls::between(after).pairs.into_iter().find_map(|pair| {
-            let (own, other) =
-                (base.view().node(pair.elements.base), head.view().node(pair.elements.head));
-            let (value, shown) = (
-                own.value.clone().filter(|it| !it.is_empty() && !is_typed(it))?,
-                other.value.as_ref()?,
-            );
-            let is_lost = match own.entry? {
-                // The address has chosen it, as that of "Book this room" does.
-                _ if !is_of_record && !self.atlas.is_record(value.split(" (").next()?) => false,
-                Entry::Choice => {
-                    self.outcomes.head.written.contains(&value)
-                        && self.outcomes.base.written.contains(shown)
-                }
-                Entry::Password => false,
-                _ => shown.is_empty(),
-            };
-            (is_lost && value != *shown && own.names.first() == other.names.first())
-                .then_some((pair, value))
-        })?;
-        let (field, property) = (pair.elements.base, Property::HasValue(value));
-        Some(Symptom {
-            title: format!("{}, \"{}\" no longer comes with its value", self.subject(), pair.name),
-            expectations: vec![of_field(after, field, Purpose::ReadValue, property)?],
-            causes: vec![format!("unfilled {}", base.page_shape())],
+        let ((own, span, [start, end]), (_, shown, [other_start, other_end])) =
+            (spans.base?, spans.head?);
+        // Any other length may be a new one on purpose.
+        let length = (end + HALF_DAY - start) % HALF_DAY;
+        let is_entered = self.entered.counts.iter().any(|it| [*it, it * 60].contains(&length));
+        (is_entered && start == other_start && end != other_end).then(|| Symptom {
+            title: format!("{}, \"{span}\" has become \"{shown}\"", self.subject()),
+            expectations: base.entry_holds(own, &base.own_word, span).into_iter().collect(),
+            causes: vec![format!("altered {span}")],
+            is_of_entry: true,
             ..Symptom::default()
         })
     }
 }
 
-fn texts_in_fields(scene: &Scene) -> Vec<&str> {
-    let fields = scene.view().snapshot.nodes.iter().filter(|it| it.entry == Some(Entry::Text));
-    fields.filter_map(|it| it.value.as_deref()).collect()
-}
-
-/// `None` unless the head has the field too, or the case would fail for the wrong reason.
-fn of_field(
-    scenes: Both<&Scene>,
-    field: usize,
-    purpose: Purpose,
-    property: Property,
-) -> Option<Expectation> {
-    let element = scenes.base.view().locator_for(field, purpose, None);
-    scenes.head.view().one(&element, purpose).ok()?;
-    Some(Expectation::Element { element, negated: false, property })
+/// With its start and its end in minutes, which are the same by a clock of 12 hours.
+fn span_in(text: &str) -> Option<(&str, [u32; 2])> {
+    let (span, [hour, minute, last_hour, last_minute]) = SPAN.captures(text)?.extract();
+    let time = |hour: &str, minute: &str| {
+        Some(hour.parse::<u32>().ok()? % 12 * 60 + minute.parse::<u32>().ok()?)
+    };
+    Some((span, [time(hour, minute)?, time(last_hour, last_minute)?]))
 }

@@ -94,13 +94,12 @@ impl Trial<'_> {
 
     /// An edited record may be on a page that it was not on at first through what another walk has stored on the base alone.
     fn may_be_listed_by_rivals(&self, scene: &Scene, piece: &Piece) -> bool {
-        let old_name = piece.text.split_once(&format!(" {}", scene.own_word)).map(|it| it.0);
         let is_newcomer = |name: &str| {
             self.atlas.is_record(name)
                 && self.atlas.has_untouched(&scene.address)
                 && !self.atlas.had_at_first(&scene.address, |it| it.contains(name))
         };
-        self.rivals.have_parted && old_name.is_some_and(is_newcomer)
+        self.rivals.have_parted && scene.old_name(piece).is_some_and(is_newcomer)
     }
 
     /// Whether the head has no new words, which might stand for what was entered.
@@ -122,7 +121,7 @@ impl Trial<'_> {
         let is_edit = self.have_both_written && !self.entered.edited.is_empty();
         let first = self.atlas.page(&base.address).filter(|_| is_edit && !head.has_pager())?;
         let (own, other) = (own_entry(base)?, own_entry(head)?);
-        let (start, _) = own.text.split_once(&format!(" {}", base.own_word))?;
+        let start = base.old_name(own)?;
         let old = head.pieces().iter().find(|it| {
             it.place == other.place
                 && it.text.starts_with(start)
@@ -236,7 +235,8 @@ impl Trial<'_> {
                 || self.made.tier == Tier::Destroy
                     && self.made.record.as_ref().map_or(
                         !is_same_page
-                            && self.before.is_some_and(|before| before.base.has(&it.text)),
+                            && self.before.is_some_and(|before| before.base.has(&it.text))
+                            || self.made.names(&it.text),
                         |record| *record == it.text,
                     )
         });
@@ -306,9 +306,8 @@ impl Trial<'_> {
         let ([(record, news)], [(other, _)]) = (&changed.base[..], &changed.head[..]) else {
             return None;
         };
-        let steps: String = self.made.steps.iter().map(|step| step.to_string()).collect();
         let is_meant = self.made.record.as_ref().is_some_and(|it| *it == record.text)
-            || steps.contains(&record.text);
+            || self.made.names(&record.text);
         let news = news.iter().find(|it| !shapes::has_stamp(&it.text))?;
         (is_meant && record.text != other.text && self.atlas.is_record(&other.text)).then(|| {
             Symptom {

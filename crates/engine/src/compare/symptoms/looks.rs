@@ -4,6 +4,7 @@ use proofrun_drivers::{Looks, Role};
 use proofrun_spec::step::{Expectation, Locator, Naming, Property, State};
 
 use super::super::controls::Controls;
+use super::super::moves::Way;
 use super::super::scene::{Scene, list_the_same};
 use super::super::twin::Both;
 use super::{Symptom, Trial, is_money};
@@ -111,7 +112,15 @@ impl Trial<'_> {
             |scene: &Scene| scene.view().snapshot.nodes.iter().filter(|it| it.control).count();
         let has_summary =
             |scene: &Scene| scene.view().snapshot.nodes.iter().any(|it| it.tag == "summary");
+        // It may have been taken for the button that it now leads to.
+        let has_new_button = controls.pairs.iter().any(|it| {
+            !it.is_firm
+                && head.view().node(it.elements.head).role == Role::Button
+                && self.outcomes.head.written.contains(base.view().text(it.elements.base))
+                && !base.view().text(0).contains(head.view().text(it.elements.head))
+        });
         if !self.made.navigates() && !self.made.is_like
+            || has_new_button
             || base.page_shape() != head.page_shape()
             || !controls.added.is_empty()
             || count(head) > count(base)
@@ -146,10 +155,19 @@ impl Trial<'_> {
                 && format!("{} ", self.outcomes.head.written).contains(&format!(" {} ", it.text))
                 && !is_named()
         });
+        let is_new_label = |it: &Piece| {
+            let before = self.before.filter(|_| self.made.way == Way::Set);
+            before.is_some_and(|before| {
+                base.has_more_fields_than(&before.base)
+                    && !head.has_more_fields_than(&before.head)
+                    && !before.base.has(&it.text)
+            })
+        };
         // A heading, a hint or a column may be hidden for a cleaner look.
         let is_needed = |it: &&&Piece| {
             let control = base.view().control_around(it.holder).map(|it| base.view().node(it).role);
             control == Some(Role::Button)
+                || is_new_label(it)
                 || control.is_some() && lost.len() > 2
                 || base.is_content(it)
                     && (is_money(&it.text)

@@ -8,6 +8,7 @@ mod content;
 mod effects;
 mod entries;
 mod faults;
+mod fields;
 mod lists;
 mod looks;
 mod numbers;
@@ -79,6 +80,8 @@ pub(super) struct Trial<'a> {
     pub was_clean: bool,
     /// The walk has asked both builds for the same changes, and for at least one.
     pub have_both_written: bool,
+    /// It has pressed a control that destroys.
+    pub is_destroying: bool,
     /// No walk has asked for any.
     pub is_untouched: bool,
     /// The class of the move that has changed what shows now.
@@ -181,6 +184,7 @@ impl Trial<'_> {
                 self.typed(after)
                     .or_else(|| self.duplicated(after))
                     .or_else(|| self.altered(after))
+                    .or_else(|| self.other_end(after))
                     .or_else(|| self.unfilled(after))
                     .or_else(|| self.unkept(after))
                     .or_else(|| self.other_record(after))
@@ -198,8 +202,10 @@ impl Trial<'_> {
             };
             content().or_else(effects).map(|it| Symptom { is_of_data: true, ..it })
         };
-        if self.is_idle(after.base) || self.shows_other_part(after) {
+        if self.shows_other_part(after) {
             return self.garbage(after);
+        } else if self.is_idle(after.base) {
+            return self.garbage(after).or_else(|| self.unset(after));
         }
         let is_judged =
             self.made.is_like || self.made.way == Way::Link && self.made.addresses.agree();
@@ -208,8 +214,10 @@ impl Trial<'_> {
                 self.complaint(after)
                     .or_else(|| self.undone(after))
                     .or_else(|| self.dead(after))
+                    .or_else(|| self.unset(after))
                     .or_else(|| self.misled(after))
                     .or_else(|| self.unsent())
+                    .or_else(|| self.overdone())
                     .or_else(|| self.unchecked(after))
                     .or_else(|| self.undeleted(after))
             };

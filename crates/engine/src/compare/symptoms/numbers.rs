@@ -8,6 +8,7 @@ use regex::Regex;
 
 use super::super::scene::Scene;
 use super::super::twin::Both;
+use super::charges::is_off_its_rate;
 use super::rows::openings;
 use super::{Symptom, Trial, place_key};
 use crate::sight::Piece;
@@ -29,9 +30,10 @@ static THRESHOLD: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 static PRICE_RULE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+    pattern(concat!(
         r"(?i)\d ?% (off|discount|extra|surcharge|more|less)|\b(save|discount of|surcharge of) \W?\d",
-    )
+        r"|([$€£¥₹]\d[\d.,]*|\d ?(p|c|cents|pence|€)) (an?|per|each) \w",
+    ))
 });
 
 pub(in super::super) fn is_price_rule(text: &str) -> bool {
@@ -187,7 +189,14 @@ impl Trial<'_> {
         })?;
         let mut symptom = self.other_amount(after, own, other);
         symptom.expectations.retain(|_| self.before.is_none_or(|it| self.starts_as_new(&it.base)));
+        // What others write elsewhere leaves a record's own page as it is.
         Some(Symptom {
+            was_original: before.is_some_and(|it| {
+                self.was_clean
+                    && self.atlas.has_untouched(&it.base.address)
+                    && !self.made.navigates()
+                    && base.page_shape().contains('*')
+            }),
             watched: self.standstill(own, after),
             may_be_of_rivals: before.is_none() && self.rivals.have_written_here,
             ..symptom
@@ -307,7 +316,7 @@ pub(super) fn counterpart<'a>(own: &Piece, all: &Both<Vec<&'a Piece>>) -> Option
     })?
 }
 
-/// An amount far out of scale, a quantity left out, or a total that no longer adds up. No new price looks like that.
+/// An amount far out of scale or off its rate, a quantity left out, or a total that no longer adds up. No new price looks like that.
 fn is_miscalculated(
     own: &Piece,
     other: &Piece,
@@ -359,7 +368,10 @@ fn is_miscalculated(
         && *value > 0
         && value != shown
         && is_same_kind
-        && (is_scaled(*value, *shown) || is_wrong_sum() || ignores_quantity())
+        && (is_scaled(*value, *shown)
+            || is_wrong_sum()
+            || ignores_quantity()
+            || is_off_its_rate(own, other, scenes, all))
 }
 
 /// Whether all that a total may be made from is the same on both.

@@ -7,7 +7,7 @@ use proofrun_spec::step::{Expectation, Kind, Locator};
 use super::super::moves::Way;
 use super::super::scene::Scene;
 use super::super::twin::Both;
-use super::rows::columns;
+use super::rows::{columns, openings};
 use super::{Symptom, Trial};
 use crate::sight::Piece;
 
@@ -22,7 +22,10 @@ impl Trial<'_> {
         // A list that has only come into view may have a new order of its own.
         let was_listed = now.base.iter().filter(|it| earlier.base.contains(it)).count() > 1
             || self.made.browses && !self.made.turns_page && earlier.base.len() > 1;
+        // With another page size, the next page holds other rows.
+        let is_cut_alike = !self.made.turns_page || before.each(|it| openings(it).len()).agree();
         let has_sorted = was_listed
+            && is_cut_alike
             && earlier.agree()
             && earlier.base != now.base
             && after.each(|it| self.listed(it)).agree();

@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
-use futures::future::join_all;
 use proofrun_drivers::RequestKind;
 use proofrun_spec::step::Step;
 use tokio::time::sleep;
-use tokio_util::sync::CancellationToken;
 
 use super::{Walk, part_of};
 use crate::compare::Write;
+use crate::compare::confirming::released;
 use crate::compare::frontier::Tier;
 use crate::compare::moves::{Move, Way};
 use crate::compare::scene::Scene;
@@ -26,7 +25,10 @@ impl Walk<'_> {
             self.note_unlike_data(made);
             return true;
         }
-        let Some(first) = self.symptoms(made, outcomes).into_iter().next() else { return false };
+        let Some(first) = self.symptoms(made, outcomes).into_iter().next() else {
+            self.note_whole(made, outcomes);
+            return false;
+        };
         let is_doubtful =
             !first.is_certain && self.is_news(&first) && outcomes.head.obstacle.is_none();
         // A write that is under way may show already, and is known once its turn ends.
@@ -60,6 +62,8 @@ impl Walk<'_> {
             let is_news = self.is_news(&symptom);
             self.explorer.known().causes.extend(symptom.causes.clone());
             if is_news {
+                let title = self.explorer.sites.base.run.runner.secrets.mask(&symptom.title);
+                tracing::debug!(walk = self.number, "this is suspected: {title}");
                 let mut suspicion = self.suspect(made, symptom, outcomes).await;
                 suspicion.was_page_whole = self.only_looks(made) && self.was_whole(outcomes);
                 own_holds.push(suspicion.hold.clone());
@@ -70,7 +74,7 @@ impl Walk<'_> {
         // The next press of any walk may remove the record that a case needs. One of an obstacle would take too long.
         let is_repeatable = outcomes.base.writes().is_empty() && outcomes.head.obstacle.is_none();
         if made.tier == Tier::Destroy && is_repeatable {
-            join_all(own_holds.iter().map(CancellationToken::cancelled)).await;
+            released(&own_holds).await;
         }
         has_parted
     }
@@ -130,6 +134,7 @@ impl Walk<'_> {
         let trial = Trial {
             rivals,
             have_both_written: own.peek().is_some() && own.all(|it| !it.has_parted),
+            is_destroying: self.destroyer.is_some(),
             is_untouched: known.writes.is_empty(),
             entered: &self.entered,
             made,
@@ -155,13 +160,15 @@ impl Walk<'_> {
         let was_filtered = self.scenes.as_ref().is_some_and(|it| it.base.address.contains('?'));
         let has_new_rows = || {
             let scenes = self.scenes.as_ref().zip(outcomes.base.scene.as_ref());
-            scenes.is_some_and(|(was, is)| is.records().iter().any(|it| !was.base.has(&it.text)))
+            scenes.is_some_and(|(was, is)| is.record_names().iter().any(|it| !was.base.has(it)))
         };
-        let may_reveal = made.is_tab
-            || made.way == Way::Visit && was_filtered
-            || outcomes.base.writes().is_empty() && (known.has_unlike_data || has_new_rows());
+        let may_reveal = || {
+            made.is_tab
+                || made.way == Way::Visit && was_filtered
+                || outcomes.base.writes().is_empty() && (known.has_unlike_data || has_new_rows())
+        };
         let has_just_parted = self.unseen(&known.writes).any(|it| it.has_parted);
-        let is_comparable = self.was_alike(outcomes) && !may_reveal && !has_just_parted;
+        let is_comparable = || self.was_alike(outcomes) && !may_reveal() && !has_just_parted;
         // Asking the server again then changes one page alone, as if the other's control were dead.
         let has_asked = outcomes.each(|it| it.writes().is_empty() && !it.requests.is_empty());
         if has_just_parted && !made.navigates() && has_asked.base && has_asked.head {
@@ -175,7 +182,7 @@ impl Walk<'_> {
         symptoms.retain(|it| {
             it.is_certain
                 || !rivals.have_parted
-                || !only_looks && (is_comparable || !it.is_of_data || is_of_typing(it))
+                || !only_looks && (!it.is_of_data || is_of_typing(it) || is_comparable())
         });
         symptoms
     }

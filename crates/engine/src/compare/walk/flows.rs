@@ -6,6 +6,7 @@ use proofrun_drivers::{RequestKind, Role};
 use regex::Regex;
 
 use super::{Walk, paths_written};
+use crate::compare::atlas::Page;
 use crate::compare::forms;
 use crate::compare::frontier::Tier;
 use crate::compare::moves::{Move, Way};
@@ -149,8 +150,19 @@ impl Walk<'_> {
         symptom.is_of_data
             && !self.is_of_typing(symptom)
             && (self.cause_of(made).is_some_and(is_lesser)
+                || self.has_used_other_records(made)
                 || explains_lack(outcomes)
                 || states_new_charge(outcomes))
+    }
+
+    /// A button for a whole page, such as "Order again", works on whatever each build lists there.
+    fn has_used_other_records(&self, made: &Move) -> bool {
+        let known = self.explorer.known();
+        let write = known.writes.iter().rfind(|it| it.walk == self.number);
+        self.cause_of(made).is_some_and(|it| it.way == Way::Press && it.record.is_none())
+            && self.destroyer.is_none()
+            && known.atlas.records_differ()
+            && write.and_then(|it| known.atlas.page(&it.page)).is_some_and(Page::lists_otherwise)
     }
 }
 
@@ -180,7 +192,13 @@ fn states_new_charge(outcomes: &Both<Outcome>) -> bool {
             && !head.record_of(it).is_some_and(|record| record != it.text && base.has(record))
             && !known.contains(&words(context(head, it)))
     };
-    let rules = |scene: &Scene| scene.pieces().iter().filter(|it| is_price_rule(&it.text)).count();
+    let rules = |scene: &Scene| {
+        scene
+            .pieces()
+            .iter()
+            .filter(|it| scene.entry_of(it.holder).is_none() && is_price_rule(&it.text))
+            .count()
+    };
     rules(head) > rules(base)
         || (1..count(head)).contains(&count(base))
             && base.records().len() + 1 >= head.records().len()

@@ -1,5 +1,7 @@
 //! One twin's way through the app: which move it makes next, and what it makes of the outcome.
 
+mod arriving;
+mod baskets;
 mod examining;
 mod flows;
 mod revisits;
@@ -14,13 +16,10 @@ use proofrun_spec::step::{Action, Command};
 use tokio::sync::MutexGuard;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use self::revisits::has_filtered;
-use self::sampling::sample_of_rows;
 use super::confirming::Suspicion;
-use super::controls::Controls;
 use super::forms::Entered;
 use super::frontier::Tier;
-use super::moves::{Move, Offer, Way};
+use super::moves::{Move, Occasion, Way};
 use super::route::{Leg, Route};
 use super::scene::{Scene, TYPED, page_of};
 use super::symptoms;
@@ -59,6 +58,8 @@ pub(super) struct Walk<'a> {
     entered: Entered,
     /// Its builds no longer show the same, so nothing more can be learnt from it.
     is_spent: bool,
+    /// Its last move that destroys, or that has asked whether to.
+    destroyer: Option<Move>,
     /// Whether it had only followed links before its last move.
     was_clean: bool,
     /// Besides links, it has only paged and filtered, which a new visit undoes.
@@ -99,6 +100,7 @@ impl<'a> Walk<'a> {
             tab: None,
             entered: Entered::default(),
             is_spent: false,
+            destroyer: None,
             was_clean: true,
             has_only_browsed: true,
             writes_seen: 0,
@@ -227,6 +229,13 @@ impl<'a> Walk<'a> {
         if let Some(again) = self.agenda.pop_front_if(|it| !it.navigates()) {
             return Some(again);
         }
+        // Once a question has had its yes, the record is gone that it could be asked about.
+        let is_asked = self.destroyer.is_some() && !self.route.has_written();
+        if let Some((no, _)) =
+            self.offers.iter().find(|(it, is_new)| is_asked && *is_new && it.declines)
+        {
+            return Some(no.clone());
+        }
         let best = |is_new| {
             let offers =
                 self.offers.iter().filter(|(it, new)| *new == is_new && it.way != Way::SubmitEmpty);
@@ -241,8 +250,12 @@ impl<'a> Walk<'a> {
         let is_due = |it: &&Move| {
             bar.is_none_or(|bar| frontier.rank(it).0 == bar.0 && frontier.rank(it).1 <= bar.1 + 1)
         };
-        let news = best(true).filter(|it| {
-            !self.route.is_clean && frontier.rank(it) < (Tier::Spare, 1) || it.tier == Tier::Destroy
+        // What one deletion has done is looked for before the next.
+        let is_looking =
+            self.destroyer.is_some() && self.route.has_written() && !self.agenda.is_empty();
+        let news = best(true).filter(|it| match it.tier {
+            Tier::Destroy => !is_looking,
+            _ => !self.route.is_clean && frontier.rank(it) < (Tier::Spare, 1),
         });
         // Rows are sampled on a page as it first is, so their controls are left to a walk that starts there.
         let suits_state = |it: &Move| self.route.is_clean || !it.navigates() && it.record.is_none();
@@ -321,6 +334,11 @@ impl<'a> Walk<'a> {
         let is_lopsided = !made.navigates() && !outcomes.each(|it| it.writes().is_empty()).agree();
         let name = self.explorer.sites.base.run.runner.secrets.mask(&made.name);
         tracing::debug!(walk = self.number, way = ?made.way, "{name}");
+        if let Some((_, stop)) = &outcomes.base.obstacle {
+            let cause =
+                self.explorer.sites.base.run.runner.secrets.mask(&stop.clone().into_cause());
+            tracing::debug!(walk = self.number, "the base did not allow it: {cause}");
+        }
         // A look at a page changes nothing, so no case needs one that was followed by another.
         if made.way == Way::Visit {
             self.route.legs.pop_if(|leg| leg.only_loads());
@@ -333,8 +351,14 @@ impl<'a> Walk<'a> {
         if made.way == Way::Submit {
             self.entered = made.entered.clone();
         }
+        if made.entered.has_coupon {
+            self.route.basket = Some(Occasion::WithCoupon);
+        }
         if made.is_tab || made.navigates() {
             self.tab = Some(made.clone()).filter(|it| it.is_tab);
+        }
+        if made.tier == Tier::Destroy {
+            (self.destroyer, self.route.basket) = (Some(made.clone()), None);
         }
         self.was_clean = self.route.is_clean;
         self.route.is_clean &= made.navigates();
@@ -355,6 +379,7 @@ impl<'a> Walk<'a> {
                 way: self.route.steps(),
                 walk: self.number,
                 has_parted: is_lopsided,
+                is_blamed: false,
             };
             known.writes.extend(writes.into_iter().chain(own_writes).map(write));
         }
@@ -383,95 +408,6 @@ impl<'a> Walk<'a> {
         if !self.is_spent {
             self.arrive(made, before, Both { base, head }).await;
         }
-    }
-
-    async fn arrive(&mut self, made: &Move, before: Option<Both<Scene>>, scenes: Both<Scene>) {
-        let (controls, explorer) = (Controls::of(&scenes), self.explorer);
-        self.route.address.clone_from(&scenes.base.address);
-        let (is_changed, at_first, slugs) = {
-            let super::Known { atlas, writes, .. } = &mut *explorer.known();
-            if self.route.is_clean {
-                atlas.slugs.learn(&scenes.base.links_in_lists(explorer.sites.base.url()));
-                atlas.slugs.note_build(scenes.base.page(), scenes.base.build());
-                atlas.add(&scenes, &controls.pairs, writes.is_empty());
-            }
-            (
-                atlas.has_gained_records(&scenes.base),
-                atlas.page(&scenes.base.address).map(|page| page.controls.clone()),
-                atlas.slugs.clone(),
-            )
-        };
-        if self.route.is_clean && scenes.each(|it| &it.address).agree() {
-            let steps = Move::visit(&scenes.base.address).steps;
-            self.route.legs = vec![Leg { steps, start: None, has_written: false }];
-        }
-        let has_changed =
-            before.as_ref().is_some_and(|it| symptoms::has_changed(&it.base, &scenes.base));
-        let has_written = self.route.legs.last().is_some_and(|leg| leg.has_written);
-        let has_filtered = !has_written
-            && before.as_ref().is_some_and(|it| has_filtered(made, &it.base, &scenes.base));
-        if !made.navigates()
-            && !has_filtered
-            && (has_changed || has_written || !made.entered.edited.is_empty())
-        {
-            self.plan_revisits(made, has_written, before.as_ref(), &scenes);
-        }
-
-        let earlier =
-            before.as_ref().filter(|it| it.base.page() == scenes.base.page()).map(Controls::of);
-        let offer = Offer {
-            scenes: &scenes,
-            controls: &controls,
-            slugs: &slugs,
-            twin: &self.twin,
-            apps: explorer.sites.each(Site::url),
-            is_signed_in: explorer.sites.base.run.plan.login.is_some(),
-            is_changed: is_changed && !self.route.is_clean,
-            is_clean: self.route.is_clean,
-            follows_form: made.way == Way::Submit && earlier.is_none(),
-            follows_refusal: made.way == Way::SubmitEmpty,
-            has_new_fields: (made.way == Way::Set || !made.entered.choices.is_empty())
-                && earlier.is_some()
-                && before
-                    .as_ref()
-                    .is_some_and(|it| it.base.field_count() < scenes.base.field_count()),
-        };
-        if has_filtered {
-            let turn = self.next_page(&offer).await;
-            self.agenda.extend(turn);
-        }
-        let mut offers = Vec::new();
-        for pair in &controls.pairs {
-            let is_original = at_first.as_ref().is_some_and(|names| names.contains(&pair.name));
-            let is_link = scenes.base.view().node(pair.elements.base).address.is_some();
-            // What another walk has left behind is not there in a fresh app.
-            if self.route.is_clean && (!is_original || is_changed)
-                || pair.record.as_ref().is_some_and(|it| self.is_left_by_rivals(it, &scenes.base))
-                || !explorer.interacts && !is_link
-            {
-                continue;
-            }
-            let was_here =
-                earlier.as_ref().is_some_and(|it| it.pairs.iter().any(|it| it.name == pair.name));
-            let is_new = !self.route.is_clean
-                && (offer.is_changed && !scenes.base.is_in_frame(pair.elements.base)
-                    || !is_original && !was_here);
-            let moves = offer.moves(pair, &|class| !explorer.known().frontier.is_made(class)).await;
-            offers.extend(
-                moves
-                    .into_iter()
-                    .filter(|it| explorer.interacts || it.navigates())
-                    .map(|it| (it, is_new)),
-            );
-        }
-        if self.route.is_clean {
-            offers = sample_of_rows(offers);
-        }
-        let frontier = &mut explorer.known().frontier;
-        for (offered, _) in offers.iter().filter(|_| self.route.cost() <= MOST_MOVES) {
-            frontier.add(&self.route, offered);
-        }
-        (self.offers, self.scenes) = (offers, Some(scenes));
     }
 }
 

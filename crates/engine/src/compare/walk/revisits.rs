@@ -12,6 +12,7 @@ use crate::compare::twin::Both;
 use crate::sight::shapes::{self, pattern};
 
 const MOST_REVISITS: usize = 3;
+const MOST_OVERVIEWS: usize = 3;
 
 static COLLECTION: LazyLock<Regex> = LazyLock::new(|| {
     pattern("(?i)cart|basket|bag|checkout|order|saved|fav|wish|history|list|my|booking|dashboard")
@@ -55,8 +56,7 @@ impl Walk<'_> {
                 || scenes.base.is_in_frame(it.holder)
         });
         let has_typed = scenes.base.shows_own_word();
-        let has_opened_fields =
-            before.is_some_and(|it| scenes.base.field_count() > it.base.field_count());
+        let has_opened_fields = before.is_some_and(|it| scenes.base.has_more_fields_than(&it.base));
         let has_same_fields =
             before.is_some_and(|it| scenes.base.field_count() == it.base.field_count());
         let is_adding = made.name.to_lowercase().contains("add");
@@ -73,7 +73,7 @@ impl Walk<'_> {
             _ => false,
         };
         // Once its record has left the list, the same words may name another's control on each build.
-        let is_listed = |record: &String| scenes.base.records().iter().any(|it| it.text == *record);
+        let is_listed = |record: &String| scenes.base.record_names().contains(&record.as_str());
         if is_counted
             && made.record.as_ref().is_none_or(is_listed)
             && made.tier == Tier::Use
@@ -113,17 +113,22 @@ impl Walk<'_> {
             .filter(|it| it.walk == self.number)
             .map(|it| part_of(&it.path))
             .collect();
+        let is_linked = |address: &str| {
+            frame_links.iter().any(|link| link.ends_with(address.trim_start_matches('.')))
+        };
+        let is_edit = made.tier == Tier::Edit && !made.entered.edited.is_empty();
         let worth = |address: &str, has_records: bool| {
             let is_named = written.iter().any(|part| address.trim_matches(['.', '/', '#']) == part);
             let is_near = |other: &str| part_of(address) == part_of(other) && has_records;
-            let is_linked =
-                frame_links.iter().any(|link| link.ends_with(address.trim_start_matches('.')));
-            4 * usize::from(is_collected && COLLECTION.is_match(address))
+            8 * usize::from(is_edit && address == was)
+                + 4 * usize::from(is_collected && COLLECTION.is_match(address))
                 + 4 * usize::from(is_named)
                 + 3 * usize::from(address == was || address == scenes.base.address)
                 + 2 * usize::from(is_near(was) && address.len() < was.len())
                 + usize::from(
-                    is_linked && has_records && (is_collected || was != scenes.base.address),
+                    is_linked(address)
+                        && has_records
+                        && (is_collected || was != scenes.base.address),
                 )
         };
         let pages = known
@@ -135,8 +140,24 @@ impl Walk<'_> {
             .collect();
         pages.sort_by_key(|(worth, address)| (std::cmp::Reverse(*worth), address.len(), *address));
         pages.dedup_by_key(|(_, address)| page_of(address));
-        let revisits = pages.into_iter().filter(|(worth, _)| *worth > 0).take(MOST_REVISITS);
-        self.agenda.extend(revisits.map(|(_, address)| Move::revisit(address)));
+        let (likely, others) =
+            pages.split_at(pages.iter().take(MOST_REVISITS).filter(|it| it.0 > 0).count());
+        // The first change of its kind may also spoil a page that sums others up.
+        let mut paths = known.writes.iter().map(|it| shapes::path_shape(&it.path));
+        let is_first = paths.next_back().is_some_and(|last| paths.all(|it| it != last));
+        let is_thorough = has_written
+            && (is_first || self.destroyer.is_some())
+            && !known.frontier.is_short_of_time();
+        let is_overview = |(_, address): &&(usize, &String)| {
+            let has_records = known.atlas.page(address).is_some_and(|it| it.record_count.base > 0);
+            is_linked(address)
+                && !known.atlas.slugs.shape(address).contains('*')
+                && (has_records || part_of(address).is_empty())
+        };
+        let overviews =
+            others.iter().filter(|it| is_thorough && is_overview(it)).take(MOST_OVERVIEWS);
+        self.agenda
+            .extend(likely.iter().chain(overviews).map(|(_, address)| Move::revisit(address)));
         if has_typed && was == scenes.base.address {
             // A page that has moved has no address that both builds know.
             let is_shared = scenes.each(|it| &it.address).agree();
@@ -150,10 +171,12 @@ impl Walk<'_> {
 
 /// For a move that has told the server of no change. Then there is nothing to look for on other pages.
 pub(super) fn has_filtered(made: &Move, before: &Scene, after: &Scene) -> bool {
-    let listed =
-        |scene: &Scene| scene.records().iter().map(|it| it.text.clone()).collect::<Vec<_>>();
     let is_chosen = matches!(made.way, Way::Submit | Way::Set) && before.page() == after.page();
     // Each alone may also be so of a setting that the browser keeps.
-    let signs = [made.browses, before.address != after.address, listed(before) != listed(after)];
+    let signs = [
+        made.browses,
+        before.address != after.address,
+        before.record_names() != after.record_names(),
+    ];
     is_chosen && signs.into_iter().filter(|it| *it).count() > 1
 }

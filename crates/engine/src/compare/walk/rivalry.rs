@@ -3,15 +3,15 @@
 use proofrun_spec::step::{Command, Expectation, Step};
 
 use super::{Walk, part_of};
-use crate::compare::confirming::Suspicion;
+use crate::compare::confirming::{Aftermath, Suspicion};
 use crate::compare::frontier::Tier;
 use crate::compare::moves::{Move, Way};
 use crate::compare::route::Leg;
 use crate::compare::scene::Scene;
-use crate::compare::symptoms::Symptom;
+use crate::compare::symptoms::{Symptom, has_crashed};
 use crate::compare::twin::{Both, Outcome};
 use crate::compare::{Known, Write};
-use crate::sight::shapes;
+use crate::sight::{shapes, step_of};
 
 /// A case that began with more steps of other walks would be too long to read.
 const MOST_RIVAL_STEPS: usize = 16;
@@ -29,14 +29,25 @@ impl Walk<'_> {
         let rival_writes = self.writes_that_may_explain(&symptom, outcomes);
         let has_rivals = made.navigates() && !rival_writes.is_empty();
         let is_far_off = has_rivals && !self.has_written_near(outcomes);
-        let may_be_rivals_doing = is_far_off || has_rivals && self.has_amount(&symptom);
+        let (has_amount, rivals_steps) =
+            (self.has_amount(&symptom), self.steps_behind(&rival_writes));
+        let is_just_after_rivals = rivals_steps.is_some() && self.has_others_since_whole(outcomes);
+        let may_be_rivals_doing = is_far_off || has_rivals && (has_amount || is_just_after_rivals);
         let is_first =
             self.is_first_to_write(made, &symptom, outcomes) && !may_be_race && !is_far_off;
         let is_of_list = symptom.is_of_data && !self.is_of_typing(&symptom)
             || symptom.obstacle.is_some() && made.turns_page;
-        let mut suspicion = Suspicion::of(symptom, &self.route, is_first, &mut self.twin).await;
+        let aftermath = self.aftermath(made, &symptom, outcomes);
+        // What is done twice changes an amount twice, and a status once.
+        let is_history_known = self.are_all_writes_known() || !has_amount && is_just_after_rivals;
+        let history = match may_be_rivals_doing && !may_be_race && is_history_known {
+            true => rivals_steps.clone(),
+            false => is_first.then(Vec::new),
+        };
+        let mut suspicion = Suspicion::of(symptom, &self.route, history, &mut self.twin).await;
+        suspicion.aftermath = aftermath;
         suspicion.may_be_rivals_doing = may_be_rivals_doing;
-        suspicion.rivals_steps = self.steps_behind(&rival_writes);
+        suspicion.rivals_steps = rivals_steps;
         suspicion.rival_writes = rival_writes;
         if is_of_list && self.may_be_of_length(made, outcomes) {
             let writes = &self.explorer.known().writes;
@@ -44,6 +55,50 @@ impl Walk<'_> {
                 (0..writes.len()).filter(|&it| writes[it].walk != self.number).collect();
         }
         suspicion
+    }
+
+    pub(super) fn note_whole(&self, made: &Move, outcomes: &Both<Outcome>) {
+        let known = &mut *self.explorer.known();
+        let address = outcomes.each(|it| it.scene.as_ref().map(|scene| &scene.address));
+        let is_open =
+            |it: &&String| made.navigates() && address.agree() && known.atlas.has_untouched(it);
+        // A page that others have parted is not judged, and so may be broken.
+        if let Some(address) = address.base.filter(is_open)
+            && !has_crashed(outcomes)
+        {
+            known.whole_at.insert(address.clone(), self.writes_before_move);
+        }
+    }
+
+    /// For a page that crashes as it opens, where other walks have written since it was last whole.
+    fn aftermath(
+        &self,
+        made: &Move,
+        symptom: &Symptom,
+        outcomes: &Both<Outcome>,
+    ) -> Option<Aftermath> {
+        if !symptom.is_certain || symptom.is_local || symptom.obstacle.is_some() {
+            return None;
+        }
+        let address = &outcomes.base.scene.as_ref()?.address;
+        let (suspects, is_told) = {
+            let Known { writes, whole_at, .. } = &mut *self.explorer.known();
+            let since = whole_at.get(address).copied().filter(|_| made.navigates());
+            let suspects = since.unwrap_or(writes.len())..writes.len();
+            let is_told = writes[suspects.clone()].iter().any(|it| it.is_blamed);
+            let has_rivals = writes[suspects.clone()].iter().any(|it| it.walk != self.number);
+            writes[suspects.clone()].iter_mut().for_each(|it| it.is_blamed = true);
+            writes
+                .iter_mut()
+                .rfind(|it| it.walk == self.number)
+                .into_iter()
+                .for_each(|it| it.is_blamed = true);
+            (has_rivals.then(|| Vec::from_iter(suspects))?, is_told)
+        };
+        let ending =
+            step_of(Command::Expect(symptom.expectations.first()?.clone()), &self.twin.unique);
+        let way = if is_told { None } else { Some(self.steps_behind(&suspects)?) };
+        Some(Aftermath { look: [Move::revisit(address).steps, vec![ending]].concat(), way })
     }
 
     /// Whether a list's length would explain it, which a setting in any part of the app may decide.
@@ -58,6 +113,18 @@ impl Walk<'_> {
             || first.is_some_and(|first| first > 0 && now.head == first && now.base > first)
     }
 
+    fn has_others_since_whole(&self, outcomes: &Both<Outcome>) -> bool {
+        let Known { writes, whole_at, .. } = &*self.explorer.known();
+        let whole = outcomes.base.scene.as_ref().and_then(|it| whole_at.get(&it.address));
+        whole.is_some_and(|&whole| writes[whole..].iter().any(|it| it.walk != self.number))
+    }
+
+    /// Those that are made again, on the way to a state or in a case, are not kept.
+    fn are_all_writes_known(&self) -> bool {
+        let known = self.explorer.known();
+        known.rewrites == 0 && known.holds.is_empty() && self.destroyer.is_none()
+    }
+
     /// Each walk's way to the last of its writes among these.
     fn steps_behind(&self, places: &[usize]) -> Option<Vec<Step>> {
         let writes = &self.explorer.known().writes;
@@ -67,7 +134,14 @@ impl Walk<'_> {
             last.push(write);
         }
         let steps: Vec<Step> = last.iter().flat_map(|it| it.way.clone()).collect();
-        (steps.len() <= MOST_RIVAL_STEPS).then_some(steps)
+        // In one case they would enter the same email twice.
+        let types = |it: &Write| it.way.iter().any(|step| step.to_string().contains("{{unique}}@"));
+        let mut senders =
+            writes.iter().filter(|it| it.walk == self.number).chain(last.iter().copied());
+        let has_twins = senders.any(|own| {
+            last.iter().any(|it| it.walk != own.walk && it.path == own.path && types(it))
+        });
+        (steps.len() <= MOST_RIVAL_STEPS && !has_twins).then_some(steps)
     }
 
     pub(super) fn is_of_typing(&self, symptom: &Symptom) -> bool {
@@ -78,14 +152,15 @@ impl Walk<'_> {
         if !symptom.is_of_data || self.is_of_typing(symptom) {
             return Vec::new();
         }
-        let (writes, first) = (
-            &self.explorer.known().writes,
-            usize::from(self.was_alike(outcomes)) * self.writes_seen,
-        );
+        let first = usize::from(self.was_alike(outcomes)) * self.writes_seen;
+        let Known { writes, whole_at, .. } = &*self.explorer.known();
+        let whole = outcomes.base.scene.as_ref().and_then(|it| whole_at.get(&it.address));
         let part = part_shown(outcomes);
-        // The first page may sum up any other.
-        let is_rival = |it: &Write| it.walk != self.number && (part.is_empty() || it.is_in(&part));
-        (first..writes.len()).filter(|&it| is_rival(&writes[it])).collect()
+        // The first page may sum up any other. What has come since the page was last alike may be from anywhere.
+        let is_near = |&it: &usize| {
+            part.is_empty() || writes[it].is_in(&part) || whole.is_some_and(|whole| it >= *whole)
+        };
+        (first..writes.len()).filter(|&it| writes[it].walk != self.number).filter(is_near).collect()
     }
 
     /// Whether this walk has changed anything in the part of the app that shows now.
@@ -127,6 +202,7 @@ impl Walk<'_> {
         !symptom.is_certain
             && !symptom.was_original
             && !symptom.is_of_record
+            && !matches!(symptom.expectations.first(), Some(Expectation::Request { .. }))
             && !shapes::numbers(&ending_of(symptom).replace(&self.twin.unique, "")).is_empty()
     }
 

@@ -24,6 +24,7 @@ impl Column {
 }
 
 /// Of a control that each row has, one from about the middle and then the first, which an index that is off may still hit.
+/// Of two rows, both. A lone row counts as a first, so that a longer list on another page still gets its turn.
 pub(super) fn sample_of_rows(offers: Vec<(Move, bool)>) -> Vec<(Move, bool)> {
     let mut columns: HashMap<String, Column> = HashMap::new();
     let is_of_row = |it: &Move| it.record.is_some() && it.way != Way::Link;
@@ -31,6 +32,8 @@ pub(super) fn sample_of_rows(offers: Vec<(Move, bool)>) -> Vec<(Move, bool)> {
         let turn = columns.len().max(usize::from(it.tier == Tier::Destroy));
         columns.entry(it.class.clone()).or_insert(Column { turn, rows: 0, passed: 0 }).rows += 1;
     }
+    let adding: Vec<Move> =
+        offers.iter().map(|(it, _)| it).filter(|it| is_of_row(it) && it.adds()).cloned().collect();
     let (mut sample, mut firsts) = (Vec::<(Move, bool)>::new(), Vec::new());
     for (it, is_new) in offers {
         let Some(column) = columns.get_mut(&it.class) else {
@@ -45,9 +48,11 @@ pub(super) fn sample_of_rows(offers: Vec<(Move, bool)>) -> Vec<(Move, bool)> {
         if !is_of_row(&it) {
             continue;
         }
-        if column.passed == column.chosen_row() {
-            sample.push((it, is_new));
-        } else if column.passed == 0 && it.way != Way::SubmitEmpty {
+        if column.passed == column.chosen_row() && (column.rows > 1 || it.way == Way::SubmitEmpty) {
+            let other =
+                adding.iter().find(|other| other.class == it.class && other.record != it.record);
+            sample.push((Move { for_other_row: other.cloned().map(Box::new), ..it }, is_new));
+        } else if (column.passed == 0 || column.rows == 2) && it.way != Way::SubmitEmpty {
             firsts.push((Move { class: format!("{} first", it.class), ..it }, is_new));
         }
         column.passed += 1;

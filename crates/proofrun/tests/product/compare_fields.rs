@@ -1,0 +1,64 @@
+//! Fields that other controls set or reveal, and forms that stay on their page once they are sent.
+
+use crate::builds::assert_finds;
+
+#[tokio::test]
+async fn a_control_must_still_set_the_field_that_it_did() {
+    let page = r#"<h1>Reply</h1><form onsubmit="return false"><label>Template <select onchange="words.value = texts[this.value]">
+        <option value=0>None<option value=1>Greeting</select></label><label>Words <textarea id=words></textarea></label>
+        <label>Copies <input id=copies type=number value=1></label><button type=button aria-label=More onclick="copies.value++">+</button>
+        <button>Send</button></form><script>const texts = ["", "Hello there"]</script>"#;
+    assert_finds(page, &[("words.value = ", "")], &["\"Template\" no longer sets \"Words\""]).await;
+    assert_finds(page, &[("value++", "value")], &["\"More\" no longer sets \"Copies\""]).await;
+    assert_finds(page, &[("Hello there", "Good morning")], &[]).await;
+}
+
+#[tokio::test]
+async fn a_choice_must_still_reveal_its_field() {
+    let page = r#"<h1>Delivery</h1><label><input type=checkbox onchange="price.append('Postage is extra'); street.hidden = false"> By post</label>
+        <p id=price></p><label id=street hidden>Postal address <input></label>"#;
+    let expected = ["After \"By post\", \"Postal address\" is in the page and cannot be seen"];
+    assert_finds(page, &[("hidden = false", "hidden = true")], &expected).await;
+}
+
+#[tokio::test]
+async fn a_box_that_was_ticked_must_mark_the_new_entry() {
+    let page = r#"<h1>Ticket</h1><ul></ul><form onsubmit="add(this.words.value, this.internal.checked); return false">
+        <label>Message <input name=words></label><label><input type=checkbox name=internal> Keep as a private note</label><button>Send</button></form>
+        <script>const add = (words, isPrivate) => (document.querySelector("ul").innerHTML += `<li><p>${words}</p>${isPrivate ? "<p><i>Private note</i></p>" : ""}`);
+        add("It is broken", false), add("Ask the makers", true)</script>"#;
+    let expected = ["After \"Send\", \"Private note\" was entered and does not show"];
+    assert_finds(page, &[("this.internal.checked", "false")], &expected).await;
+    assert_finds(page, &[("<i>Private note", "<i>Staff only")], &[]).await;
+}
+
+const PROFILE: &str = r#"<h1>Profile</h1><form><label>Town <input name=town></label><label>Rooms <input name=rooms type=number></label>
+    <button>Save</button></form><p></p><script>const [form, note] = document.querySelectorAll("form, p");
+    const read = async () => (await (await fetch("/store")).text()).split("\n").at(-2) ?? "Leeds,2";
+    const draw = async () => ([form.town.value, form.rooms.value] = (await read()).split(","));
+    const save = () => fetch("/store", { method: "POST", body: [form.town.value, form.rooms.value] }).then(draw).then(() => (note.textContent = "Saved."));
+    onsubmit = () => (save(), false);
+    draw()</script>"#;
+
+#[tokio::test]
+async fn a_form_that_stays_must_be_taken_a_second_time() {
+    let guard = [("(save(), false)", "((window.sending ??= save()), false)")];
+    assert_finds(PROFILE, &guard, &["On /, the change to \"Rooms\" is not kept"]).await;
+}
+
+#[tokio::test]
+async fn a_saved_form_must_not_go_back_to_what_it_held() {
+    let cache = [("(await read())", "(await (window.cached ??= read()))")];
+    assert_finds(PROFILE, &cache, &["After \"Save\", the change to \"Town\" is not kept"]).await;
+}
+
+#[tokio::test]
+async fn a_form_is_filled_whose_lines_have_fields_of_one_name() {
+    let line = "<p><input name=food aria-label=Ingredient></p>";
+    let page = format!(
+        r#"<h1>Recipe</h1><form onsubmit="this.after(this.food[1].value.trim() && 'Saved'); return false">{line}{line}<button>Save</button></form>"#
+    );
+    let edit = [("trim() &&", "trim() && lost &&")];
+    let expected = ["After \"Save\", a script fails: ReferenceError: lost is not defined"];
+    assert_finds(&page, &edit, &expected).await;
+}
