@@ -1,18 +1,24 @@
 //! Which control on the head is which on the base, and words that name both.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::LazyLock;
 
 use proofrun_drivers::{Entry, Role};
 use proofrun_spec::step::{Content, Kind, Locator, Naming, Position, Relation};
+use regex::Regex;
 use url::Url;
 
 use super::scene::{Scene, is_typed, list_the_same};
 use super::twin::{Both, Twin};
-use crate::sight::shapes;
+use crate::sight::shapes::{self, pattern};
 use crate::view::{Purpose, View, selectors_of};
 
 /// Pairing takes time by the square of this.
 const MOST_CONTROLS: usize = 600;
+
+static MENU: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?i)^(more( actions| options)?|actions|options|menu|manage)( for .*)?\W*$|^[⋮⋯…·.]+$")
+});
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Use {
@@ -51,6 +57,8 @@ struct Control<'a> {
     entry: Option<&'a HashSet<&'a str>>,
     /// Those in the name of an entry's link, such as an invoice's, which tell it from the others.
     numbers: Vec<u64>,
+    /// It only opens others, so that it cannot stand for one that acts.
+    is_menu: bool,
 }
 
 impl Control<'_> {
@@ -115,7 +123,11 @@ impl Controls {
         for (pass, (are_alike, is_firm)) in likenesses.into_iter().enumerate() {
             let mut place = 0;
             while let Some(own) = base.get(place) {
-                let is_like = |it: &&Control<'_>| it.usage == own.usage && are_alike(own, it);
+                let is_like = |it: &&Control<'_>| {
+                    it.usage == own.usage
+                        && are_alike(own, it)
+                        && (is_firm || own.is_menu == it.is_menu)
+                };
                 // Past their names and addresses, only an equal number of each says that they are the same.
                 let is_plain = pass < 2
                     || base.iter().filter(is_like).count() == head.iter().filter(is_like).count();
@@ -183,6 +195,7 @@ fn controls_in<'a>(scene: &Scene, entries: &'a EntryTexts<'a>) -> Vec<Control<'a
         Some(Control {
             element,
             usage,
+            is_menu: node.tag == "summary" || MENU.is_match(name),
             // The pages of a list are told apart by nothing but their numbers.
             name: Some(shapes::without_numbers(name))
                 .filter(|it| !it.is_empty())

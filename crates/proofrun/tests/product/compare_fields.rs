@@ -62,3 +62,13 @@ async fn a_form_is_filled_whose_lines_have_fields_of_one_name() {
     let expected = ["After \"Save\", a script fails: ReferenceError: lost is not defined"];
     assert_finds(&page, &edit, &expected).await;
 }
+
+#[tokio::test]
+async fn a_row_s_form_must_open_with_its_choice_though_other_rows_have_its_name() {
+    let page = r#"<table></table><dialog><label>Payee <input id=payee></label><label>Category <select id=kind><option>Food <option>Fuel </select></label></dialog>
+        <script>const edit = () => ((payee.value = "Garage"), (kind.value = "Fuel"), document.querySelector("dialog").showModal());
+        const row = (it) => `<tr><td>Garage<td>${it}<td><button onclick="edit()">Edit</button>`;
+        document.querySelector("table").innerHTML = ["Diesel", "Petrol"].map(row).join("")</script>"#;
+    let expected = ["After \"Edit\", \"Category\" no longer comes with its value"];
+    assert_finds(page, &[("kind.value = ", "")], &expected).await;
+}

@@ -239,3 +239,32 @@ async fn a_press_may_end_on_another_page_whose_buttons_are_others() {
           : `<h1>Stay</h1><button onclick="tell('in', '/')">Check in</button>`))</script>"#;
     assert_finds(page, &[("'in', '/'", "'in', '/desk'")], &[]).await;
 }
+
+#[tokio::test]
+async fn a_row_s_button_may_move_into_a_menu() {
+    let page = r#"<h1>Payments</h1><table></table><p></p><script>const ask = `<button onclick="document.querySelector('p').append('Opened')">Show</button>`;
+        document.querySelector("table").innerHTML = ["Rent", "Water", "Fuel"].map((it) => `<tr><td>${it}<td>${ask}`).join("")</script>"#;
+    assert_finds(page, &[("${ask}", "<details><summary>More</summary></details>")], &[]).await;
+}
+
+#[tokio::test]
+async fn a_record_that_a_list_has_lost_may_still_be_an_option() {
+    let page = r#"<h1>Most spent</h1><ul><li>Rent<li>Eating out<li>Fuel</ul>
+        <label>Category <select><option>Rent <option>Eating out <option>Fuel <option>Books </select></label>"#;
+    assert_finds(page, &[("<li>Eating out", "<li>Books")], &[]).await;
+}
+
+#[tokio::test]
+async fn a_record_may_come_with_another_choice_and_other_grades() {
+    let page = r#"<main></main><script>const [programme, grade, points] = ["Music", "C", 2];
+        const options = ["Art", "Music"].map((it) => `<option ${it === programme ? "selected" : ""}>${it} `);
+        document.querySelector("main").innerHTML = {
+          "/": "<ul><li><a href=/students/1>Amara</a><li>Bruno</ul>",
+          "/students/1": `<h1>Amara</h1><p>${programme}</p><a href=/students/1/edit>Edit</a>
+            <table><tr><td>Harmony<td>${grade}<td>1.5 credits<tr><td>Rhythm<td>${grade}<td>2.5 credits</table><p>Average: ${points}.00</p>`,
+          "/students/1/edit": `<label>Name <input value=Amara></label><label>Programme <select>${options.join("")}</select></label>`,
+        }[location.pathname]</script>"#;
+    assert_finds(page, &[(r#"["Music", "C", 2]"#, r#"["Art", "B", 3]"#)], &[]).await;
+    let expected = ["On /students/1/edit, \"Programme\" no longer comes with its value"];
+    assert_finds(page, &[("it === programme", "false")], &expected).await;
+}

@@ -167,7 +167,7 @@ impl Trial<'_> {
         let is_of_form = self.made.way == Way::Submit
             || self.made.way == Way::Set && self.made.tier == Tier::Spare;
         is_of_form
-            && self.outcomes.base.writes().is_empty()
+            && self.outcomes.each(|it| it.writes().is_empty()).agree()
             && before.page() == base.page()
             && !base.has_more_fields_than(before)
             && shown.peek().is_some()

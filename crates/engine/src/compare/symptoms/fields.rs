@@ -155,12 +155,36 @@ impl Trial<'_> {
         })
     }
 
+    /// Whether the head may have come with another choice for the record. Its own page tells, if it names that choice.
+    fn may_be_revised(&self, form: &Scene, choice: &str) -> bool {
+        let own_page = form
+            .page()
+            .trim_end_matches('/')
+            .rsplit_once('/')
+            .and_then(|(it, _)| self.atlas.page(it));
+        let says =
+            own_page.map(|page| page.pieces.each(|all| all.iter().any(|it| it.1.contains(choice))));
+        says.is_some_and(|it| it.base && !it.head)
+    }
+
     /// A record's own form no longer comes with what is stored. Other forms may get new defaults.
     pub(super) fn unfilled(&self, after @ Both { base, head }: Both<&Scene>) -> Option<Symptom> {
         let mut values =
             base.view().snapshot.nodes.iter().filter(|it| it.entry == Some(Entry::Text));
-        let is_of_record =
-            values.any(|it| it.value.as_deref().is_some_and(|it| self.atlas.is_record(it)));
+        // A row's "Edit" may open a form for an entry that has no name of its own.
+        let opens_row =
+            self.made.way == Way::Press && self.made.is_in_list && !self.atlas.records_differ();
+        let is_of_row = |text: &str| {
+            self.before.is_some_and(|it| {
+                opens_row
+                    && base.has_more_fields_than(&it.base)
+                    && it.base.has(text)
+                    && it.head.has(text)
+            })
+        };
+        let is_of_record = values.any(|it| {
+            it.value.as_deref().is_some_and(|it| self.atlas.is_record(it) || is_of_row(it))
+        });
         let may_name_record = self.is_clean && base.address.contains('?');
         if !(is_of_record || may_name_record)
             || self.made.way == Way::Visit && !self.is_clean
@@ -179,7 +203,8 @@ impl Trial<'_> {
                 // The address has chosen it, as that of "Book this room" does.
                 _ if !is_of_record && !self.atlas.is_record(value.split(" (").next()?) => false,
                 Entry::Choice => {
-                    self.outcomes.head.written.contains(&value)
+                    !(is_of_record && self.may_be_revised(base, &value))
+                        && self.outcomes.head.written.contains(&value)
                         && self.outcomes.base.written.contains(shown)
                 }
                 Entry::Password => false,

@@ -38,7 +38,10 @@ impl Trial<'_> {
                 .any(|other| other.place == it.place || head.entry_of(other.holder).is_some())
                 || own_entry(base).is_none() && !own(head).is_empty()
         };
-        let may_be_further_on = own_entry(base).is_some() && self.is_cut_otherwise(after);
+        let may_be_crowded =
+            self.rivals.have_parted && self.rivals.have_written_here && head.has_pager();
+        let may_be_further_on =
+            own_entry(base).is_some() && (may_be_crowded || self.is_cut_otherwise(after));
         let was_listed = self
             .before
             .is_some_and(|it| own_entry(&it.base).is_some() && own_entry(&it.head).is_some());

@@ -1,6 +1,6 @@
 //! Pages that have all their content, and are drawn so that nobody can use it.
 
-use proofrun_drivers::{Looks, Role};
+use proofrun_drivers::{Entry, Looks, Role};
 use proofrun_spec::step::{Expectation, Locator, Naming, Property, State};
 
 use super::super::controls::Controls;
@@ -129,6 +129,9 @@ impl Trial<'_> {
         {
             return None;
         }
+        // What the head lists no more may still be among a dropdown's options.
+        let may_be_option = self.atlas.records_differ()
+            && head.view().snapshot.nodes.iter().any(|it| it.entry == Some(Entry::Choice));
         let mut lost = base.sight.pieces_beyond(&head.sight);
         lost.retain(|it| {
             let is_named = || {
@@ -149,6 +152,8 @@ impl Trial<'_> {
                 // A dropdown's other options are in the page too.
                 && base.view().node(it.holder).entry.is_none()
                 && !is_idle_pager
+                && !self.before.is_some_and(|before| before.base.has(&it.text) && !before.head.has(&it.text) && !self.made.navigates())
+                && !(may_be_option && base.is_content(it))
                 && !is_folded
                 && !self.atlas.page(&base.address).is_some_and(|page| page.is_random(it))
                 && !head.view().text(0).contains(&it.text)

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use proofrun_spec::step::Locator;
 use regex::Regex;
 
-use super::super::scene::Scene;
+use super::super::scene::{Scene, Slot};
 use super::super::twin::Both;
 use super::charges::is_off_its_rate;
 use super::rows::openings;
@@ -382,5 +382,14 @@ fn is_only_difference(total: &Piece, scenes: Both<&Scene>, all: &Both<Vec<&Piece
         pieces.iter().filter(is_part).map(|it| shapes::numbers(&it.text)).collect()
     };
     let parts = Both { base: parts(scenes.base, &all.base), head: parts(scenes.head, &all.head) };
-    parts.agree() && parts.base.len() > 1
+    // An average may be of grades, which are no amounts.
+    let slots = scenes.map(Scene::slots);
+    let is_row_unlike = |(slot, own): (&Slot, &Vec<&Piece>)| {
+        let mut pairs = own.iter().zip(slots.head.get(slot).into_iter().flatten());
+        slot.0.is_some()
+            && pairs.any(|(own, other)| {
+                own.text != other.text && !shapes::has_stamp(&own.text) && !is_money(&own.text)
+            })
+    };
+    parts.agree() && parts.base.len() > 1 && !slots.base.iter().any(is_row_unlike)
 }

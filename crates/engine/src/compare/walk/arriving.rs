@@ -20,6 +20,7 @@ impl Walk<'_> {
     ) {
         let (controls, explorer) = (Controls::of(&scenes), self.explorer);
         self.route.address.clone_from(&scenes.base.address);
+        self.route.record_count = scenes.each(|it| it.records().len());
         let (is_changed, at_first, slugs) = {
             let Known { atlas, writes, .. } = &mut *explorer.known();
             if self.route.is_clean {

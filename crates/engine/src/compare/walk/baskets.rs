@@ -44,6 +44,8 @@ impl Walk<'_> {
             ..self.route.clone()
         };
         if address != after.address {
+            route.record_count =
+                known.atlas.page(address).map(|it| it.record_count).unwrap_or_default();
             let steps = Move::visit(address).steps;
             route.legs.push(Leg { steps, start: None, has_written: false });
         }

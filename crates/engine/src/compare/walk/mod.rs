@@ -27,6 +27,7 @@ use super::twin::{Both, Outcome, Site, Twin};
 use super::{Explorer, MOST_FINDINGS, Write};
 use crate::player::is_of_gateway;
 use crate::sight::step_of;
+use crate::view::{Purpose, selectors_of};
 
 /// A longer walk makes a case that nobody would read.
 const MOST_MOVES: usize = 8;
@@ -240,7 +241,13 @@ impl<'a> Walk<'a> {
             let offers =
                 self.offers.iter().filter(|(it, new)| *new == is_new && it.way != Way::SubmitEmpty);
             offers.map(|(it, _)| it).min_by_key(|it| {
-                (it.tier != Tier::Destroy, frontier.rank(it), it.way != Way::Submit)
+                // An order would use up the basket that a coupon needs.
+                (
+                    it.tier != Tier::Destroy,
+                    !(is_new && it.entered.has_coupon),
+                    frontier.rank(it),
+                    it.way != Way::Submit,
+                )
             })
         };
         let (bar, is_fresh) = (
@@ -288,11 +295,16 @@ impl<'a> Walk<'a> {
                     self.writes_seen = self.explorer.known().writes.len();
                     let scenes = self.twin.retrace(&route.steps()).await;
                     self.explorer.known().rewrites += usize::from(route.has_written());
-                    Some(scenes.filter(|it| !chosen.is_out_of_reach(&it.base))?)
+                    Some(scenes.filter(|it| {
+                        route.ends_as_before(it) && !chosen.is_out_of_reach(&it.base)
+                    })?)
                 }
             };
             self.has_only_browsed &= route.is_clean;
-            self.route = route;
+            (self.route, self.offers) = (route, Vec::new());
+        }
+        if self.lacks_option(chosen).await {
+            return Some(());
         }
         let turn = self.turn_if(chosen.may_write()).await;
         self.note_start_of_move();
@@ -300,6 +312,24 @@ impl<'a> Walk<'a> {
         self.take_in(chosen, outcomes, turn).await;
         self.writes_seen = self.writes_before_move;
         Some(())
+    }
+
+    /// As when a student who has been enrolled is offered no more. Trying would keep all other walks from writing.
+    async fn lacks_option(&self, chosen: &Move) -> bool {
+        let Some(view) = self.scenes.as_ref().map(|it| it.base.view()) else { return false };
+        for step in &chosen.steps {
+            if let Command::Act(Action::Select { option, dropdown }) = &step.command
+                && selectors_of(&[dropdown]).is_empty()
+                && let Ok(field) = view.one(dropdown, Purpose::Choose)
+                && let Ok(details) =
+                    self.twin.sides.base.session.inspect(view.node(field).handle).await
+                && !details.options.iter().any(|it| it.label.eq_ignore_ascii_case(option))
+                && !option.contains("{{")
+            {
+                return true;
+            }
+        }
+        false
     }
 
     async fn turn_if(&self, may_write: bool) -> Option<MutexGuard<'a, ()>> {
@@ -325,8 +355,12 @@ impl<'a> Walk<'a> {
             steps.push(step_of(Command::Act(answer), &self.twin.unique));
             outcomes = self.twin.go_on(&steps[steps.len() - 1..]).await;
         }
-        let start =
-            self.scenes.as_ref().map(|it| it.each(|scene| &scene.address)).filter(Both::agree);
+        let start = self
+            .scenes
+            .as_ref()
+            .filter(|it| !it.base.is_modal())
+            .map(|it| it.each(|scene| &scene.address))
+            .filter(Both::agree);
         let start =
             start.map(|it| it.base.clone()).filter(|it| self.explorer.known().atlas.has(it));
         let writes = paths_written(&outcomes.base);

@@ -154,8 +154,13 @@ impl Walk<'_> {
                 && !known.atlas.slugs.shape(address).contains('*')
                 && (has_records || part_of(address).is_empty())
         };
-        let overviews =
-            others.iter().filter(|it| is_thorough && is_overview(it)).take(MOST_OVERVIEWS);
+        let mut overviews: Vec<_> =
+            others.iter().filter(|it| is_thorough && is_overview(it)).collect();
+        // Those first that have gone unseen for longest.
+        overviews.sort_by_key(|(_, address)| {
+            (!part_of(address).is_empty(), known.whole_at.get(*address))
+        });
+        overviews.truncate(MOST_OVERVIEWS);
         self.agenda
             .extend(likely.iter().chain(overviews).map(|(_, address)| Move::revisit(address)));
         if has_typed && was == scenes.base.address {

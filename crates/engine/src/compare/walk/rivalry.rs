@@ -1,20 +1,25 @@
 //! Whether a symptom is this walk's doing, or may be that of others, which write to the same two builds.
 
+use std::collections::BTreeSet;
+
 use proofrun_spec::step::{Command, Expectation, Step};
 
 use super::{Walk, part_of};
+use crate::compare::atlas::Page;
 use crate::compare::confirming::{Aftermath, Suspicion};
 use crate::compare::frontier::Tier;
 use crate::compare::moves::{Move, Way};
 use crate::compare::route::Leg;
 use crate::compare::scene::Scene;
-use crate::compare::symptoms::{Symptom, has_crashed};
+use crate::compare::symptoms::{Symptom, has_crashed, is_money};
 use crate::compare::twin::{Both, Outcome};
 use crate::compare::{Known, Write};
-use crate::sight::{shapes, step_of};
+use crate::sight::{Piece, shapes, step_of};
 
 /// A case that began with more steps of other walks would be too long to read.
 const MOST_RIVAL_STEPS: usize = 16;
+/// A crash is worth a longer one.
+const MOST_STEPS_TO_CRASH: usize = 32;
 
 impl Walk<'_> {
     pub(super) async fn suspect(
@@ -28,20 +33,29 @@ impl Walk<'_> {
         let may_be_race = !symptom.is_certain && made.navigates() && self.was_overtaken();
         let rival_writes = self.writes_that_may_explain(&symptom, outcomes);
         let has_rivals = made.navigates() && !rival_writes.is_empty();
-        let is_far_off = has_rivals && !self.has_written_near(outcomes);
-        let (has_amount, rivals_steps) =
-            (self.has_amount(&symptom), self.steps_behind(&rival_writes));
-        let is_just_after_rivals = rivals_steps.is_some() && self.has_others_since_whole(outcomes);
-        let may_be_rivals_doing = is_far_off || has_rivals && (has_amount || is_just_after_rivals);
+        let recent = self.writes_since_whole(made, &symptom, outcomes);
+        let is_far_off = (has_rivals || !recent.is_empty()) && !self.has_written_near(outcomes);
+        let has_amount = self.has_amount(&symptom);
+        // An amount is put down to what is near, where a status may be set from anywhere.
+        let is_open = is_far_off || !has_amount;
+        let suspects = rival_writes.iter().chain(recent.iter().filter(|_| is_open));
+        let suspects: Vec<usize> = suspects.copied().collect::<BTreeSet<_>>().into_iter().collect();
+        let rivals_steps = self.steps_behind(&suspects, MOST_RIVAL_STEPS);
+        let is_just_after_rivals = !has_amount && !recent.is_empty() && rivals_steps.is_some();
+        let may_be_rivals_doing = is_far_off || has_rivals && has_amount || is_just_after_rivals;
         let is_first =
             self.is_first_to_write(made, &symptom, outcomes) && !may_be_race && !is_far_off;
         let is_of_list = symptom.is_of_data && !self.is_of_typing(&symptom)
             || symptom.obstacle.is_some() && made.turns_page;
         let aftermath = self.aftermath(made, &symptom, outcomes);
         // What is done twice changes an amount twice, and a status once.
-        let is_history_known = self.are_all_writes_known() || !has_amount && is_just_after_rivals;
+        let is_history_known = self.are_all_writes_known() || is_just_after_rivals;
         let history = match may_be_rivals_doing && !may_be_race && is_history_known {
             true => rivals_steps.clone(),
+            false if has_amount && !made.navigates() && self.has_met_other_amounts() => {
+                let all = self.writes_of_rivals();
+                self.steps_behind(&all, MOST_RIVAL_STEPS).filter(|_| self.are_all_writes_known())
+            }
             false => is_first.then(Vec::new),
         };
         let mut suspicion = Suspicion::of(symptom, &self.route, history, &mut self.twin).await;
@@ -50,9 +64,7 @@ impl Walk<'_> {
         suspicion.rivals_steps = rivals_steps;
         suspicion.rival_writes = rival_writes;
         if is_of_list && self.may_be_of_length(made, outcomes) {
-            let writes = &self.explorer.known().writes;
-            suspicion.rival_writes =
-                (0..writes.len()).filter(|&it| writes[it].walk != self.number).collect();
+            suspicion.rival_writes = self.writes_of_rivals();
         }
         suspicion
     }
@@ -97,7 +109,8 @@ impl Walk<'_> {
         };
         let ending =
             step_of(Command::Expect(symptom.expectations.first()?.clone()), &self.twin.unique);
-        let way = if is_told { None } else { Some(self.steps_behind(&suspects)?) };
+        let way =
+            if is_told { None } else { Some(self.steps_behind(&suspects, MOST_STEPS_TO_CRASH)?) };
         Some(Aftermath { look: [Move::revisit(address).steps, vec![ending]].concat(), way })
     }
 
@@ -113,10 +126,44 @@ impl Walk<'_> {
             || first.is_some_and(|first| first > 0 && now.head == first && now.base > first)
     }
 
-    fn has_others_since_whole(&self, outcomes: &Both<Outcome>) -> bool {
-        let Known { writes, whole_at, .. } = &*self.explorer.known();
-        let whole = outcomes.base.scene.as_ref().and_then(|it| whole_at.get(&it.address));
-        whole.is_some_and(|&whole| writes[whole..].iter().any(|it| it.walk != self.number))
+    /// Whether its first change was made on a page whose amounts others had moved, as a dialog may hide.
+    fn has_met_other_amounts(&self) -> bool {
+        let (known, legs) = (self.explorer.known(), &self.route.legs);
+        let Some(scene) = self.scenes.as_ref().map(|it| &it.base) else { return false };
+        let is_moved = |page: &Page, it: &Piece| {
+            let mut first =
+                page.pieces.base.iter().filter(|(place, _)| *place == it.place).peekable();
+            is_money(&it.text)
+                && !page.is_random(it)
+                && first.peek().is_some()
+                && first.all(|(_, text)| *text != it.text)
+        };
+        !legs[..legs.len() - 1].iter().any(|leg| leg.has_written)
+            && known.writes.iter().any(|it| it.walk != self.number)
+            && known
+                .atlas
+                .page(&scene.address)
+                .is_some_and(|page| scene.pieces().iter().any(|it| is_moved(page, it)))
+    }
+
+    fn writes_of_rivals(&self) -> Vec<usize> {
+        let writes = &self.explorer.known().writes;
+        (0..writes.len()).filter(|&it| writes[it].walk != self.number).collect()
+    }
+
+    /// Those of other walks since the page that has just been opened was last alike on both builds.
+    fn writes_since_whole(
+        &self,
+        made: &Move,
+        symptom: &Symptom,
+        outcomes: &Both<Outcome>,
+    ) -> Vec<usize> {
+        let is_open = made.navigates() && symptom.is_of_data && !self.is_of_typing(symptom);
+        let scene = outcomes.base.scene.as_ref().filter(|_| is_open);
+        let whole = scene.and_then(|it| self.explorer.known().whole_at.get(&it.address).copied());
+        let mut writes = self.writes_of_rivals();
+        writes.retain(|it| whole.is_some_and(|whole| *it >= whole));
+        writes
     }
 
     /// Those that are made again, on the way to a state or in a case, are not kept.
@@ -126,7 +173,7 @@ impl Walk<'_> {
     }
 
     /// Each walk's way to the last of its writes among these.
-    fn steps_behind(&self, places: &[usize]) -> Option<Vec<Step>> {
+    fn steps_behind(&self, places: &[usize], most: usize) -> Option<Vec<Step>> {
         let writes = &self.explorer.known().writes;
         let mut last: Vec<&Write> = Vec::new();
         for write in places.iter().map(|&it| &writes[it]) {
@@ -141,7 +188,7 @@ impl Walk<'_> {
         let has_twins = senders.any(|own| {
             last.iter().any(|it| it.walk != own.walk && it.path == own.path && types(it))
         });
-        (steps.len() <= MOST_RIVAL_STEPS && !has_twins).then_some(steps)
+        (steps.len() <= most && !has_twins).then_some(steps)
     }
 
     pub(super) fn is_of_typing(&self, symptom: &Symptom) -> bool {
@@ -153,14 +200,10 @@ impl Walk<'_> {
             return Vec::new();
         }
         let first = usize::from(self.was_alike(outcomes)) * self.writes_seen;
-        let Known { writes, whole_at, .. } = &*self.explorer.known();
-        let whole = outcomes.base.scene.as_ref().and_then(|it| whole_at.get(&it.address));
-        let part = part_shown(outcomes);
-        // The first page may sum up any other. What has come since the page was last alike may be from anywhere.
-        let is_near = |&it: &usize| {
-            part.is_empty() || writes[it].is_in(&part) || whole.is_some_and(|whole| it >= *whole)
-        };
-        (first..writes.len()).filter(|&it| writes[it].walk != self.number).filter(is_near).collect()
+        let (writes, part) = (&self.explorer.known().writes, part_shown(outcomes));
+        // The first page may sum up any other.
+        let is_rival = |it: &Write| it.walk != self.number && (part.is_empty() || it.is_in(&part));
+        (first..writes.len()).filter(|&it| is_rival(&writes[it])).collect()
     }
 
     /// Whether this walk has changed anything in the part of the app that shows now.
