@@ -1,5 +1,6 @@
 //! One twin's way through the app: which move it makes next, and what it makes of the outcome.
 
+mod aftermath;
 mod arriving;
 mod baskets;
 mod examining;

@@ -6,20 +6,18 @@ use proofrun_spec::step::{Command, Expectation, Step};
 
 use super::{Walk, part_of};
 use crate::compare::atlas::Page;
-use crate::compare::confirming::{Aftermath, Suspicion};
+use crate::compare::confirming::Suspicion;
 use crate::compare::frontier::Tier;
 use crate::compare::moves::{Move, Way};
 use crate::compare::route::Leg;
 use crate::compare::scene::Scene;
-use crate::compare::symptoms::{Symptom, has_crashed, is_money};
+use crate::compare::symptoms::{Symptom, is_money};
 use crate::compare::twin::{Both, Outcome};
 use crate::compare::{Known, Write};
-use crate::sight::{Piece, shapes, step_of};
+use crate::sight::{Piece, shapes};
 
 /// A case that began with more steps of other walks would be too long to read.
 const MOST_RIVAL_STEPS: usize = 16;
-/// A crash is worth a longer one.
-const MOST_STEPS_TO_CRASH: usize = 32;
 
 impl Walk<'_> {
     pub(super) async fn suspect(
@@ -69,51 +67,6 @@ impl Walk<'_> {
         suspicion
     }
 
-    pub(super) fn note_whole(&self, made: &Move, outcomes: &Both<Outcome>) {
-        let known = &mut *self.explorer.known();
-        let address = outcomes.each(|it| it.scene.as_ref().map(|scene| &scene.address));
-        let is_open =
-            |it: &&String| made.navigates() && address.agree() && known.atlas.has_untouched(it);
-        // A page that others have parted is not judged, and so may be broken.
-        if let Some(address) = address.base.filter(is_open)
-            && !has_crashed(outcomes)
-        {
-            known.whole_at.insert(address.clone(), self.writes_before_move);
-        }
-    }
-
-    /// For a page that crashes as it opens, where other walks have written since it was last whole.
-    fn aftermath(
-        &self,
-        made: &Move,
-        symptom: &Symptom,
-        outcomes: &Both<Outcome>,
-    ) -> Option<Aftermath> {
-        if !symptom.is_certain || symptom.is_local || symptom.obstacle.is_some() {
-            return None;
-        }
-        let address = &outcomes.base.scene.as_ref()?.address;
-        let (suspects, is_told) = {
-            let Known { writes, whole_at, .. } = &mut *self.explorer.known();
-            let since = whole_at.get(address).copied().filter(|_| made.navigates());
-            let suspects = since.unwrap_or(writes.len())..writes.len();
-            let is_told = writes[suspects.clone()].iter().any(|it| it.is_blamed);
-            let has_rivals = writes[suspects.clone()].iter().any(|it| it.walk != self.number);
-            writes[suspects.clone()].iter_mut().for_each(|it| it.is_blamed = true);
-            writes
-                .iter_mut()
-                .rfind(|it| it.walk == self.number)
-                .into_iter()
-                .for_each(|it| it.is_blamed = true);
-            (has_rivals.then(|| Vec::from_iter(suspects))?, is_told)
-        };
-        let ending =
-            step_of(Command::Expect(symptom.expectations.first()?.clone()), &self.twin.unique);
-        let way =
-            if is_told { None } else { Some(self.steps_behind(&suspects, MOST_STEPS_TO_CRASH)?) };
-        Some(Aftermath { look: [Move::revisit(address).steps, vec![ending]].concat(), way })
-    }
-
     /// Whether a list's length would explain it, which a setting in any part of the app may decide.
     fn may_be_of_length(&self, made: &Move, outcomes: &Both<Outcome>) -> bool {
         let Both { base: Some(base), head: Some(head) } = outcomes.each(|it| it.scene.as_ref())
@@ -146,24 +99,9 @@ impl Walk<'_> {
                 .is_some_and(|page| scene.pieces().iter().any(|it| is_moved(page, it)))
     }
 
-    fn writes_of_rivals(&self) -> Vec<usize> {
+    pub(super) fn writes_of_rivals(&self) -> Vec<usize> {
         let writes = &self.explorer.known().writes;
         (0..writes.len()).filter(|&it| writes[it].walk != self.number).collect()
-    }
-
-    /// Those of other walks since the page that has just been opened was last alike on both builds.
-    fn writes_since_whole(
-        &self,
-        made: &Move,
-        symptom: &Symptom,
-        outcomes: &Both<Outcome>,
-    ) -> Vec<usize> {
-        let is_open = made.navigates() && symptom.is_of_data && !self.is_of_typing(symptom);
-        let scene = outcomes.base.scene.as_ref().filter(|_| is_open);
-        let whole = scene.and_then(|it| self.explorer.known().whole_at.get(&it.address).copied());
-        let mut writes = self.writes_of_rivals();
-        writes.retain(|it| whole.is_some_and(|whole| *it >= whole));
-        writes
     }
 
     /// Those that are made again, on the way to a state or in a case, are not kept.
@@ -173,7 +111,7 @@ impl Walk<'_> {
     }
 
     /// Each walk's way to the last of its writes among these.
-    fn steps_behind(&self, places: &[usize], most: usize) -> Option<Vec<Step>> {
+    pub(super) fn steps_behind(&self, places: &[usize], most: usize) -> Option<Vec<Step>> {
         let writes = &self.explorer.known().writes;
         let mut last: Vec<&Write> = Vec::new();
         for write in places.iter().map(|&it| &writes[it]) {
