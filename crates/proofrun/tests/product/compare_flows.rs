@@ -201,7 +201,8 @@ async fn a_form_may_move_into_a_dialog() {
 #[tokio::test]
 async fn a_new_daily_rate_that_a_page_states_may_change_what_is_owed() {
     let page = r#"<h1>Loans</h1><button onclick="this.nextSibling.append(`Total due: £${(9 * 0.2).toFixed(2)}`)">Return</button><p></p>"#;
-    let (rate, notice) = (("0.2", "0.1"), ("</h1>", "</h1><p>Late books now cost 10p a day.</p>"));
+    let (rate, notice) =
+        (("0.2", "0.1"), ("</h1>", "</h1><aside>Late books now cost 10p a day.</aside>"));
     assert_finds(page, &[rate, notice], &[]).await;
     let expected = ["After \"Return\", \"Total due: £1.80\" has become \"Total due: £0.90\""];
     assert_finds(page, &[rate], &expected).await;
@@ -234,7 +235,7 @@ async fn a_press_may_end_on_another_page_whose_buttons_are_others() {
     let page = r#"<nav><a href=/>Stay</a> <a href=/desk>Desk</a></nav><main></main>
         <script>const tell = (body, path) => fetch("/store", { method: "POST", body }).then(() => location.assign(path));
         fetch("/store").then((it) => it.text()).then((deeds) => (document.querySelector("main").innerHTML = location.pathname === "/desk"
-          ? `<h1>Desk</h1><p>Room: ${deeds.includes("out") ? "Vacated" : "Clean"}</p><button onclick="tell('ring', '/desk')">Ring the bell</button>`
+          ? `<h1>Desk</h1><p>Room: ${deeds.includes("out") ? "Vacated" : "Clean"}</p><button onclick="${deeds.includes("in\n")} && tell('ring', '/desk')">Ring the bell</button>`
           : deeds.includes("in\n") ? `<h1>Stay</h1><button onclick="tell('out', '/desk')">Check out</button>`
           : `<h1>Stay</h1><button onclick="tell('in', '/')">Check in</button>`))</script>"#;
     assert_finds(page, &[("'in', '/'", "'in', '/desk'")], &[]).await;

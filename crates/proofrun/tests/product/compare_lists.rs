@@ -299,7 +299,7 @@ async fn a_deletion_is_tried_on_a_named_row_though_an_earlier_row_has_no_name() 
 async fn other_records_may_leave_a_search_or_a_category_empty() {
     let page = r#"<form><label>Search <input name=q></label><button>Search</button></form><nav><a href=/?q=Guest>Guests</a></nav><main></main>
         <script>const people = [["Amara", "Member"], ["Bruno", "Member"], ["Ruth", "Guest"]], sought = new URLSearchParams(location.search).get("q") ?? "";
-        const rows = people.filter((it) => `${it}`.toLowerCase().includes(sought.toLowerCase())).map(([name, kind]) => `<tr><td>${name}<td>${kind}`);
+        const rows = people.filter((it) => `${it}`.toLowerCase().includes(sought.toLowerCase())).map(([name, kind]) => `<tr><td>${name}<td>${kind}${sought && `<td>Row ${name.length}<td>Stalls`}`);
         document.querySelector("main").innerHTML = rows.length ? `<table>${rows.join("")}</table>` : "<p>No people match</p>"</script>"#;
     assert_finds(page, &[(r#""Ruth", "Guest""#, r#""Ines", "Member""#)], &[]).await;
 }

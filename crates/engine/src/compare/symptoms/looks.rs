@@ -148,12 +148,16 @@ impl Trial<'_> {
                 base.turns_page(control)
                     && (base.view().is_disabled(control) || !list_the_same(scenes))
             });
+            let was_lacking = self
+                .before
+                .is_some_and(|before| before.base.has(&it.text) && !before.head.has(&it.text));
+            let is_unlisted =
+                was_lacking && !self.made.navigates() || may_be_option && base.is_content(it);
             !shapes::has_stamp(&it.text)
                 // A dropdown's other options are in the page too.
                 && base.view().node(it.holder).entry.is_none()
                 && !is_idle_pager
-                && !self.before.is_some_and(|before| before.base.has(&it.text) && !before.head.has(&it.text) && !self.made.navigates())
-                && !(may_be_option && base.is_content(it))
+                && !is_unlisted
                 && !is_folded
                 && !self.atlas.page(&base.address).is_some_and(|page| page.is_random(it))
                 && !head.view().text(0).contains(&it.text)
