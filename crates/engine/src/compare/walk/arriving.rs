@@ -127,7 +127,9 @@ impl Walk<'_> {
         let offers =
             if self.route.is_clean { sample_of_rows(offers) } else { sample_of_lines(offers) };
         let frontier = &mut explorer.known().frontier;
-        for (offered, _) in offers.iter().filter(|_| self.route.cost() <= MOST_MOVES) {
+        // Another walk would say yes before this one has said no.
+        let is_open = self.route.cost() <= MOST_MOVES && self.refusal_among(&offers).is_none();
+        for (offered, _) in offers.iter().filter(|_| is_open) {
             frontier.add(&self.route, offered);
         }
         (self.offers, self.scenes) = (offers, Some(scenes));

@@ -231,11 +231,7 @@ impl<'a> Walk<'a> {
         if let Some(again) = self.agenda.pop_front_if(|it| !it.navigates()) {
             return Some(again);
         }
-        // Once a question has had its yes, the record is gone that it could be asked about.
-        let is_asked = self.destroyer.is_some() && !self.route.has_written();
-        if let Some((no, _)) =
-            self.offers.iter().find(|(it, is_new)| is_asked && *is_new && it.declines)
-        {
+        if let Some(no) = self.refusal_among(&self.offers) {
             return Some(no.clone());
         }
         let best = |is_new| {
@@ -272,6 +268,12 @@ impl<'a> Walk<'a> {
                 .filter(|it| is_due(it) && frontier.is_free(it) && is_fresh && suits_state(it))
                 .cloned()
         })
+    }
+
+    /// Once a question has had its yes, the record is gone that it could be asked about.
+    fn refusal_among<'o>(&self, offers: &'o [(Move, bool)]) -> Option<&'o Move> {
+        let is_asked = self.destroyer.is_some() && !self.route.has_written();
+        offers.iter().find(|(it, is_new)| is_asked && *is_new && it.declines).map(|(it, _)| it)
     }
 
     /// `None` if the state could not be reached again.
