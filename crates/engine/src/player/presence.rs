@@ -34,14 +34,15 @@ impl Player {
 
     /// What is new, such as "Saving", may be gone once the answer has come, and so is taken at once.
     async fn held_before_action(&mut self, expectation: &Expectation) -> bool {
+        // A field mostly still holds what was typed, until the answer puts the stored value there.
+        if matches!(expectation, Expectation::Element { property: Property::HasValue(_), .. }) {
+            return true;
+        }
         // An earlier view holds no answer to a selector, nor to what is asked of the page itself.
         let is_in_view = match expectation {
-            Expectation::Element { property, .. } => !matches!(
-                property,
-                Property::HasValue(_)
-                    | Property::HasAttribute { .. }
-                    | Property::Is(State::Readable)
-            ),
+            Expectation::Element { property, .. } => {
+                !matches!(property, Property::HasAttribute { .. } | Property::Is(State::Readable))
+            }
             Expectation::Present(_)
             | Expectation::Exactly(_)
             | Expectation::Count { .. }
