@@ -3,6 +3,7 @@
 //! Which element a step means, what it waits for and whether it has passed are decided here, the
 //! same way on every platform.
 
+mod amount;
 mod api;
 mod assistance;
 mod attempt;

@@ -6,6 +6,7 @@ use proofrun_spec::step::{Kind, Locator, Property, State};
 use super::entering::in_form_of;
 use super::pointing::capitalized;
 use super::{Player, Stop};
+use crate::amount::Amount;
 use crate::view::{Edges, LetterCase, Purpose, View, Wanted, normalize, quote};
 
 /// What was found, and how to say it if the step wanted the opposite.
@@ -37,6 +38,9 @@ impl Player {
             Property::Is(_) => emptiness(view, locator),
             Property::Contains(text) => containment(view, locator, text, letter_case(negated)),
             Property::Says(text) => wording(view, locator, text),
+            Property::Differs { by, is_more, than } => {
+                difference(view, locator, by, *is_more, than)
+            }
             Property::HasValue(text) => self.value(view, locator, text).await,
             Property::HasAttribute { name, value } => {
                 self.attribute(view, locator, name, value.as_deref()).await
@@ -222,6 +226,44 @@ fn containment(view: &View, locator: &Locator, text: &str, case: LetterCase) -> 
         format!("does not contain {text}. It says {said}")
     };
     Ok((element, holds, fact))
+}
+
+fn difference(view: &View, locator: &Locator, by: &str, is_more: bool, than: &str) -> Fact {
+    let given = |text: &str| {
+        Amount::last_in(text).ok_or_else(|| {
+            Stop::Errored(format!(
+                "{} holds no number. Give one, or remember a text that has one.",
+                quote(text)
+            ))
+        })
+    };
+    if by.contains('%') || Amount::digits_in(by).len() > 1 {
+        return Err(Stop::Errored(format!("{} is no plain amount. Give one number.", quote(by))));
+    }
+    let (by, earlier) = (given(by)?, given(than)?);
+    let element = one(view, locator, Purpose::ReadText)?;
+    let content = content_of(view, element);
+    let said = told(view, element, &content);
+    let is_in_one_run = |digits: &str| {
+        view.node(element)
+            .runs
+            .clone()
+            .any(|run| normalize(&view.snapshot.runs[run].written).contains(digits))
+    };
+    let last = Amount::digits_in(&content).pop().filter(|_| !view.takes_text(element));
+    if let Some(digits) = last.filter(|it| it.contains(' ') && !is_in_one_run(it)) {
+        return Err(Stop::Errored(format!(
+            "{} is two numbers side by side, and would be read as one. Name the cell that holds the amount.",
+            quote(digits)
+        )));
+    }
+    // With no number, neither this nor its negation holds.
+    let change = Amount::last_in(&content).map(|now| now - earlier).ok_or_else(|| {
+        let subject = capitalized(&subject(view, locator, element));
+        Stop::NotYet(format!("{subject} says {said}, which holds no number."))
+    })?;
+    let holds = change == if is_more { by } else { -by };
+    Ok((element, holds, format!("says {said}, which is {} {}", change.in_words(), quote(than))))
 }
 
 fn wording(view: &View, locator: &Locator, text: &str) -> Fact {

@@ -64,7 +64,16 @@ pub enum Property {
     Contains(String),
     Says(String),
     HasValue(String),
-    HasAttribute { name: String, value: Option<String> },
+    HasAttribute {
+        name: String,
+        value: Option<String>,
+    },
+    /// Its last number is `by` more or less than that of the text `than`.
+    Differs {
+        by: String,
+        is_more: bool,
+        than: String,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -152,6 +161,7 @@ impl Expectation {
                     Property::HasAttribute { name, value } => {
                         std::iter::once(name).chain(value).collect()
                     }
+                    Property::Differs { by, than, .. } => vec![by, than],
                 };
                 (vec![element], texts)
             }

@@ -162,6 +162,10 @@ pub(super) const FORMS: &[Form] = &[
         |v| about_element(Property::Contains(v.text()), v)),
     form("expect <element> <to> say <text>", r#"Expect test id "total" to say "$12""#,
         |v| about_element(Property::Says(v.text()), v)),
+    form("expect <element> <to> be <value> more than <words>", r#"Expect test id "total" to be 2.50 more than "{{before}}""#,
+        |v| difference(true, v)),
+    form("expect <element> <to> be <value> less|fewer than <words>", r#"Expect test id "stock" to be 1 less than "{{before}}""#,
+        |v| difference(false, v)),
     form("expect <element> <to> have [the] value <text>", r#"Expect "Email" to have the value "ada@example.com""#,
         |v| about_element(Property::HasValue(v.text()), v)),
     form("expect <element> <to> have [the] attribute <words> set to <text>", r#"Expect the "Help" link to have the attribute "href" set to "/help""#,
@@ -193,6 +197,10 @@ fn json(test: JsonTest, values: &mut Values) -> Command {
 
 fn request(negated: bool, method: Option<String>, values: &mut Values) -> Command {
     Expect(Expectation::Request { negated, method, path: values.text() })
+}
+
+fn difference(is_more: bool, values: &mut Values) -> Command {
+    about_element(Property::Differs { by: values.text(), is_more, than: values.text() }, values)
 }
 
 fn about_element(property: Property, values: &mut Values) -> Command {

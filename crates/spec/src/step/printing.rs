@@ -122,6 +122,16 @@ fn expectation_text(expectation: &Expectation) -> String {
                 Property::Contains(text) => format!("contain {}", quote(text)),
                 Property::Says(text) => format!("say {}", quote(text)),
                 Property::HasValue(text) => format!("have the value {}", quote(text)),
+                Property::Differs { by, is_more, than } => {
+                    let is_bare = by.split('.').count() <= 2
+                        && by.split('.').all(|it| it.parse::<u64>().is_ok());
+                    let by = if is_bare { by.clone() } else { quote(by) };
+                    format!(
+                        "be {by} {} than {}",
+                        if *is_more { "more" } else { "less" },
+                        quote(than)
+                    )
+                }
                 Property::HasAttribute { name, value: None } => {
                     format!("have the attribute {}", quote(name))
                 }

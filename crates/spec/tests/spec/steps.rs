@@ -152,6 +152,8 @@ fn any_step() -> impl Strategy<Value = String> {
         "Expect E to contain T",
         "Expect E not to say T",
         "Expect E to have the value T",
+        "Expect E to be 2.50 more than T",
+        "Expect E not to be T less than T",
         "Expect E to have the attribute T set to T",
         "Expect at most 3 of E",
         "Expect E before E",
