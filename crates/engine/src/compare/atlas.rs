@@ -178,6 +178,13 @@ impl Atlas {
         pieces.any(|it| it.0 == place && it.1.contains(words))
     }
 
+    /// Whether both builds had this text at first, in one place of one page.
+    pub(super) fn is_said_by_both(&self, text: &str) -> bool {
+        self.pages.values().filter(|page| page.was_untouched).any(|page| {
+            page.pieces.base.iter().any(|it| it.1 == text && page.pieces.head.contains(it))
+        })
+    }
+
     /// Whether the head has the same text in the same place on a page of another kind.
     pub(super) fn is_of_layout(&self, address: &str, piece: &Piece) -> bool {
         let (shape, key) = (self.slugs.shape(address), (piece.place.clone(), piece.text.clone()));
@@ -232,15 +239,25 @@ impl Atlas {
     pub(super) fn is_revised(&self, record: &str) -> bool {
         self.pages.values().filter(|page| page.was_untouched).any(|page| {
             let Both { base, head } = page.slots.each(|slots| {
-                let from = slots.range((Some(record.to_owned()), String::new())..);
-                let own = from.take_while(|(slot, _)| slot.0.as_deref() == Some(record));
-                let texts = own.flat_map(|(slot, texts)| texts.iter().map(move |it| (&slot.1, it)));
+                let texts = texts_of(slots, record);
                 let steady =
                     texts.filter(|(place, it)| !page.varies(place, it) && !shapes::has_stamp(it));
                 steady.flat_map(|(_, text)| shapes::numbers(text)).collect::<HashSet<_>>()
             });
             !base.is_subset(&head) && !head.is_subset(&base)
         })
+    }
+
+    /// For each page on which both builds list this record, whether its entry has the text.
+    pub(super) fn rows_that_say(&self, record: &str, text: &str) -> Vec<Both<bool>> {
+        let says = |slots: &BTreeMap<Slot, Vec<String>>| {
+            let mut texts = texts_of(slots, record).peekable();
+            texts.peek()?;
+            Some(texts.any(|(_, it)| it.contains(text)))
+        };
+        let pages = self.pages.values().filter(|page| page.was_untouched);
+        let rows = pages.map(|page| page.slots.each(says));
+        rows.filter_map(|Both { base, head }| Some(Both { base: base?, head: head? })).collect()
     }
 
     /// Forgets the records that a failed write was about, since the builds now disagree on them for that cause.
@@ -340,4 +357,14 @@ impl Atlas {
             alike.for_each(|(_, page)| page.variation = variation.clone());
         }
     }
+}
+
+/// Those of a record's entry, each with its place.
+fn texts_of<'a>(
+    slots: &'a BTreeMap<Slot, Vec<String>>,
+    record: &'a str,
+) -> impl Iterator<Item = (&'a String, &'a String)> {
+    let from = slots.range((Some(record.to_owned()), String::new())..);
+    let own = from.take_while(move |(slot, _)| slot.0.as_deref() == Some(record));
+    own.flat_map(|(slot, texts)| texts.iter().map(move |it| (&slot.1, it)))
 }

@@ -14,7 +14,7 @@ use super::symptoms::Symptom;
 use super::twin::{Both, Site, Twin, script_of};
 use crate::attempt::Attempt;
 use crate::run::Run;
-use crate::sight::step_of;
+use crate::sight::{step_of, template_of};
 
 /// A base that passes within this passes within the usual limit too, and one that does not is soon known.
 const BASE_LIMIT: Duration = Duration::from_secs(2);
@@ -23,6 +23,7 @@ const REPEAT_LIMIT: Duration = Duration::from_millis(500);
 /// What is random passes once by chance.
 const REPEATS: usize = 2;
 
+#[derive(Default)]
 pub(super) struct Suspicion {
     pub causes: Vec<String>,
     /// Until it is cancelled, the case needs the apps' data as it is.
@@ -31,6 +32,8 @@ pub(super) struct Suspicion {
     pub was_page_whole: bool,
     /// Those that would explain it, if they turn out to have parted the builds.
     pub rival_writes: Vec<usize>,
+    /// Its case names an amount that other walks may have had a part in.
+    pub names_amount: bool,
     /// Those writes are as likely a cause as this walk's own.
     pub may_be_rivals_doing: bool,
     /// The steps that made them, if they are few.
@@ -130,17 +133,16 @@ impl Suspicion {
         Self {
             title,
             causes: symptom.causes,
-            hold: CancellationToken::new(),
-            was_page_whole: false,
-            rival_writes: Vec::new(),
-            may_be_rivals_doing: false,
-            rivals_steps: None,
-            aftermath: None,
             is_certain: symptom.is_certain,
             is_obstacle: symptom.obstacle.is_some(),
             cases,
             first_run,
+            ..Self::default()
         }
+    }
+
+    pub(super) fn of_case(title: String, steps: Vec<Step>) -> Self {
+        Self { title, cases: vec![steps], ..Self::default() }
     }
 }
 
@@ -156,12 +158,26 @@ fn is_visit(step: &Step) -> bool {
 /// A case in which the last `count` steps change what an element says.
 fn watching(way: &[Step], count: usize, element: &Locator, unique: &str) -> Vec<Step> {
     let (approach, last) = way.split_at(way.len().saturating_sub(count));
+    let [remember, ending] = before_and_after(element, unique, |was| (true, Property::Says(was)));
+    [approach, &[remember], last, &[ending]].concat()
+}
+
+/// A step that remembers an element's text, and one that expects something of it. `against` gets
+/// what stands for that text, and says whether the expectation is negated.
+pub(super) fn before_and_after(
+    element: &Locator,
+    unique: &str,
+    against: impl FnOnce(String) -> (bool, Property),
+) -> [Step; 2] {
+    let mut element = element.clone();
+    element.texts_mut().into_iter().for_each(|text| *text = template_of(text, unique));
     let source = Memory::TextOf(element.clone());
-    let remember = step_of(Command::Remember { source, name: "before".to_owned() }, unique);
-    let property = Property::Says("{{before}}".to_owned());
-    let changed = Expectation::Element { element: element.clone(), negated: true, property };
-    [approach, &[remember], last, &[Step { command: Command::Expect(changed), limit: None }]]
-        .concat()
+    let (negated, property) = against("{{before}}".to_owned());
+    [
+        Command::Remember { source, name: "before".to_owned() },
+        Command::Expect(Expectation::Element { element, negated, property }),
+    ]
+    .map(|command| Step { command, limit: None })
 }
 
 enum Verdict {

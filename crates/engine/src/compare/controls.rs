@@ -248,12 +248,13 @@ impl Pair {
         if !words.is_empty() && names_both(&plain) {
             return Some(plain);
         }
-        // A label may end in a count, as of the characters that are left.
+        // A label may end in a count or a date, as of the characters that are left.
         let label = views.base.node(self.elements.base).names.first();
+        let uncounted = label
+            .and_then(|it| it.split_once(char::is_numeric))
+            .map(|(start, _)| start.trim_end_matches(|it: char| !it.is_alphabetic()));
         let uncounted =
-            label.and_then(|it| it.split_once(char::is_numeric)).map(|(start, _)| start.trim());
-        let uncounted =
-            uncounted.filter(|it| self.usage == Use::Write && it.len() > 2).map(Locator::named);
+            uncounted.filter(|it| self.usage != Use::Press && it.len() > 2).map(Locator::named);
         if let Some(found) = uncounted.filter(names_both) {
             return Some(found);
         }

@@ -8,7 +8,7 @@ use proofrun_spec::step::Action;
 use regex::Regex;
 
 use super::controls::{Pair, Use};
-use super::moves::{Offer, is_destructive};
+use super::offers::{Offer, is_destructive};
 use super::scene::{Scene, TYPED};
 use super::twin::{Both, Twin};
 use crate::sight::shapes::pattern;
@@ -42,6 +42,8 @@ const VALUES: [(&str, &str); 21] = [
     ),
 ];
 pub(super) const LONG_TEXT_START: &str = "Some words about";
+/// Follows the walk's own word, where it edits what it has entered.
+pub(super) const REVISED: &str = "revised";
 /// A browser sends no form with other text in such a field.
 const STRICT_KINDS: [&str; 4] = ["email", "url", "number", "date"];
 const OTHER_PHONE: &str = "2025550178";
@@ -139,7 +141,7 @@ pub(super) fn group_of(view: &View, field: usize) -> usize {
 
 /// `None` where a field has no name on both builds.
 pub(super) async fn fill(fields: &[&Pair], offer: &Offer<'_>) -> Option<Filling> {
-    let Offer { scenes, twin, is_signed_in, follows_form, has_new_fields, .. } = *offer;
+    let Offer { scenes, twin, is_signed_in, follows_form, opens_form, has_new_fields, .. } = *offer;
     let (view, word) = (scenes.base.view(), format!("{TYPED}{}", twin.unique));
     let (mut filling, mut has_radio, mut has_switched) = (Filling::default(), false, false);
     has_radio |= fields.iter().any(|it| {
@@ -216,6 +218,10 @@ pub(super) async fn fill(fields: &[&Pair], offer: &Offer<'_>) -> Option<Filling>
                     _ if value_for(&hints, "@").contains(" @") && !super::scene::is_typed(held) => {
                         filling.is_edit = true;
                         Some(format!("{held} {word}"))
+                    }
+                    _ if held.contains(&word) && value_for(&hints, "@").contains(" @") => {
+                        let is_due = opens_form && !held.contains(REVISED);
+                        is_due.then(|| held.replacen(&word, &format!("{word} {REVISED}"), 1))
                     }
                     _ => None,
                 };

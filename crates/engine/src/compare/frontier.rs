@@ -22,6 +22,8 @@ const PART: &str = "a part of a record";
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Tier {
     Crawl,
+    /// More links of each kind, since a page may fail for only some records.
+    Survey,
     /// A list's next page, or its filter, is as in a fresh app only until something has been changed.
     Browse,
     Use,
@@ -36,12 +38,15 @@ pub(super) struct Frontier {
     waiting: Vec<(Route, Move)>,
     made: HashSet<String>,
     made_in_family: HashMap<String, usize>,
+    /// By a name that tells what the control does, on whichever page.
+    made_by_name: HashMap<String, usize>,
     browsed: usize,
     /// The controls whose effect a walk is still looking for. Their like would add to it, and leave no amount to expect.
     /// The first link of a family is in hand too, so that a fault of all its pages is always told of the same one.
     in_hand: Vec<String>,
     /// The links have outlasted their share of the budget, and now take turns with the controls.
     is_crawl_cut: bool,
+    is_surveyed: bool,
 }
 
 impl Frontier {
@@ -95,6 +100,10 @@ impl Frontier {
         self.is_crawl_cut = self.best(Tier::Crawl).is_some();
     }
 
+    pub(super) fn end_survey(&mut self) {
+        self.is_surveyed = true;
+    }
+
     /// Of two ways to one class, the shorter is kept. What destroys is kept for a few pages, to choose among later.
     pub(super) fn add(&mut self, route: &Route, offered: &Move) {
         let has_room = self.waiting.len() < MOST_WAITING && !self.is_made(&offered.class);
@@ -125,17 +134,26 @@ impl Frontier {
         self.made.insert(made.class.clone());
         self.browsed += usize::from(self.rank(made).0 == Tier::Browse);
         *self.made_in_family.entry(made.family.clone()).or_default() += 1;
+        if let Some(name) = telling_name(made) {
+            *self.made_by_name.entry(name.to_owned()).or_default() += 1;
+        }
         self.waiting.retain(|(_, it)| it.class != made.class);
     }
 
     /// The lower, the sooner. An edit waits until each other family has had a turn.
     pub(super) fn rank(&self, offered: &Move) -> (Tier, usize) {
         let made = self.made_in_family.get(&offered.family).copied().unwrap_or(0);
+        let namesakes = telling_name(offered).and_then(|it| self.made_by_name.get(it).copied());
         match offered.tier {
-            Tier::Crawl if made >= SAMPLE => (Tier::Spare, made),
+            Tier::Crawl if made >= SAMPLE && !self.is_surveyed => (Tier::Survey, made),
+            // One shows whether a link keeps what was searched for or chosen.
+            Tier::Crawl if made >= SAMPLE || made > 0 && offered.follows_filter => {
+                (Tier::Spare, made)
+            }
             Tier::Crawl if self.is_crawl_cut => (Tier::Use, made.min(1)),
             Tier::Use if offered.browses && self.browsed < MOST_BROWSED => (Tier::Browse, 0),
             Tier::Use if offered.is_in_list && made >= SAMPLE => (Tier::Spare, made),
+            Tier::Use if namesakes >= Some(SAMPLE) => (Tier::Spare, made + 1),
             Tier::Use => (Tier::Use, made.min(1)),
             Tier::Edit => (Tier::Use, 1),
             Tier::Spare => (Tier::Spare, made + 1),
@@ -167,6 +185,12 @@ impl Frontier {
         let controls_left = waiting.len() - links_left;
         Coverage { pages, actions, links_left, controls_left, left, unconfirmed, duration_ms: 0 }
     }
+}
+
+/// "Add to basket" is one control in every list that has it, and "Edit" is not.
+fn telling_name(it: &Move) -> Option<&str> {
+    let is_plain = it.is_in_list && it.occasion.is_none() && it.way != Way::Link;
+    it.part.as_deref().filter(|name| is_plain && name.trim().contains(' '))
 }
 
 fn kind_in_hand(it: &Move) -> Option<&str> {

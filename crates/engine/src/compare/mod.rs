@@ -9,7 +9,10 @@ mod controls;
 mod defaults;
 mod forms;
 mod frontier;
+mod gauging;
 mod moves;
+mod offers;
+mod reach;
 mod route;
 mod scene;
 mod sending;
@@ -35,6 +38,7 @@ use tokio_util::sync::CancellationToken;
 use self::atlas::Atlas;
 use self::confirming::Suspicion;
 use self::frontier::{Frontier, Tier};
+use self::gauging::Gauge;
 use self::twin::{Both, Site, Twin};
 use self::walk::{Spare, Walk};
 use crate::evidence::milliseconds;
@@ -44,10 +48,14 @@ use crate::schedule::Runner;
 
 /// Shares of the budget. Pages are seen before anything is pressed, to know them as they were.
 const CRAWLING: f32 = 0.4;
+/// Links cost little, so more of each kind are followed until then.
+const SURVEYING: f32 = 0.2;
 const BROWSING: f32 = 0.1;
 const DESTROYING: f32 = 0.15;
 /// Destroying gets this too, if only more of what has been sampled is left.
 const RESERVE: f32 = 0.1;
+/// Beyond the budget, for amounts that other walks have left in doubt.
+const GAUGING: f32 = 0.3;
 /// A walk spends much of its time waiting for its pages.
 const WALKS_AT_ONCE: usize = 3;
 const CONFIRMATIONS_AT_ONCE: usize = 8;
@@ -91,6 +99,7 @@ struct Known {
     causes: Vec<String>,
     /// Those of the suspicions so far.
     holds: Vec<CancellationToken>,
+    gauges: Vec<Gauge>,
     writes: Vec<Write>,
     /// How many of them there had been when each page was last seen whole.
     whole_at: HashMap<String, usize>,
@@ -107,11 +116,22 @@ struct Known {
 
 struct Confirmed {
     finding: Finding,
+    causes: Vec<String>,
+    /// Other walks may have had a part in an amount that its case expects.
+    names_amount: bool,
     /// Those of other walks that would explain it, if they turn out to have parted the builds.
     rival_writes: Vec<usize>,
 }
 
 impl Known {
+    /// Two cases of one name could not be run.
+    fn add(&mut self, new: Confirmed) {
+        let title = new.finding.title.to_lowercase();
+        if self.findings.iter().all(|it| it.finding.title.to_lowercase() != title) {
+            self.findings.push(new);
+        }
+    }
+
     fn plan_second_looks(&mut self) {
         self.frontier.plan_second_looks(&self.atlas.samples());
     }
@@ -139,8 +159,12 @@ impl Known {
 }
 
 /// A change that the base was asked for.
+#[derive(Clone)]
 struct Write {
     path: String,
+    /// That of its move.
+    name: String,
+    has_entered_number: bool,
     /// The page from which it was asked.
     page: String,
     /// The steps by which its walk came to it.
@@ -216,6 +240,7 @@ impl Explorer<'_> {
         let (suspicions, confirming) = self.confirmer();
         let walking = async move { self.walk_tiers(budget, &suspicions).await };
         tokio::join!(walking, confirming).0?;
+        self.check_gauges(budget.mul_f32(GAUGING)).await;
         if self.known().findings.is_empty() { self.check_alive().await } else { Ok(()) }
     }
 
@@ -235,6 +260,8 @@ impl Explorer<'_> {
         lanes.iter_mut().flatten().for_each(|spare| spare.is_as_new = false);
         self.walk(Tier::Crawl, lanes, until, suspicions).await;
         self.known().frontier.end_crawl();
+        self.walk(Tier::Survey, lanes, at(SURVEYING), suspicions).await;
+        self.known().frontier.end_survey();
         self.walk(Tier::Browse, lanes, at(CRAWLING + BROWSING), suspicions).await;
         self.wait_for_cases().await;
         self.walk(Tier::Edit, lanes, at(1.0 - DESTROYING - RESERVE), suspicions).await;
@@ -306,14 +333,10 @@ impl Explorer<'_> {
             known.unconfirmed += usize::from(finding.is_none());
             // Another move may yet show the same cause in a way that can be confirmed.
             known.causes.retain(|cause| finding.is_some() || !suspicion.causes.contains(cause));
-            // Two cases of one name could not be run.
-            let is_named = |new: &Finding| {
-                let title = new.title.to_lowercase();
-                known.findings.iter().any(|it| it.finding.title.to_lowercase() == title)
-            };
-            if let Some(finding) = finding.filter(|it| !is_named(it)) {
+            if let Some(finding) = finding {
+                let Suspicion { causes, names_amount, rival_writes, .. } = suspicion;
                 let finding = Finding { may_rest_on_data, ..finding };
-                known.findings.push(Confirmed { finding, rival_writes: suspicion.rival_writes });
+                known.add(Confirmed { finding, causes, names_amount, rival_writes });
             }
         };
         (sender, suspicions.for_each_concurrent(CONFIRMATIONS_AT_ONCE, confirm))

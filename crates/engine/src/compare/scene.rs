@@ -291,6 +291,10 @@ impl Scene {
             .then_some(Expectation::Present(locator))
     }
 
+    pub(super) fn elements_at(&self, place: &str) -> usize {
+        self.view().all().filter(|&it| self.view().tag_path(it) == place).count()
+    }
+
     /// How many elements in this place have been left with nothing in them.
     pub(super) fn emptied_at(&self, place: &str) -> usize {
         let view = self.view();

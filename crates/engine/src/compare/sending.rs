@@ -10,7 +10,8 @@ use super::controls::{Pair, Use};
 use super::defaults;
 use super::forms::{self, Edited, Entered, Filling};
 use super::frontier::Tier;
-use super::moves::{Move, Offer, Way};
+use super::moves::{Move, Way};
+use super::offers::Offer;
 use crate::sight::shapes::pattern;
 use crate::view::View;
 
@@ -18,7 +19,7 @@ use crate::view::View;
 const MOST_TICKED_FILTERS: usize = 2;
 
 /// It uses up a basket, whose own controls should be tried first.
-static ORDERING: LazyLock<Regex> = LazyLock::new(|| {
+pub(super) static ORDERING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?i)\b((place|confirm|complete|submit) (\w+ )?(order|purchase)|pay|buy)\b")
 });
 static SEARCHING: LazyLock<Regex> =

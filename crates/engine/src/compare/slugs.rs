@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use super::scene::page_of;
 use crate::sight::shapes;
 
-/// Fewer links into one folder may as well be to pages of their own.
-const LEAST_RECORDS: usize = 3;
+/// One link into a folder may as well be to a page of its own.
+const LEAST_RECORDS: usize = 2;
 
 #[derive(Clone, Default)]
 pub(super) struct Slugs {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use proofrun_drivers::{Looks, Outgoing, Request, RequestKind, Session};
 use proofrun_spec::results::{ScenarioResult, StepPlace};
-use proofrun_spec::step::{Action, Command, Step};
+use proofrun_spec::step::{Action, Command, Locator, Memory, Step};
 use proofrun_spec::{Instruction, Script, Section};
 use tokio::time::{Instant, timeout};
 use url::Url;
@@ -21,7 +21,7 @@ use crate::view::normalize;
 /// An element that has just been seen needs little time.
 const STEP_LIMIT: Duration = Duration::from_secs(2);
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Both<T> {
     pub base: T,
     pub head: T,
@@ -159,13 +159,6 @@ impl<'a> Twin<'a> {
             tokio::join!(Box::pin(base.make(steps, unique)), Box::pin(head.make(steps, unique)));
         Both { base, head }
     }
-
-    /// Goes the way to a state again, with no look at what lies on it.
-    pub(super) async fn retrace(&mut self, steps: &[Step]) -> Option<Both<Scene>> {
-        let Both { base, head } =
-            self.make(steps).await.map(|it| it.scene.filter(|_| it.obstacle.is_none()));
-        Some(Both { base: base?, head: head? })
-    }
 }
 
 impl<'a> Side<'a> {
@@ -225,6 +218,12 @@ impl<'a> Side<'a> {
         }
         self.is_unsettled = !matches!(step.command, Command::Act(Action::Fill { .. }));
         self.stage.perform(&script_of("", &[step], 0).instructions[0]).await
+    }
+
+    /// As the page is now, with no wait for the element.
+    pub(super) async fn text_of(&mut self, element: &Locator) -> Option<String> {
+        let player = self.stage.player.as_mut()?;
+        timeout(STEP_LIMIT, player.recall(&Memory::TextOf(element.clone()))).await.ok()?.ok()
     }
 
     async fn outcome(&mut self, mut obstacle: Option<(usize, Stop)>, unique: &str) -> Outcome {

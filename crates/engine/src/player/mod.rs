@@ -313,7 +313,7 @@ impl Player {
         }
     }
 
-    async fn recall(&mut self, source: &Memory) -> Result<String, Stop> {
+    pub(crate) async fn recall(&mut self, source: &Memory) -> Result<String, Stop> {
         // A value that is about to change would be remembered wrongly, with no step to fail on it.
         self.wait_for_page().await?;
         self.wait_for_effects().await?;

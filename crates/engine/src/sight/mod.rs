@@ -165,8 +165,10 @@ impl Sight {
 /// A step that holds text from a page as it is, but for the attempt's own `unique`.
 pub(crate) fn step_of(command: Command, unique: &str) -> Step {
     let mut step = Step { command, limit: None };
-    step.texts_mut()
-        .into_iter()
-        .for_each(|text| *text = literal(text).replace(unique, "{{unique}}"));
+    step.texts_mut().into_iter().for_each(|text| *text = template_of(text, unique));
     step
+}
+
+pub(crate) fn template_of(text: &str, unique: &str) -> String {
+    literal(text).replace(unique, "{{unique}}")
 }

@@ -10,16 +10,22 @@ pub(crate) fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("a constant pattern")
 }
 
+/// In English, and as the languages near it spell them. "Marks" and "decaf" are none.
+const MONTH: &str = concat!(
+    "(jan(uary?|uari|vier)?|feb(ruary?|ruari|rero)?|mar(ch|s|ts|zo|ço)?|apr(ile?)?|mayo?|jun(e|io?|ho)?|jul(y|io?|ho)?",
+    "|aug(ust(i|us)?)?|sep(t|tember|tembre|tiembre)?|oct(ober|obre|ubre)?|nov(ember|i?embre)?|dec(ember)?)",
+);
+
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"[0-9]+(?:[.,][0-9]+)*"));
 static STAMP: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
+    pattern(&concat!(
         r"(?i)\d:\d\d|\d{4}-\d\d-\d\d|\d/\d+/\d|\d\.\d+\.\d|\bago\b|\bjust now\b|\d ?(ms|s|sec|seconds?)\b",
-        r"|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? \d|\d (jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)",
+        r"|\bMONTH\.? \d|\d MONTH\b",
         r"|# ?\d|\b(order|id|ref|reference|ticket|number|no|visitor|request|invoice|booking)[.:]? (is )?[a-z]*-?\d",
         // Letters and digits that run together, past what a unit or a size like A4 has.
         r"|[a-z]\d\w{3}|\w[a-z]\d\w\w|\w\w[a-z]\d\w|\w{3}[a-z]\d|\d[a-z]{4}|\d{3}[a-z]{3}",
         r"|\d{5}|\b[a-z]{1,4}-(\d{2}|(?-i:[0-9A-F]{4,}\b))",
-    ))
+    ).replace("MONTH", MONTH))
 });
 static REPORT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -127,9 +133,16 @@ mod tests {
         ] {
             assert!(has_stamp(text), "{text}");
         }
-        for text in
-            ["$24.00", "Total: 1,200", "3 items left", "Cart (2)", "Order total 12", "5 stars"]
-        {
+        for text in [
+            "$24.00",
+            "Total: 1,200",
+            "3 items left",
+            "Cart (2)",
+            "Order total 12",
+            "5 stars",
+            "Mark 4",
+            "2 decaf",
+        ] {
             assert!(!has_stamp(text), "{text}");
         }
     }

@@ -72,3 +72,56 @@ async fn a_row_s_form_must_open_with_its_choice_though_other_rows_have_its_name(
     let expected = ["After \"Edit\", \"Category\" no longer comes with its value"];
     assert_finds(page, &[("kind.value = ", "")], &expected).await;
 }
+
+#[tokio::test]
+async fn what_was_saved_shows_on_coming_back_by_the_app_s_own_links() {
+    let page = r#"<nav><a href=#/>Home</a> <a href=#/profile>Profile</a></nav><main></main><script>
+        const main = document.querySelector("main"), read = async () => (await (await fetch("/store")).text()).split("\n").at(-2) ?? "Leeds";
+        const draw = async () => (main.innerHTML = location.hash !== '#/profile' ? "<h1>Home</h1>"
+          : `<h1>Profile</h1><form><label>Town <input name=town value="${await read()}"></label><button>Save</button></form>`);
+        onsubmit = ({ target }) => (fetch("/store", { method: "POST", body: target.town.value }).then(() => main.append("Saved.")), false);
+        (onhashchange = draw)()</script>"#;
+    let cache = [("await read()", "await (window.cached ??= read())")];
+    assert_finds(page, &cache, &["On /#/profile, what was entered is not kept"]).await;
+}
+
+#[tokio::test]
+async fn an_edit_leaves_the_rest_of_its_record_alone() {
+    let page = r#"<main></main><script>const main = document.querySelector("main");
+        const draw = async () => {
+          const edit = (await (await fetch("/store")).text()).split("\n").at(-2), [name, urgency] = edit ? [edit, "High"] : ["Mend the roof", "High"];
+          main.innerHTML = `<table><tr><td>${name}<td>${urgency}<tr><td>Paint the door<td>Low<tr><td>Oil the gate<td>Low</table>
+            <h2>Rename</h2><form><label>Name <input name=task value="${name}"></label><button>Save</button></form>`;
+        };
+        onsubmit = ({ target }) => (fetch("/store", { method: "POST", body: target.task.value }).then(draw), false);
+        draw()</script>"#;
+    let reset = [(r#"[edit, "High"]"#, r#"[edit, "Low"]"#)];
+    assert_finds(page, &reset, &["After \"Save\", \"High\" has become \"Low\""]).await;
+    assert_finds(page, &[(r#"[edit, "High"]"#, r#"[edit, "Renamed"]"#)], &[]).await;
+    let rule = ("</h2>", "</h2><p>A task that is renamed drops to level 1.</p>");
+    assert_finds(page, &[reset[0], rule], &[]).await;
+}
+
+#[tokio::test]
+async fn each_thing_that_was_entered_must_show_where_it_did() {
+    let page = r#"<h1>Order</h1><form><label>Town <input name=town required></label><label>Postcode <input name=code required></label>
+        <label>Gift tag <input name=tag required></label><button>Review</button></form><script>
+        const draw = ({ town, code, tag }) => `<address>${town} ${code}</address><p>Gift tag: ${tag}</p>`;
+        onsubmit = ({ target }) => ((target.outerHTML = draw(Object.fromEntries(new FormData(target)))), false)</script>"#;
+    for (edit, lost) in [((" ${code}", ""), "10115"), (("${tag}", "not set"), "Gift tag: Test qa…")]
+    {
+        let expected = format!("After \"Review\", \"{lost}\" was entered and does not show");
+        assert_finds(page, &[edit], &[&expected]).await;
+    }
+    assert_finds(page, &[("${town} ${code}", "${town}<br>${code}"), ("${tag}", "•••")], &[]).await;
+}
+
+#[tokio::test]
+async fn a_choice_whose_label_ends_in_a_date_is_named_by_its_start() {
+    let page = r#"<h1>Delivery</h1><label><input type=radio name=way checked>Standard, by 2031-01-07</label>
+        <label><input type=radio name=way onchange="quote()">Express, by 2031-01-03</label>
+        <script>const quote = () => document.body.append("A courier will bring it")</script>"#;
+    let expected =
+        ["After \"Express, by 2031-01-03\", a script fails: ReferenceError: quote is not defined"];
+    assert_finds(page, &[("const quote", "const price")], &expected).await;
+}

@@ -96,8 +96,8 @@ async fn hours_that_are_joined_as_text_show_when_the_form_is_sent_again() {
     let page = r#"<h1>Task</h1><p>0 logged in total</p><form onsubmit="log(this.hours.value); return false">
         <label>Hours <input name=hours type=number required></label><button>Log time</button></form><script>let total = 0;
         const log = (hours) => fetch("/store", { method: "POST" })
-          .then(() => (document.querySelector("p").textContent = `${total += Number(hours)} logged in total`))</script>"#;
-    let expected = ["After \"Log time\", \"4 logged in total\" has become \"022 logged in total\""];
+          .then(() => (document.querySelector("p").textContent = `${+(total += Number(hours))} logged in total`))</script>"#;
+    let expected = ["After \"Log time\", \"4 logged in total\" has become \"22 logged in total\""];
     assert_finds(page, &[("Number(hours)", "hours")], &expected).await;
 }
 

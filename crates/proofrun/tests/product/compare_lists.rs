@@ -314,3 +314,61 @@ async fn a_longer_page_may_name_the_same_people_in_another_order_on_the_next() {
           <ul>${turn ? "" : owners.slice(0, 3).map((it) => `<li>${it}`).join("")}</ul>`</script>"#;
     assert_finds(page, &[("[3,", "[4,")], &[]).await;
 }
+
+#[tokio::test]
+async fn a_removal_is_tried_on_a_row_that_has_others_after_it() {
+    let page = r#"<h1>Films</h1><ul></ul><script>const films = ["Night Ferry", "Exit West", "Low Tide"];
+        const draw = async () => {
+          const gone = (await (await fetch("/store")).text()).split("\n").filter(Boolean), left = [...films];
+          gone.forEach((it) => left.includes(it) && left.splice(left.indexOf(it), 1));
+          document.querySelector("ul").innerHTML = left.map((it) => `<li><b>${it}</b> <button onclick="drop('${it}')">Remove</button>`).join("");
+        };
+        const drop = (body) => fetch("/store", { method: "POST", body }).then(draw);
+        draw()</script>"#;
+    let rest = [("left.indexOf(it), 1", "left.indexOf(it), left.indexOf(it) ? 9 : 1")];
+    assert_finds(page, &rest, &["After \"Remove\", \"Low Tide\" is missing"]).await;
+}
+
+const INVOICES: &str = r#"<main></main><script>const query = new URLSearchParams(location.search), size = 4;
+    const [status, page] = [query.get("status") ?? "", Number(query.get("page") ?? 1)], late = [1, 4, 13];
+    const bills = Array.from({ length: 14 }, (_, id) => [`INV-10${id + 10}`, late.includes(id) ? "overdue" : "paid"]).filter((it) => it[1].includes(status));
+    const rows = bills.slice(size * (page - 1), size * page).map(([id, state]) => `<tr><td>${id}<td><i>${state}</i><td>$${id.slice(-2)}.50`);
+    const last = Math.ceil(bills.length / size), next = page < last ? `<a href="/?status=${status}&page=${page + 1}">Next</a>` : "";
+    document.querySelector("main").innerHTML = `<a href="/?status=paid">Settled</a><table>${rows.join("")}</table><p>Page ${page} of ${last}</p>${next}`</script>"#;
+
+#[tokio::test]
+async fn rows_that_have_only_ids_for_names_may_get_another_page_size() {
+    assert_finds(INVOICES, &[("size = 4", "size = 5")], &[]).await;
+}
+
+#[tokio::test]
+async fn a_next_page_with_more_amounts_in_it_states_no_new_charge() {
+    let page = INVOICES.replace("[1, 4, 13]", "[0, 1, 2, 3, 12, 13]").replace("=paid", "=overdue");
+    let titles = titles_of_findings(&page, &[("status=${status}&", "")]).await;
+    assert_eq!(titles.len(), 1, "{titles:?}");
+}
+
+#[tokio::test]
+async fn the_pages_of_two_named_records_are_of_one_kind() {
+    let page = r#"<main></main><script>const name = location.pathname.split("/")[2];
+        document.querySelector("main").innerHTML = name ? `<h1>${name}</h1><p>A project</p><button onclick="this.after('Starred')">Star</button>`
+          : "<ul><li><a href=/projects/web>Website</a><li><a href=/projects/app>Phone app</a></ul>"</script>"#;
+    let (url, folder) = (crate::builds::serve(page, &[]).await, crate::folder_with(&[]));
+    let arguments = ["compare", "--base-url", &url, "--url", &url, "--interact"];
+    let (_, text, results) = crate::outcome(folder.path(), &arguments).await;
+    assert_eq!(results["explored"]["actions"], 1, "{text}");
+}
+
+#[tokio::test]
+async fn a_record_that_has_moved_into_a_line_of_a_card_is_not_missing() {
+    let page = r#"<nav><a href=/team>Team</a></nav><main></main><script>const main = document.querySelector("main");
+        const row = (task, who) => `<table><tr><td>${task}<td>To do<td>${who}</table>`;
+        main.innerHTML = location.pathname === "/team" ? "<ul><li>Ada Okafor<li>Dev Raman</ul>"
+          : `<h1>Tasks</h1>${row("Plan", "Nobody")}<form><label>Title <input name=task required></label><button>Create</button></form>`;
+        onsubmit = ({ target }) => (main.insertAdjacentHTML("beforeend", row(target.task.value, "Ada Okafor")), false)</script>"#;
+    let cards = [(
+        "<table><tr><td>${task}<td>To do<td>${who}</table>",
+        "<ul><li><b>${task}</b><p>To do · ${who}</p></ul>",
+    )];
+    assert_finds(page, &cards, &[]).await;
+}

@@ -82,7 +82,7 @@ async fn a_change_is_followed_to_a_page_that_sums_it_up() {
           const hours = tasks.reduce((sum, it, place) => sum + +it[1], 0);
           document.querySelector("main").innerHTML = location.pathname === "/" ? `<p>${hours} hours left</p>`
             : `<ul>${tasks.map((it) => `<li>${it[0]}`).join("")}</ul><form onsubmit="save(this); return false">
-              <label>Task <input name=what></label><label>Hours <input name=hours type=number></label><button>Save</button></form>`;
+              <label>Task <input name=what required></label><label>Hours <input name=hours type=number required></label><button>Save</button></form>`;
         };
         draw()</script>"#;
     let joined = [("+it[1]", "(place < 2 ? +it[1] : it[1])")];
@@ -151,4 +151,56 @@ async fn a_question_gets_its_no_and_then_its_yes() {
     assert_finds(page, &[("type=button", "")], &["\"Keep it\" sends a change to the server"]).await;
     let (titles, case) = titles_and_cases(page, &[(".then(draw)", ".then(drew)")]).await;
     assert!(titles.len() == 1 && case.contains("Yes, cancel") && !case.contains("Keep"), "{case}");
+}
+
+#[tokio::test]
+async fn with_other_sample_data_a_record_may_have_other_choices_and_figures() {
+    let page = r#"<main></main><script>const pupils = [["Ada Moss", "Art", 2], ["Ben Oak", "Law", 3], ["Cy Reed", "Art", 4]];
+        const [, , id, part] = location.pathname.split("/"), [name, subject, mark] = pupils[id] ?? [];
+        const options = ["Art", "Law"].map((it) => `<option ${it === subject ? "selected" : ""}>${it}`);
+        const ask = (button) => fetch("/store", { method: "POST" }).then(() => (button.outerHTML = `<a href=/pupils/${id}/marks>Marks</a>`));
+        document.querySelector("main").innerHTML = !id ? `<ul>${pupils.map(([it], id) => `<li><a href=/pupils/${id}>${it}</a>`).join("")}</ul>`
+          : part === "edit" ? `<h1>Edit</h1><label>Name <input value="${name}"></label><label>Subject <select>${options}</select></label>`
+          : part ? `<h1>Marks</h1><p>Average: ${mark}.50</p>`
+          : `<h1>${name}</h1><a href=/pupils/${id}/edit>Edit</a> <button onclick="ask(this)">Release</button>`</script>"#;
+    let newcomer = ("Cy Reed", "Zoe Pine");
+    assert_finds(page, &[newcomer, (r#""Art", 2"#, r#""Law", 2"#)], &[]).await;
+    assert_finds(page, &[newcomer, ("\", 2]", "\", 1]"), ("\", 3]", "\", 5]")], &[]).await;
+}
+
+#[tokio::test]
+async fn a_control_that_a_script_has_appended_must_work_as_the_others_do() {
+    let page = r#"<h1>Chores</h1><ul><li><b>Sweep the yard</b> <button>Done</button><li><b>Feed the cat</b> <button>Done</button></ul>
+        <form><label>Chore <input name=chore></label><button>Add</button></form><script>const list = document.querySelector("ul");
+        const bind = () => list.querySelectorAll("button").forEach((it) => (it.onclick = () => it.replaceWith("Finished")));
+        onsubmit = ({ target }) => (list.insertAdjacentHTML("beforeend", `<li><b>${target.chore.value}</b> <button>Done</button>`), bind(), false);
+        bind()</script>"#;
+    assert_finds(page, &[("bind(), ", "")], &["\"Done\" on / no longer does anything"]).await;
+}
+
+#[tokio::test]
+async fn an_edit_of_what_the_walk_has_entered_must_show() {
+    let page = r#"<h1>Reviews</h1><ul></ul><form><label>Comment <textarea name=words required></textarea></label><button>Post</button></form>
+        <script>const [list, form] = document.querySelectorAll("ul, form");
+        const draw = (words) => (list.innerHTML = `<li><p>${words}</p><button onclick="edit('${words}')">Edit</button>`);
+        const edit = (old) => (list.innerHTML = `<form onsubmit="send(this.text.value).then(() => draw(this.text.value)); return false">
+          <label>New comment <textarea name=text>${old}</textarea></label><button>Save</button></form>`);
+        const send = (body) => fetch("/store", { method: "POST", body });
+        form.onsubmit = () => (send(form.words.value).then(() => (draw(form.words.value), form.reset())), false)</script>"#;
+    let lost = [("draw(this.text.value)", "draw('${old}')")];
+    assert_finds(page, &lost, &["After \"Save\", the edit does not show"]).await;
+    let held = [("draw(this.text.value)", "(draw('${old}'), list.append('Awaits review'))")];
+    assert_finds(page, &held, &[]).await;
+}
+
+#[tokio::test]
+async fn each_text_of_a_form_must_show_though_two_are_alike() {
+    let page = r#"<nav><a href=/bills/1>Last bill</a></nav><main></main><script>const main = document.querySelector("main");
+        const draw = (work, note) => (main.innerHTML = `<h1>Bill</h1><table><tr><td>${work}</table>${note ? `<p>Note: ${note}</p>` : ""}`);
+        onsubmit = ({ target }) => (history.pushState(0, "", "/bills/2"), draw(target.work.value, target.note.value), false);
+        if (location.pathname === "/bills/1") draw("Mowing", "Thank you");
+        else main.innerHTML = "<form><label>Work <textarea name=work required></textarea></label><label>Note <textarea name=note required></textarea></label><button>Create</button></form>"
+        </script>"#;
+    let (titles, _) = titles_and_cases(page, &[("target.note.value", "''")]).await;
+    assert!(matches!(&titles[..], [it] if it.contains("\"Note: Some words")), "{titles:?}");
 }

@@ -128,3 +128,30 @@ async fn a_write_that_another_walk_repeats_on_its_way_may_overtake_a_page_too() 
     assert_eq!(results["findings"], serde_json::json!([]), "{text}");
     assert_eq!(results["explored"]["unconfirmed"], 0, "{text}");
 }
+
+#[tokio::test]
+async fn a_shared_amount_s_case_says_how_far_one_change_moves_it() {
+    let page = include_str!("savings.html");
+    let edits = [("save: 5", "save: -5")];
+    let (titles, case) = titles_and_cases(page, &edits).await;
+    assert_eq!(titles, ["After \"Put some by\", \"Rainy day\" on / no longer changes by 5"]);
+    let folder = folder_with(&[("qa/found.md", &case)]);
+    for (url, expected) in [(serve(page, &[]).await, 0), (serve(page, &edits).await, 1)] {
+        let (exit, text, _) = outcome(folder.path(), &["run", "--url", &url]).await;
+        assert_eq!(exit, expected, "{text}");
+    }
+}
+
+#[tokio::test]
+async fn with_other_sample_data_a_change_may_leave_a_count_as_it_was() {
+    let page = r#"<nav><a href=/>Desk</a> <a href=/course>Course</a></nav><main></main><script>const pupils = ["Ada Moss", "Ben Oak", "Cy Reed"];
+        const draw = async () => {
+          const count = pupils.length + (await (await fetch("/store")).text()).length;
+          document.querySelector("main").innerHTML = location.pathname === "/"
+            ? `<p>${pupils.length} pupils this term</p><p>${Math.max(0, count - 3)} left waiting</p>`
+            : `<ul>${pupils.map((it) => `<li>${it}`).join("")}</ul><button onclick="enrol(this)">Enrol me</button>`;
+        };
+        const enrol = (button) => fetch("/store", { method: "POST" }).then(() => button.replaceWith("Noted."));
+        draw()</script>"#;
+    assert_finds(page, &[(", \"Cy Reed\"", "")], &[]).await;
+}

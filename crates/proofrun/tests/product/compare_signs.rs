@@ -457,3 +457,34 @@ async fn all_that_a_page_forgets_on_loading_is_one_finding() {
     let titles = titles_of_findings(page, &edit).await;
     assert!(matches!(&titles[..], [it] if it.starts_with("On /, ")), "{titles:?}");
 }
+
+#[tokio::test]
+async fn an_amount_is_judged_in_a_line_of_many_facts_and_at_any_length() {
+    let page = r#"<h1>Diary</h1><p></p><button onclick="marks.push(4), draw()">Log a film</button><script>const marks = [5, 3, 5];
+        const mean = () => (marks.reduce((sum, it) => sum + it) / marks.length).toFixed(2);
+        const draw = () => (document.querySelector("p").textContent = `Seen this year so far · none of them twice · average mark ${mean()}`);
+        draw()</script>"#;
+    let titles = titles_of_findings(page, &[("push(4)", "push('40000')")]).await;
+    assert!(matches!(&titles[..], [it] if it.contains("mark 4.25\" has become")), "{titles:?}");
+}
+
+#[tokio::test]
+async fn a_total_must_follow_from_its_parts_though_a_list_shows_it_as_another_price() {
+    let page = r#"<nav><a href=/orders/1>Last order</a></nav><main></main><script>const [goods, post] = [24.5, 4.95], total = (goods + post).toFixed(2);
+        document.querySelector("main").innerHTML = location.pathname === "/" ? `<ul><li><b>Brass bell</b> <i>$${total}</i><li><b>Bottle</b> <i>$3.50</i></ul>`
+          : `<dl><dt>Goods<dd>$${goods.toFixed(2)}<dt>Postage<dd>$${post}<dt>Total<dd>$${total}</dl>`</script>"#;
+    let expected = ["On /orders/1, \"Total $29.45\" has become \"Total $24.50\""];
+    assert_finds(page, &[("goods + post", "goods")], &expected).await;
+    assert_finds(page, &[("4.95", "6.95")], &[]).await;
+}
+
+#[tokio::test]
+async fn a_sum_that_is_joined_as_text_shows_by_its_leading_zero() {
+    let page = r#"<h1>Time</h1><p>Logged: 0 hours</p><form><label>Hours <input name=hours type=number required></label><button>Log</button></form>
+        <script>const draw = (sum) => (document.querySelector("p").textContent = `Logged: ${sum} hours`);
+        onsubmit = ({ target }) => (draw(0 + Number(target.hours.value)), false)</script>"#;
+    let expected = ["After \"Log\", \"Logged: 2 hours\" has become \"Logged: 02 hours\""];
+    assert_finds(page, &[("Number", "")], &expected).await;
+    let padded = [("0 hours", "00 hours"), ("${sum}", "0${sum}")];
+    assert_finds(page, &padded, &[]).await;
+}

@@ -85,3 +85,40 @@ pub(in super::super) fn has_new_charge(
         changes.any(|(own, from, to)| is_worked_out(base, own) && to.cmp(&from) == is.cmp(&was));
     is_charge && was > 0 && is > 0 && !is_scaled(was, is) && !is_known && is_followed
 }
+
+/// Whether a total follows from the amounts just above it on the base, and the head has those same amounts and another total.
+pub(super) fn is_unbalanced(
+    own: &Piece,
+    other: &Piece,
+    scenes @ Both { base, head }: Both<&Scene>,
+    all: &Both<Vec<&Piece>>,
+) -> bool {
+    let parts = |scene, pieces: &[&Piece], total: &Piece| {
+        let above = pieces.iter().rev().skip_while(|it| !std::ptr::eq(**it, total)).skip(1);
+        let money = above.filter(|it| is_money(&it.text)).take(MOST_PARTS);
+        money.map(|it| (label_of(scene, it).to_owned(), it.text.clone())).collect::<Vec<_>>()
+    };
+    let cents = |text: &str| shapes::numbers(text).pop().and_then(|it| i64::try_from(it).ok());
+    let Some((value, shown)) = cents(&own.text).zip(cents(&other.text)) else { return false };
+    // A total may be rounded in a new way.
+    if value.abs_diff(shown) < 100 || !is_money(&own.text) || !is_worked_out(base, own) {
+        return false;
+    }
+    let above = parts(base, &all.base, own);
+    // Each part is added or taken off, from the nearest up to some subtotal.
+    let mut sums = vec![0_i64];
+    let mut amounts = above.iter().filter_map(|(_, text)| cents(text)).enumerate();
+    let adds_up = amounts.any(|(place, part)| {
+        sums = sums
+            .iter()
+            .flat_map(|sum| [sum.saturating_add(part), sum.saturating_sub(part)])
+            .collect();
+        place > 0 && sums.contains(&value)
+    });
+    let words = scenes.map(|scene| scene.pieces().len());
+    adds_up
+        && above == parts(head, &all.head, other)
+        && words.agree()
+        && shapes::without_numbers(label_of(base, own))
+            == shapes::without_numbers(label_of(head, other))
+}

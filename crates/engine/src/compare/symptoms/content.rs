@@ -21,18 +21,17 @@ static GARBAGE: LazyLock<Regex> = LazyLock::new(|| {
         r"|</(b|p|i|em|strong|small|span|div|a|li|t[dhr]|h[1-6]|button|label|option)>|&(amp|lt|gt|quot|nbsp|#x?[0-9]+);|Ã[\u{80}-\u{bf}]|â€|\u{fffd}|[0-9]\.[0-9]{0,2}(0{8}|9{8})",
     ))
 });
-/// What stands in for content that has not come.
-static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
+static TROUBLE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
-        r"(?i)^(no|nothing|0) \b|\b(loading|error|failed|unable|unavailable|went wrong|could ?n.t|could not|cannot|not found",
+        r"(?i)\b(loading|error|failed|unable|unavailable|went wrong|could ?n.t|could not|cannot|not found",
         r"|try again|is empty|oops)\b",
     ))
 });
-
 static NOTHING: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)^(no|nothing|0) \b"));
 
+/// Whether it stands in for content that has not come.
 pub(super) fn is_placeholder(text: &str) -> bool {
-    text.len() < 120 && PLACEHOLDER.is_match(text)
+    text.len() < 120 && (NOTHING.is_match(text) || TROUBLE.is_match(text))
 }
 
 impl Trial<'_> {
@@ -184,12 +183,9 @@ impl Trial<'_> {
                             && rest != piece.text
                             && rest.contains(['$', '€', '£', ':']))
             };
-            let alike = |scene: &Scene| {
-                scene.view().all().filter(|&it| scene.view().tag_path(it) == piece.place).count()
-            };
             let is_emptied = || {
                 head.emptied_at(&piece.place) > base.emptied_at(&piece.place)
-                    && alike(head) == alike(base)
+                    && head.elements_at(&piece.place) == base.elements_at(&piece.place)
                     && base.foreign.len() == head.foreign.len()
                     && !gained.iter().any(|it| it.place == piece.place)
                     && !head.view().text(0).contains(&piece.text)
@@ -225,8 +221,12 @@ impl Trial<'_> {
                 let had = page.pieces.each(|all| all.contains(&key));
                 self.is_clean || had.base && !had.head
             });
-        by_first_visit
-            || self.before.is_some_and(|it| it.base.has(&piece.text) && !it.head.has(&piece.text))
+        by_first_visit || self.was_lacking(piece)
+    }
+
+    /// Whether the base alone showed it before this move.
+    pub(super) fn was_lacking(&self, piece: &Piece) -> bool {
+        self.before.is_some_and(|it| it.base.has(&piece.text) && !it.head.has(&piece.text))
     }
 }
 

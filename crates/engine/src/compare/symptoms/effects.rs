@@ -2,10 +2,13 @@
 
 use std::collections::HashSet;
 
+use proofrun_drivers::Request;
 use proofrun_spec::step::{Expectation, PagePart};
+use url::Url;
 
 use super::super::frontier::Tier;
-use super::super::moves::{Occasion, Way, is_destructive};
+use super::super::moves::{Occasion, Way};
+use super::super::offers::is_destructive;
 use super::super::scene::{Scene, page_of};
 use super::super::twin::Both;
 use super::content::is_placeholder;
@@ -48,6 +51,11 @@ fn url_is(path: &str) -> Expectation {
         whole: false,
         text: path.trim_start_matches('.').to_owned(),
     }
+}
+
+fn is_sent((request, url): &(&Request, Url), negated: bool) -> Expectation {
+    let (method, path) = (Some(request.method.to_string()), url.path().to_owned());
+    Expectation::Request { negated, method, path }
 }
 
 impl Trial<'_> {
@@ -155,12 +163,9 @@ impl Trial<'_> {
         Both { base, head }: Both<&Scene>,
         gained: &[&Piece],
     ) -> bool {
-        let count = |scene: &Scene, place: &str| {
-            scene.view().all().filter(|&it| scene.view().tag_path(it) == place).count()
-        };
         let is_taken_out = |it: &&Piece| {
             !self.outcomes.head.written.contains(&it.text)
-                && count(head, &it.place) < count(before, &it.place)
+                && head.elements_at(&it.place) < before.elements_at(&it.place)
         };
         let mut shown =
             gained.iter().filter(|it| base.view().node(it.holder).entry.is_none()).peekable();
@@ -301,7 +306,7 @@ impl Trial<'_> {
             };
             count(after) != count(&before.head) && !after.shows_own_word()
         });
-        let (request, url) = writes.first().filter(|(_, url)| {
+        let write = writes.first().filter(|(_, url)| {
             is_silent
                 // The first request would meet the expectation. What has not been kept shows on the next visit.
                 && self.made.occasion != Some(Occasion::SecondTime)
@@ -312,11 +317,7 @@ impl Trial<'_> {
         })?;
         Some(Symptom {
             title: format!("{} no longer sends anything to the server", self.made.name),
-            expectations: vec![Expectation::Request {
-                negated: false,
-                method: Some(request.method.to_string()),
-                path: url.path().to_owned(),
-            }],
+            expectations: vec![is_sent(write, false)],
             causes: vec![self.made.class.clone()],
             ..Symptom::default()
         })
@@ -325,7 +326,7 @@ impl Trial<'_> {
     /// "Cancel" only puts something away on the base, and has the head make a change.
     pub(super) fn overdone(&self) -> Option<Symptom> {
         let (base, writes) = (&self.outcomes.base, self.outcomes.head.writes());
-        let (request, url) = writes.first().filter(|_| {
+        let write = writes.first().filter(|_| {
             self.made.declines
                 // A banner's "Not now" may be remembered.
                 && (self.is_destroying || self.made.part.as_deref() == Some("Cancel"))
@@ -335,11 +336,7 @@ impl Trial<'_> {
         })?;
         Some(Symptom {
             title: format!("{} sends a change to the server", self.made.name),
-            expectations: vec![Expectation::Request {
-                negated: true,
-                method: Some(request.method.to_string()),
-                path: url.path().to_owned(),
-            }],
+            expectations: vec![is_sent(write, true)],
             causes: vec![format!("{} does not decline", self.made.name)],
             ..Symptom::default()
         })
@@ -372,11 +369,7 @@ impl Trial<'_> {
             refusal.filter_map(|it| base.sight.expectation_of(it, &head.sight)).take(1).collect();
         let writes = self.outcomes.head.writes();
         let sent = writes.first().filter(|_| self.outcomes.base.requests.is_empty());
-        expectations.extend(sent.map(|(it, url)| Expectation::Request {
-            negated: true,
-            method: Some(it.method.to_string()),
-            path: url.path().to_owned(),
-        }));
+        expectations.extend(sent.map(|it| is_sent(it, true)));
         let title =
             format!("{} on {} takes a form with nothing in it", self.made.name, before.base.page());
         Some(Symptom {

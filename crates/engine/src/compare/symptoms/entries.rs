@@ -8,10 +8,11 @@ use regex::Regex;
 
 use super::super::forms;
 use super::super::moves::Way;
-use super::super::scene::Scene;
+use super::super::scene::{Scene, TYPED, is_typed};
 use super::super::twin::Both;
 use super::content::is_placeholder;
-use super::{Symptom, Trial};
+use super::numbers::term_of;
+use super::{Symptom, Trial, place_key};
 use crate::sight::Piece;
 use crate::sight::shapes::{self, gist, pattern};
 
@@ -153,15 +154,17 @@ impl Trial<'_> {
             })
         };
         let lost_text = || {
-            base.pieces().iter().find(|it| {
-                base.is_own(it)
-                    && it.text.starts_with(forms::LONG_TEXT_START)
-                    && base.entry_of(it.holder).is_none()
-                    && !self.outcomes.head.written.contains(&format!(
-                        "{} {}",
-                        forms::LONG_TEXT_START,
-                        base.own_word
-                    ))
+            // Several fields may have got the same words.
+            let start = format!("{} {}", forms::LONG_TEXT_START, base.own_word);
+            let texts = base.pieces().iter().filter(|it| it.text.contains(&start));
+            let is_short =
+                self.outcomes.head.written.matches(&start).count() < texts.clone().count();
+            texts.filter(|_| is_short).find(|it| {
+                base.entry_of(it.holder).is_none()
+                    && !head
+                        .pieces()
+                        .iter()
+                        .any(|own| own.place == it.place && own.text.contains(&start))
                     && self.atlas.is_used_by_head(base.page(), &it.place)
             })
         };
@@ -174,6 +177,34 @@ impl Trial<'_> {
                 }) && self.atlas.is_used_by_head(base.page(), &it.place)
             };
             shown.iter().find(is_lost).copied()
+        };
+        let cut_number = || {
+            self.entered.numbers.iter().find(|&number| {
+                let is_cut = |it: &&Piece| {
+                    let rest = gist(&it.text.replace(number, ""));
+                    it.text.contains(number)
+                        && others
+                            .iter()
+                            .any(|other| other.place == it.place && gist(&other.text) == rest)
+                };
+                !self.outcomes.head.written.contains(&number[number.len() - 4..])
+                    && shown.iter().any(is_cut)
+            })
+        };
+        let lost_value = || {
+            let count = |scene: &Scene| scene.pieces().iter().filter(|it| scene.is_own(it)).count();
+            let is_lost = |it: &&Piece| {
+                let is_like = |other: &&Piece| {
+                    other.place == it.place && caption(head, other) == caption(base, it)
+                };
+                let mut alike = head.pieces().iter().filter(is_like).peekable();
+                base.is_own(it)
+                    && caption(base, it).is_some()
+                    && alike.peek().is_some()
+                    // It may be masked, or cut short.
+                    && alike.all(|it| !it.text.to_lowercase().contains(TYPED) && !it.text.contains(['*', '•', '…']))
+            };
+            base.pieces().iter().filter(|_| count(head) < count(base)).find(is_lost)
         };
         let lost_tick = || {
             let mut marks =
@@ -188,8 +219,12 @@ impl Trial<'_> {
                 is_lost.then_some(mark)
             })
         };
-        let piece = || moved_date().copied().or_else(lost_text).or_else(lost_number);
-        let text = lost_choice.or_else(lost_tick).or_else(|| piece().map(|it| &it.text))?;
+        let piece =
+            || moved_date().copied().or_else(lost_text).or_else(lost_value).or_else(lost_number);
+        let text = lost_choice
+            .or_else(lost_tick)
+            .or_else(cut_number)
+            .or_else(|| piece().map(|it| &it.text))?;
         Some(Symptom {
             title: format!(
                 "{}, \"{}\" was entered and does not show",
@@ -198,6 +233,27 @@ impl Trial<'_> {
             ),
             expectations: base.entry_holds(own, &base.own_word, text).into_iter().collect(),
             causes: vec![format!("altered {text}")],
+            ..Symptom::default()
+        })
+    }
+
+    /// The walk has edited what it had entered itself, and the head still shows the old words.
+    pub(super) fn unrevised(&self, after @ Both { base, head }: Both<&Scene>) -> Option<Symptom> {
+        let revised = format!("{} {}", base.own_word, forms::REVISED);
+        let piece =
+            base.pieces().iter().find(|it| it.text.contains(&revised) && base.is_content(it))?;
+        let mut others = head.pieces().iter().filter(|it| head.is_own(it));
+        let is_stale =
+            others.clone().any(|it| it.text == piece.text.replace(&revised, &base.own_word))
+                && !others.any(|it| it.text.contains(&revised))
+                && self.new_wordings(after).next().is_none();
+        let words = Piece { text: revised, ..piece.clone() };
+        Some(Symptom {
+            title: format!("{}, the edit does not show", self.subject()),
+            expectations: vec![
+                base.sight.expectation_of(&words, &head.sight).filter(|_| is_stale)?,
+            ],
+            causes: vec![format!("typed {}", place_key(base, piece))],
             ..Symptom::default()
         })
     }
@@ -222,6 +278,12 @@ impl Trial<'_> {
             ..Symptom::default()
         })
     }
+}
+
+/// What a value is said to be, by its `dt` or before a colon.
+fn caption<'a>(scene: &'a Scene, piece: &'a Piece) -> Option<&'a str> {
+    let before_colon = piece.text.split_once(": ").map(|(words, _)| words);
+    term_of(scene, piece).or(before_colon).filter(|it| !is_typed(it))
 }
 
 /// With its start and its end in minutes, which are the same by a clock of 12 hours.

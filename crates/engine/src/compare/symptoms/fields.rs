@@ -155,7 +155,7 @@ impl Trial<'_> {
         })
     }
 
-    /// Whether the head may have come with another choice for the record. Its own page tells, if it names that choice.
+    /// Whether the head may have come with another choice for the record. Its own page, its row or the last page tells, if it names that choice.
     fn may_be_revised(&self, form: &Scene, choice: &str) -> bool {
         let own_page = form
             .page()
@@ -164,7 +164,13 @@ impl Trial<'_> {
             .and_then(|(it, _)| self.atlas.page(it));
         let says =
             own_page.map(|page| page.pieces.each(|all| all.iter().any(|it| it.1.contains(choice))));
-        says.is_some_and(|it| it.base && !it.head)
+        let said = self.before.map(|it| it.each(|scene| scene.view().text(0).contains(choice)));
+        let rows =
+            texts_in_fields(form).into_iter().flat_map(|it| self.atlas.rows_that_say(it, choice));
+        match says.into_iter().chain(rows).chain(said).find(|it| it.base) {
+            Some(says) => !says.head,
+            None => self.atlas.records_differ(),
+        }
     }
 
     /// A record's own form no longer comes with what is stored. Other forms may get new defaults.

@@ -189,6 +189,7 @@ impl Trial<'_> {
             || !is_even
             || self.may_be_of_new_figures(after, &now)
             || self.may_be_crowded_out(after)
+            || self.has_other_page_size(after)
             || head.has_pager()
                 && self.outcomes.base.writes().is_empty()
                 && self.differ_in_ties(after)
@@ -232,8 +233,11 @@ impl Trial<'_> {
             });
             pieces.into_iter()
         };
-        let missing = untouched_first(&now.base, &now.head, base).find(has_sign);
-        let kept = untouched_first(&now.head, &now.base, head).find(|it| {
+        let missing = untouched_first(&now.base, &now.head, base)
+            .find(|it| has_sign(it) && !self.has_within_line(head, base, &it.text));
+        let mut kept = untouched_first(&now.head, &now.base, head)
+            .filter(|it| !self.has_within_line(base, head, &it.text));
+        let kept = kept.find(|it| {
             (is_unmoved || has_come_back) && !is_cut_otherwise
                 || self.made.tier == Tier::Destroy
                     && self.made.record.as_ref().map_or(
@@ -274,6 +278,24 @@ impl Trial<'_> {
                 .collect(),
             ..Symptom::default()
         })
+    }
+
+    /// As where the cells of a row have become one line of a card, which `other` does not have.
+    fn has_within_line(&self, scene: &Scene, other: &Scene, record: &str) -> bool {
+        scene.pieces().iter().any(|it| {
+            it.text.contains(record)
+                && scene.entry_of(it.holder).is_some()
+                && !(scene.is_own(it) || self.atlas.is_record(&it.text) || other.has(&it.text))
+                && !other.pieces().iter().any(|own| own.place == it.place)
+        })
+    }
+
+    /// By its rows, which may have only ids for names.
+    fn has_other_page_size(&self, after: Both<&Scene>) -> bool {
+        self.made.turns_page
+            && after.head.has_pager()
+            && !openings(after.head).is_empty()
+            && self.before.is_some_and(|it| !it.each(|scene| openings(scene).len()).agree())
     }
 
     /// A page that other walks have filled loses its last records sooner than a fresh one would.

@@ -129,10 +129,11 @@ impl Trial<'_> {
         {
             return None;
         }
-        // What the head lists no more may still be among a dropdown's options.
-        let may_be_option = self.atlas.records_differ()
-            && head.view().snapshot.nodes.iter().any(|it| it.entry == Some(Entry::Choice));
         let mut lost = base.sight.pieces_beyond(&head.sight);
+        // What the head lists no more may still be among a dropdown's options.
+        let may_be_option = !lost.is_empty()
+            && head.view().snapshot.nodes.iter().any(|it| it.entry == Some(Entry::Choice))
+            && self.atlas.records_differ();
         lost.retain(|it| {
             let is_named = || {
                 head.view()
@@ -148,11 +149,8 @@ impl Trial<'_> {
                 base.turns_page(control)
                     && (base.view().is_disabled(control) || !list_the_same(scenes))
             });
-            let was_lacking = self
-                .before
-                .is_some_and(|before| before.base.has(&it.text) && !before.head.has(&it.text));
-            let is_unlisted =
-                was_lacking && !self.made.navigates() || may_be_option && base.is_content(it);
+            let is_unlisted = self.was_lacking(it) && !self.made.navigates()
+                || may_be_option && base.is_content(it);
             !shapes::has_stamp(&it.text)
                 // A dropdown's other options are in the page too.
                 && base.view().node(it.holder).entry.is_none()

@@ -13,9 +13,12 @@ mod lists;
 mod looks;
 mod numbers;
 mod order;
+mod readings;
 mod rows;
 mod stale;
 mod tallies;
+
+use std::collections::HashSet;
 
 pub(super) use charges::has_new_charge;
 pub(super) use effects::has_changed;
@@ -24,6 +27,7 @@ pub(super) use faults::{faults_of, has_crashed};
 pub(super) use numbers::{context, is_money, is_price_rule, is_worked_out};
 use proofrun_drivers::Role;
 use proofrun_spec::step::{Expectation, Locator};
+pub(super) use readings::Reading;
 
 use super::atlas::Atlas;
 use super::forms::Entered;
@@ -42,6 +46,7 @@ pub(super) struct Symptom {
     pub expectations: Vec<Expectation>,
     /// The move changes its text on the base alone, which can be told whatever the text was before.
     pub watched: Option<Locator>,
+    pub reading: Option<Reading>,
     /// A symptom that shares one with another has the same cause.
     pub causes: Vec<String>,
     /// Causes that would explain it, though it says nothing of them.
@@ -129,6 +134,10 @@ impl Trial<'_> {
                 .first()
                 .filter(|_| !self.made.navigates())
                 .map(|(_, url)| shapes::path_shape(url.path()));
+            // Several controls may ask for one kind of change, and lose the same by it.
+            let loss = main.title.rsplit('"').next().filter(|_| main.is_of_record);
+            let both = sent.as_ref().zip(loss).map(|(path, loss)| format!("after {path},{loss}"));
+            main.causes.extend(both);
             main.causes.extend(sent.map(|path| format!("{} sends to {path}", self.made.name)));
             main.causes.extend(self.query_asked().map(|query| format!("the answer to {query}")));
             let forgetful = self.forgetful_page().filter(|_| main.is_of_data);
@@ -182,6 +191,7 @@ impl Trial<'_> {
             let content = || self.emptied(after).or_else(|| self.holes(after));
             let effects = || {
                 self.typed(after)
+                    .or_else(|| self.unrevised(after))
                     .or_else(|| self.duplicated(after))
                     .or_else(|| self.altered(after))
                     .or_else(|| self.other_end(after))
@@ -196,7 +206,9 @@ impl Trial<'_> {
                     .or_else(|| self.shorter(after))
                     .or_else(|| self.order(after))
                     .or_else(|| self.stale(after))
+                    .or_else(|| self.strayed(after))
                     .or_else(|| self.numbers(after))
+                    .or_else(|| self.joined(after))
                     .or_else(|| self.miscounted(after))
                     .or_else(|| self.collapsed(after))
             };
@@ -255,6 +267,20 @@ impl Trial<'_> {
         let was_so = self.before.is_some_and(|it| has_other_tab(it.each(|scene| scene)));
         let may_reload = self.made.navigates() || !self.outcomes.base.writes().is_empty();
         has_other_tab(after) && (may_reload || was_so) || self.made.navigates() && is_swapped()
+    }
+
+    /// What the head says in words that the base does not use here. A new rule comes with such.
+    fn new_wordings<'s>(
+        &self,
+        Both { base, head }: Both<&'s Scene>,
+    ) -> impl Iterator<Item = &'s Piece> {
+        let known: HashSet<_> =
+            base.pieces().iter().map(|it| shapes::without_numbers(&it.text)).collect();
+        head.pieces().iter().filter(move |it| {
+            let is_passing = shapes::has_stamp(&it.text) || self.atlas.is_noise(head, it);
+            let is_known = known.contains(&shapes::without_numbers(&it.text));
+            !(is_passing || is_known || head.is_own(it) || head.is_in_frame(it.holder))
+        })
     }
 
     /// As the start of a title.

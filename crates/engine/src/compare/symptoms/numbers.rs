@@ -6,9 +6,10 @@ use std::sync::LazyLock;
 use proofrun_spec::step::Locator;
 use regex::Regex;
 
-use super::super::scene::{Scene, Slot};
+use super::super::scene::{Scene, Slot, list_the_same};
 use super::super::twin::Both;
-use super::charges::is_off_its_rate;
+use super::charges::{is_off_its_rate, is_unbalanced};
+use super::readings::{Reading, words_in};
 use super::rows::openings;
 use super::{Symptom, Trial, place_key};
 use crate::sight::Piece;
@@ -28,6 +29,13 @@ static WORKED_OUT: LazyLock<Regex> = LazyLock::new(|| {
 static THRESHOLD: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?i)^\D*\b(over|under|above|below|up to|at (least|most)|(more|less) than) \W?\d")
 });
+
+/// It has as many digits as an id, and is none.
+static LONG_AMOUNT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\p{Sc}\d{5,}\b|\b\d{5,}[.,]\d\d?\b"));
+
+static ZERO_IN_FRONT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b0(?<rest>[1-9][0-9]*(?:\.[0-9]+)?)"));
 
 static PRICE_RULE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
@@ -62,8 +70,13 @@ pub(super) fn is_scaled(value: u64, shown: u64) -> bool {
     shown > 0 && value.min(shown).saturating_mul(LEAST_WILD_FACTOR) <= value.max(shown)
 }
 
+fn is_wild(own: &Piece, other: &Piece) -> bool {
+    let mut pairs = shapes::numbers(&own.text).into_iter().zip(shapes::numbers(&other.text));
+    pairs.any(|(value, shown)| value > 0 && is_scaled(value, shown))
+}
+
 /// The `dt` of a value in a list of definitions.
-fn term_of<'a>(scene: &'a Scene, piece: &Piece) -> Option<&'a str> {
+pub(super) fn term_of<'a>(scene: &'a Scene, piece: &Piece) -> Option<&'a str> {
     let view = scene.view();
     let value = view.lineage(piece.holder).take(3).find(|&it| view.node(it).tag == "dd")?;
     (0..value).rfind(|&it| view.node(it).tag == "dt").map(|it| view.text(it))
@@ -72,9 +85,9 @@ fn term_of<'a>(scene: &'a Scene, piece: &Piece) -> Option<&'a str> {
 fn amounts(scene: &Scene) -> Vec<&Piece> {
     let is_amount = |it: &&Piece| {
         !shapes::numbers(&it.text).is_empty()
-            && !shapes::has_stamp(&it.text)
+            && !shapes::has_stamp(&LONG_AMOUNT.replace_all(&it.text, "0"))
             && !scene.is_own(it)
-            && it.text.split(' ').count() <= 8
+            && it.text.split(['·', '|', '•']).all(|part| part.split_whitespace().count() <= 8)
     };
     scene.pieces().iter().filter(is_amount).collect()
 }
@@ -101,7 +114,9 @@ impl Trial<'_> {
         let all = unlike_amounts(after)?;
         let before = self.before.filter(|it| it.base.page() == base.page());
         let first = self.atlas.page(&base.address);
-        let may_be_of_other_records = !self.have_both_written && self.atlas.records_differ();
+        let is_unknown_page = first.is_none() && self.made.navigates() && !base.shows_own_word();
+        let may_be_of_other_records =
+            (!self.have_both_written || is_unknown_page) && self.atlas.records_differ();
         let may_be_of_new_rule = self.atlas.has_new_price_rule();
         // A badge is the likeliest to have been changed by another walk.
         let (framing, content): (Vec<&Piece>, Vec<_>) =
@@ -125,9 +140,19 @@ impl Trial<'_> {
                     };
                     let may_be_rounded = page.unsteady_numbers.contains(&own.place)
                         && page.pieces.base.iter().any(is_near);
-                    !had(&page.pieces.base, own) && had(&page.pieces.head, other) && !may_be_rounded
+                    // By other records, a course may have a seat left where the base has only a waiting list.
+                    let may_be_of_data = || {
+                        page.unsteady_numbers.contains(&own.place)
+                            && !is_money(&own.text)
+                            && self.atlas.records_differ()
+                    };
+                    !had(&page.pieces.base, own)
+                        && had(&page.pieces.head, other)
+                        && !(may_be_rounded || may_be_of_data())
                 });
-            if self.is_clean && first.is_none() && is_miscalculated(own, other, after, &all) {
+            if self.is_clean && first.is_none() && is_miscalculated(own, other, after, &all)
+                || is_unbalanced(own, other, after, &all)
+            {
                 return Some((own, other));
             }
             let is_unsteady = || {
@@ -198,9 +223,24 @@ impl Trial<'_> {
                     && base.page_shape().contains('*')
             }),
             watched: self.standstill(own, after),
-            may_be_of_rivals: before.is_none() && self.rivals.have_written_here,
+            may_be_of_rivals: before.is_none()
+                && self.rivals.have_written_here
+                && !is_wild(own, other),
             ..symptom
         })
+    }
+
+    /// A sum that began at zero, and has had an entry joined to it as text.
+    pub(super) fn joined(&self, after: Both<&Scene>) -> Option<Symptom> {
+        let before = self.before.filter(|it| it.base.page() == after.base.page())?;
+        let all = unlike_amounts(after)?;
+        let (own, other) = all.head.iter().find_map(|&other| {
+            let plain = ZERO_IN_FRONT.replace(&other.text, "$rest");
+            let own = all.base.iter().find(|it| it.text == plain && plain != other.text)?;
+            let zero = ZERO_IN_FRONT.replace(&other.text, "0");
+            (before.base.has(&zero) && before.head.has(&zero)).then_some((*own, other))
+        })?;
+        Some(self.other_amount(after, own, other))
     }
 
     pub(super) fn other_amount(
@@ -216,6 +256,7 @@ impl Trial<'_> {
         Symptom {
             title: format!("{}, \"{was}\" has become \"{is}\"", self.subject()),
             expectations: base.sight.expectation_of(own, &head.sight).into_iter().collect(),
+            reading: Reading::of(base, own, &other.text),
             causes: vec![format!("amount {}", place_key(base, own))],
             ..Symptom::default()
         }
@@ -224,10 +265,7 @@ impl Trial<'_> {
     /// What holds this amount, if the move has changed it on the base and left it on the head.
     pub(super) fn standstill(&self, piece: &Piece, after: Both<&Scene>) -> Option<Locator> {
         let before = self.before.filter(|_| !self.made.navigates())?;
-        let words = context(after.base, piece).split(|it: char| !it.is_alphabetic() && it != ' ');
-        let named = Locator::named(
-            words.map(str::trim).max_by_key(|it| it.len()).filter(|it| it.len() > 2)?,
-        );
+        let named = Locator::named(words_in(context(after.base, piece))?);
         let kind = after
             .base
             .view()
@@ -382,6 +420,9 @@ fn is_only_difference(total: &Piece, scenes: Both<&Scene>, all: &Both<Vec<&Piece
         pieces.iter().filter(is_part).map(|it| shapes::numbers(&it.text)).collect()
     };
     let parts = Both { base: parts(scenes.base, &all.base), head: parts(scenes.head, &all.head) };
+    if !parts.agree() || parts.base.len() < 2 || !list_the_same(scenes) {
+        return false;
+    }
     // An average may be of grades, which are no amounts.
     let slots = scenes.map(Scene::slots);
     let is_row_unlike = |(slot, own): (&Slot, &Vec<&Piece>)| {
@@ -391,5 +432,5 @@ fn is_only_difference(total: &Piece, scenes: Both<&Scene>, all: &Both<Vec<&Piece
                 own.text != other.text && !shapes::has_stamp(&own.text) && !is_money(&own.text)
             })
     };
-    parts.agree() && parts.base.len() > 1 && !slots.base.iter().any(is_row_unlike)
+    !slots.base.iter().any(is_row_unlike)
 }

@@ -1,8 +1,8 @@
-//! Values that a change replaces on the base, and leaves on the head.
+//! Values that a change sets on the base, and leaves or sets otherwise on the head.
 
 use super::super::scene::{Scene, Slot};
 use super::super::twin::Both;
-use super::{Symptom, Trial, place_key};
+use super::{Reading, Symptom, Trial, place_key};
 use crate::sight::{Piece, shapes};
 
 /// Longer text outside a list may be a message, which the head is free to put elsewhere.
@@ -63,15 +63,56 @@ impl Trial<'_> {
             Some((old.clone(), new, expectation?))
         };
         let (old, new, expectation) = first.slots.base.iter().find_map(replaced)?;
+        let reading = Reading::of(base, new, &old);
         let [old, text] = [&old, &new.text].map(|it| shapes::first_words(it, 40));
         Some(Symptom {
             title: format!("{}, \"{old}\" has not become \"{text}\"", self.subject()),
             expectations: vec![expectation],
+            reading,
             watched: self.standstill(new, after),
             causes: vec![format!("amount {}", place_key(base, new))],
             may_be_of_rivals: !first.had_second_look()
                 || before.is_none() && self.rivals.have_written_to_page,
             was_original: first.was_untouched,
+            ..Symptom::default()
+        })
+    }
+
+    /// Such as an edit that puts a record's priority back to "Low". Both builds know both values, so neither is a new word for the other.
+    pub(super) fn strayed(&self, after @ Both { base, head }: Both<&Scene>) -> Option<Symptom> {
+        let is_own_doing = self.have_both_written && !self.rivals.have_parted;
+        let first = self.atlas.page(&base.address).filter(|it| is_own_doing && it.was_untouched)?;
+        let (now, lost) = (after.map(Scene::slots), base.sight.pieces_beyond(&head.sight));
+        let is_value = |it: &Piece| {
+            is_brief(&it.text)
+                && !it.text.contains(char::is_numeric)
+                && !first.is_random(it)
+                && self.atlas.is_said_by_both(&it.text)
+        };
+        let (record, own, other) =
+            now.base.iter().find_map(|(slot @ (record, place), pieces)| {
+                let old_name =
+                    record.as_ref().and_then(|it| it.split(&format!(" {}", base.own_word)).next());
+                let then =
+                    first.slots.each(|all| all.get(&(old_name.map(str::to_owned), place.clone())));
+                let others = now.head.get(slot).filter(|it| it.len() == pieces.len())?;
+                let mut unlike =
+                    pieces.iter().zip(others).filter(|(own, other)| own.text != other.text);
+                let (own, other) = unlike.find(|(own, other)| is_value(own) && is_value(other))?;
+                let is_new = then.head?.iter().all(|it| *it != other.text);
+                (then.agree() && is_new && lost.iter().any(|it| it.text == own.text))
+                    .then_some((record, *own, *other))
+            })?;
+        let is_explained = self.new_wordings(after).any(|it| !is_brief(&it.text));
+        let expectation = match record {
+            Some(record) => base.entry_holds(own, record, &own.text),
+            None => base.sight.expectation_of(own, &head.sight),
+        };
+        Some(Symptom {
+            title: format!("{}, \"{}\" has become \"{}\"", self.subject(), own.text, other.text),
+            expectations: vec![expectation.filter(|_| !is_explained)?],
+            causes: vec![format!("altered {}", own.text), format!("strayed to {}", other.text)],
+            may_be_of_rivals: self.rivals.have_written_to_page,
             ..Symptom::default()
         })
     }

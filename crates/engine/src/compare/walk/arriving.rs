@@ -4,10 +4,11 @@ use super::baskets::sample_of_lines;
 use super::revisits::has_filtered;
 use super::sampling::sample_of_rows;
 use super::{MOST_MOVES, Walk};
-use crate::compare::controls::{Controls, Pair};
-use crate::compare::moves::{Move, Occasion, Offer, Way};
+use crate::compare::controls::{Controls, Pair, Use};
+use crate::compare::moves::{Move, Occasion, Way};
+use crate::compare::offers::Offer;
 use crate::compare::route::Leg;
-use crate::compare::scene::Scene;
+use crate::compare::scene::{Scene, is_typed};
 use crate::compare::twin::{Both, Site};
 use crate::compare::{Known, symptoms};
 
@@ -77,6 +78,7 @@ impl Walk<'_> {
             is_changed: is_changed && !self.route.is_clean,
             is_clean: self.route.is_clean,
             follows_form: made.way == Way::Submit && earlier.is_none(),
+            opens_form: !has_written && made.way != Way::Submit && self.route.has_written(),
             follows_refusal: made.way == Way::SubmitEmpty,
             has_new_fields: (made.way == Way::Set || !made.entered.choices.is_empty())
                 && earlier.is_some()
@@ -86,6 +88,13 @@ impl Walk<'_> {
         if has_filtered {
             let turn = self.next_page(&offer).await;
             self.agenda.extend(turn);
+        }
+        let has_saved = has_written && made.way == Way::Submit && !self.agenda.is_empty();
+        if let Some(before) =
+            before.as_ref().filter(|_| has_saved && !made.entered.edited.is_empty())
+            && let Some(trip) = self.round_trip(&before.base, &offer).await
+        {
+            self.agenda.insert(self.agenda.iter().take_while(|it| !it.navigates()).count(), trip);
         }
         let mut offers = Vec::new();
         for pair in &controls.pairs {
@@ -107,11 +116,17 @@ impl Walk<'_> {
             let is_resent = before
                 .as_ref()
                 .is_some_and(|it| self.has_just_sent(made, pair, &it.base, &scenes.base));
+            let is_appended =
+                before.as_ref().zip(earlier.as_ref()).is_some_and(|(before, earlier)| {
+                    is_appended(pair, &scenes.base, &before.base, earlier)
+                });
             let occasion = self
                 .occasion_of_basket(pair, is_line)
+                .or(is_appended.then_some(Occasion::Appended))
                 .or(is_resent.then_some(Occasion::SecondTime));
             let is_new = match occasion {
                 Some(Occasion::SecondTime) => false,
+                Some(Occasion::Appended) => true,
                 Some(_) => is_new || is_link,
                 None => is_new,
             };
@@ -162,4 +177,22 @@ impl Walk<'_> {
             && self.route.legs.last().is_some_and(|leg| leg.has_written)
             && before.view().snapshot.nodes.iter().any(|it| it.handle == handle)
     }
+}
+
+/// Whether a script has just put this control beside others like it, which it has left as they were. It may have no handler.
+fn is_appended(control: &Pair, scene: &Scene, before: &Scene, earlier: &Controls) -> bool {
+    let node = scene.view().node(control.elements.base);
+    let has =
+        |scene: &Scene, handle| scene.view().snapshot.nodes.iter().any(|it| it.handle == handle);
+    let place = scene.view().tag_path(control.elements.base);
+    let is_kept_like = |it: &Pair| {
+        it.name == control.name
+            && before.view().tag_path(it.elements.base) == place
+            && has(scene, before.view().node(it.elements.base).handle)
+    };
+    matches!(control.usage, Use::Press | Use::Tick)
+        && node.address.is_none()
+        && control.record.as_deref().is_none_or(is_typed)
+        && !has(before, node.handle)
+        && earlier.pairs.iter().any(is_kept_like)
 }

@@ -10,18 +10,20 @@ use crate::compare::frontier::Tier;
 use crate::compare::moves::{Move, Occasion};
 use crate::compare::route::{Leg, Route};
 use crate::compare::scene::Scene;
+use crate::compare::sending::ORDERING;
 use crate::sight::shapes::pattern;
 
-static TO_ORDER: LazyLock<Regex> = LazyLock::new(|| {
+static TOWARDS_ORDER: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?i)\b(check ?out|proceed|continue to|(place|confirm|complete|submit|review) (\w+ )?(order|purchase)|pay)\b|^(continue|next step)$",
+        r"(?i)\b(check ?out|proceed|continue to|review (\w+ )?(order|purchase))\b|^(continue|next step)$",
     )
 });
 
 impl Walk<'_> {
     /// Such a basket has its own way to an order, and each of two lines has its own controls.
     pub(super) fn occasion_of_basket(&self, control: &Pair, is_line: bool) -> Option<Occasion> {
-        let is_to_order = control.usage == Use::Press && TO_ORDER.is_match(&control.name);
+        let is_to_order = control.usage == Use::Press
+            && [&TOWARDS_ORDER, &ORDERING].iter().any(|it| it.is_match(&control.name));
         self.route.basket.filter(|it| is_to_order || is_line && *it == Occasion::OfTwo)
     }
 

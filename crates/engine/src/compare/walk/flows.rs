@@ -152,7 +152,7 @@ impl Walk<'_> {
             && (self.cause_of(made).is_some_and(is_lesser)
                 || self.has_used_other_records(made)
                 || explains_lack(outcomes)
-                || states_new_charge(outcomes))
+                || !made.turns_page && states_new_charge(outcomes))
     }
 
     /// A button for a whole page, such as "Order again", works on whatever each build lists there.
@@ -179,7 +179,7 @@ fn explains_lack(outcomes: &Both<Outcome>) -> bool {
 }
 
 /// Whether the head names an amount that the base has no words for, such as a fee or its rate.
-fn states_new_charge(outcomes: &Both<Outcome>) -> bool {
+pub(in crate::compare) fn states_new_charge(outcomes: &Both<Outcome>) -> bool {
     let Both { base: Some(base), head: Some(head) } = outcomes.each(|it| it.scene.as_ref()) else {
         return false;
     };

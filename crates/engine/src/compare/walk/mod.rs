@@ -17,10 +17,12 @@ use proofrun_spec::step::{Action, Command};
 use tokio::sync::MutexGuard;
 use tokio::time::{Instant, sleep, timeout_at};
 
+pub(super) use self::flows::states_new_charge;
 use super::confirming::Suspicion;
 use super::forms::Entered;
 use super::frontier::Tier;
 use super::moves::{Move, Occasion, Way};
+use super::reach::is_out_of_reach;
 use super::route::{Leg, Route};
 use super::scene::{Scene, TYPED, page_of};
 use super::symptoms;
@@ -28,7 +30,6 @@ use super::twin::{Both, Outcome, Site, Twin};
 use super::{Explorer, MOST_FINDINGS, Write};
 use crate::player::is_of_gateway;
 use crate::sight::step_of;
-use crate::view::{Purpose, selectors_of};
 
 /// A longer walk makes a case that nobody would read.
 const MOST_MOVES: usize = 8;
@@ -214,6 +215,14 @@ impl<'a> Walk<'a> {
 
     /// Staying saves the way back, and is how a walk comes to be several steps deep.
     fn next_here(&mut self, known: &super::Known, tier: Tier) -> Option<Move> {
+        // What was planned some moves ago may lie behind a dialog by now.
+        let is_shut = |it: &Move, scenes: &Both<Scene>| {
+            it.needs_click
+                && [&scenes.base, &scenes.head]
+                    .iter()
+                    .any(|scene| is_out_of_reach(&it.steps, scene))
+        };
+        self.agenda.retain(|it| !self.scenes.as_ref().is_some_and(|scenes| is_shut(it, scenes)));
         if !self.is_spent && self.route.cost() > MOST_MOVES {
             return self.agenda.pop_front();
         } else if self.is_spent {
@@ -296,17 +305,19 @@ impl<'a> Walk<'a> {
                 None => {
                     let _turn = self.turn_if(route.has_written()).await;
                     self.writes_seen = self.explorer.known().writes.len();
-                    let scenes = self.twin.retrace(&route.steps()).await;
+                    let scenes = self.twin.retrace(&route.legs, self.writes_seen > 0).await;
                     self.explorer.known().rewrites += usize::from(route.has_written());
                     Some(scenes.filter(|it| {
-                        route.ends_as_before(it) && !chosen.is_out_of_reach(&it.base)
+                        route.ends_as_before(it) && !is_out_of_reach(&chosen.steps, &it.base)
                     })?)
                 }
             };
             self.has_only_browsed &= route.is_clean;
             (self.route, self.offers) = (route, Vec::new());
         }
-        if self.lacks_option(chosen).await {
+        if let Some(scenes) = &self.scenes
+            && self.twin.sides.base.lacks_option(&chosen.steps, &scenes.base).await
+        {
             return Some(());
         }
         let turn = self.turn_if(chosen.may_write()).await;
@@ -315,24 +326,6 @@ impl<'a> Walk<'a> {
         self.take_in(chosen, outcomes, turn).await;
         self.writes_seen = self.writes_before_move;
         Some(())
-    }
-
-    /// As when a student who has been enrolled is offered no more. Trying would keep all other walks from writing.
-    async fn lacks_option(&self, chosen: &Move) -> bool {
-        let Some(view) = self.scenes.as_ref().map(|it| it.base.view()) else { return false };
-        for step in &chosen.steps {
-            if let Command::Act(Action::Select { option, dropdown }) = &step.command
-                && selectors_of(&[dropdown]).is_empty()
-                && let Ok(field) = view.one(dropdown, Purpose::Choose)
-                && let Ok(details) =
-                    self.twin.sides.base.session.inspect(view.node(field).handle).await
-                && !details.options.iter().any(|it| it.label.eq_ignore_ascii_case(option))
-                && !option.contains("{{")
-            {
-                return true;
-            }
-        }
-        false
     }
 
     async fn turn_if(&self, may_write: bool) -> Option<MutexGuard<'a, ()>> {
@@ -412,6 +405,8 @@ impl<'a> Walk<'a> {
             let own_writes = if is_lopsided { paths_written(&outcomes.head) } else { Vec::new() };
             let write = |path| Write {
                 path,
+                name: made.name.clone(),
+                has_entered_number: !made.entered.counts.is_empty(),
                 page: page.to_owned(),
                 way: self.route.steps(),
                 walk: self.number,

@@ -5,14 +5,18 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Walk, part_of};
+use crate::compare::controls::Pair;
 use crate::compare::frontier::Tier;
-use crate::compare::moves::{Move, Offer, Way};
+use crate::compare::moves::{Move, Way};
+use crate::compare::offers::Offer;
+use crate::compare::reach::is_out_of_reach;
 use crate::compare::scene::{Scene, page_of};
 use crate::compare::twin::Both;
 use crate::sight::shapes::{self, pattern};
 
 const MOST_REVISITS: usize = 3;
 const MOST_OVERVIEWS: usize = 3;
+const MOST_LINKS_IN_FRAME: usize = 12;
 
 static COLLECTION: LazyLock<Regex> = LazyLock::new(|| {
     pattern("(?i)cart|basket|bag|checkout|order|saved|fav|wish|history|list|my|booking|dashboard")
@@ -32,6 +36,30 @@ impl Walk<'_> {
             }
         }
         None
+    }
+
+    /// To another page and back by the app's own links, which keeps what the app has in memory.
+    pub(super) async fn round_trip(&self, before: &Scene, offer: &Offer<'_>) -> Option<Move> {
+        let (scene, class) =
+            (&offer.scenes.base, format!("back to {}", offer.scenes.base.page_shape()));
+        let is_kept = |link: &&Pair| {
+            let node = scene.view().node(link.elements.base);
+            node.address.is_some()
+                && link.is_firm
+                && scene.is_in_frame(link.elements.base)
+                && before.view().snapshot.nodes.iter().any(|it| it.handle == node.handle)
+        };
+        if self.explorer.known().frontier.is_made(&class) {
+            return None;
+        }
+        let mut links = Vec::new();
+        for link in offer.controls.pairs.iter().filter(is_kept).take(MOST_LINKS_IN_FRAME) {
+            links.extend(offer.moves(link, &|_| true).await.into_iter().filter(Move::navigates));
+        }
+        let is_back = |it: &&Move| it.addresses.base.as_deref().map(page_of) == Some(scene.page());
+        let (back, away) = (links.iter().find(is_back)?, links.iter().find(|it| !is_back(it))?);
+        let steps = [&away.steps[..], &back.steps].concat();
+        Some(Move { steps, class, needs_click: true, ..Move::visit(scene.page()) })
     }
 
     /// A change counts only if it lasts, and may show only on another page.
@@ -79,7 +107,7 @@ impl Walk<'_> {
             && made.tier == Tier::Use
             && was == scenes.base.address
             && !has_opened_fields
-            && !made.is_out_of_reach(&scenes.base)
+            && !is_out_of_reach(&made.steps, &scenes.base)
         {
             self.agenda.push_back(made.clone());
         }

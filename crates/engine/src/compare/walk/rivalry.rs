@@ -8,6 +8,7 @@ use super::{Walk, part_of};
 use crate::compare::atlas::Page;
 use crate::compare::confirming::Suspicion;
 use crate::compare::frontier::Tier;
+use crate::compare::gauging::Gauge;
 use crate::compare::moves::{Move, Way};
 use crate::compare::route::Leg;
 use crate::compare::scene::Scene;
@@ -54,9 +55,16 @@ impl Walk<'_> {
                 let all = self.writes_of_rivals();
                 self.steps_behind(&all, MOST_RIVAL_STEPS).filter(|_| self.are_all_writes_known())
             }
-            false => is_first.then(Vec::new),
+            false if is_first => Some(Vec::new()),
+            false if has_amount && !made.navigates() && self.are_all_writes_known() => self
+                .steps_behind(&self.writes_near(outcomes), MOST_RIVAL_STEPS)
+                .filter(|it| !it.is_empty()),
+            false => None,
         };
+        let gauge = self.gauge(&symptom, outcomes).await;
         let mut suspicion = Suspicion::of(symptom, &self.route, history, &mut self.twin).await;
+        suspicion.names_amount = gauge.is_some();
+        self.explorer.known().gauges.extend(gauge);
         suspicion.aftermath = aftermath;
         suspicion.may_be_rivals_doing = may_be_rivals_doing;
         suspicion.rivals_steps = rivals_steps;
@@ -65,6 +73,26 @@ impl Walk<'_> {
             suspicion.rival_writes = self.writes_of_rivals();
         }
         suspicion
+    }
+
+    /// For an amount on a page that anyone can open, once other walks have written.
+    async fn gauge(&mut self, symptom: &Symptom, outcomes: &Both<Outcome>) -> Option<Gauge> {
+        let (reading, address) =
+            (symptom.reading.as_ref()?, &outcomes.base.scene.as_ref()?.address);
+        let recent = {
+            let Known { writes, whole_at, atlas, .. } = &*self.explorer.known();
+            let is_open = atlas.has_untouched(address) && atlas.page(address)?.is_shared;
+            writes.iter().find(|it| is_open && it.walk != self.number)?;
+            whole_at.get(address).copied().unwrap_or_default()..writes.len()
+        };
+        Some(Gauge {
+            address: address.clone(),
+            label: reading.label.clone(),
+            element: self.twin.element_for(reading).await?,
+            walk: self.number,
+            recent,
+            causes: symptom.causes.clone(),
+        })
     }
 
     /// Whether a list's length would explain it, which a setting in any part of the app may decide.
@@ -102,6 +130,19 @@ impl Walk<'_> {
     pub(super) fn writes_of_rivals(&self) -> Vec<usize> {
         let writes = &self.explorer.known().writes;
         (0..writes.len()).filter(|&it| writes[it].walk != self.number).collect()
+    }
+
+    /// Those of other walks in a part of the app that this one has changed or is in.
+    fn writes_near(&self, outcomes: &Both<Outcome>) -> Vec<usize> {
+        let mut rivals = self.writes_of_rivals();
+        let writes = &self.explorer.known().writes;
+        let own = writes.iter().filter(|it| it.walk == self.number);
+        let parts: Vec<String> = own
+            .flat_map(|it| [part_of(&it.path), part_of(&it.page)])
+            .chain([part_shown(outcomes)])
+            .collect();
+        rivals.retain(|&it| parts.iter().any(|part| writes[it].is_in(part)));
+        rivals
     }
 
     /// Those that are made again, on the way to a state or in a case, are not kept.
@@ -183,7 +224,10 @@ impl Walk<'_> {
         !symptom.is_certain
             && !symptom.was_original
             && !symptom.is_of_record
-            && !matches!(symptom.expectations.first(), Some(Expectation::Request { .. }))
+            && !matches!(
+                symptom.expectations.first(),
+                Some(Expectation::Request { .. } | Expectation::Order { .. })
+            )
             && !shapes::numbers(&ending_of(symptom).replace(&self.twin.unique, "")).is_empty()
     }
 

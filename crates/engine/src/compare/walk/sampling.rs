@@ -11,6 +11,8 @@ struct Column {
     turn: usize,
     rows: usize,
     passed: usize,
+    /// Removing the last row would not show whether those after it go too.
+    destroys: bool,
 }
 
 impl Column {
@@ -18,7 +20,7 @@ impl Column {
     fn chosen_row(&self) -> usize {
         match self.rows {
             ..=2 => (self.rows / 2 + self.turn) % self.rows,
-            rows => 1 + (rows / 2 - 1 + self.turn) % (rows - 1),
+            rows => 1 + (rows / 2 - 1 + self.turn) % (rows - 1 - usize::from(self.destroys)),
         }
     }
 }
@@ -29,8 +31,12 @@ pub(super) fn sample_of_rows(offers: Vec<(Move, bool)>) -> Vec<(Move, bool)> {
     let mut columns: HashMap<String, Column> = HashMap::new();
     let is_of_row = |it: &Move| it.record.is_some() && it.way != Way::Link;
     for (it, _) in offers.iter().filter(|(it, _)| is_of_row(it)) {
-        let turn = columns.len().max(usize::from(it.tier == Tier::Destroy));
-        columns.entry(it.class.clone()).or_insert(Column { turn, rows: 0, passed: 0 }).rows += 1;
+        let destroys = it.tier == Tier::Destroy;
+        let turn = columns.len().max(usize::from(destroys));
+        columns
+            .entry(it.class.clone())
+            .or_insert(Column { turn, rows: 0, passed: 0, destroys })
+            .rows += 1;
     }
     let adding: Vec<Move> =
         offers.iter().map(|(it, _)| it).filter(|it| is_of_row(it) && it.adds()).cloned().collect();
