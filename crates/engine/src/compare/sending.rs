@@ -185,8 +185,16 @@ impl Offer<'_> {
             draft.browses && self.scenes.base.view().node(it.elements.base).tick == Some(Tick::Off)
         };
         let boxes = fields.iter().filter(is_open_filter).take(MOST_TICKED_FILTERS);
+        // As on a step that asks only how to deliver.
+        let radio = fields.iter().find(|it| {
+            let node = self.scenes.base.view().node(it.elements.base);
+            !draft.browses
+                && node.role == Role::Radio
+                && node.tick == Some(Tick::Off)
+                && !node.disabled
+        });
         let mut moves = Vec::new();
-        for field in dropdowns.chain(boxes).collect::<Vec<_>>() {
+        for field in dropdowns.chain(boxes).chain(radio).collect::<Vec<_>>() {
             let Some(action) = self.other_choice(field).await else { continue };
             let [class, family] =
                 [&draft.class, &draft.family].map(|it| format!("{it} {}", field.name));

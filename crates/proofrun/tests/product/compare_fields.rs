@@ -1,6 +1,6 @@
 //! Fields that other controls set or reveal, and forms that stay on their page once they are sent.
 
-use crate::builds::assert_finds;
+use crate::builds::{assert_finds, titles_of_findings};
 
 #[tokio::test]
 async fn a_control_must_still_set_the_field_that_it_did() {
@@ -108,8 +108,7 @@ async fn each_thing_that_was_entered_must_show_where_it_did() {
         <label>Gift tag <input name=tag required></label><button>Review</button></form><script>
         const draw = ({ town, code, tag }) => `<address>${town} ${code}</address><p>Gift tag: ${tag}</p>`;
         onsubmit = ({ target }) => ((target.outerHTML = draw(Object.fromEntries(new FormData(target)))), false)</script>"#;
-    for (edit, lost) in [((" ${code}", ""), "10115"), (("${tag}", "not set"), "Gift tag: Test qa…")]
-    {
+    for (edit, lost) in [((" ${code}", ""), "10115"), (("${tag}", "not set"), "Gift tag")] {
         let expected = format!("After \"Review\", \"{lost}\" was entered and does not show");
         assert_finds(page, &[edit], &[&expected]).await;
     }
@@ -124,4 +123,25 @@ async fn a_choice_whose_label_ends_in_a_date_is_named_by_its_start() {
     let expected =
         ["After \"Express, by 2031-01-03\", a script fails: ReferenceError: quote is not defined"];
     assert_finds(page, &[("const quote", "const price")], &expected).await;
+}
+
+#[tokio::test]
+async fn a_step_of_radios_alone_is_sent_with_another_of_them() {
+    let page = r#"<h1>Delivery</h1><form><label><input type=radio name=way value=post checked>By post, $2.95</label>
+        <label><input type=radio name=way value=courier>By courier, $6.95</label><button>Review</button></form><script>
+        const prices = { post: 2.95, courier: 6.95 }, draw = (way) => `<p>Total: $${(10 + prices[way]).toFixed(2)}</p>`;
+        onsubmit = ({ target }) => ((target.outerHTML = draw(target.way.value)), false)</script>"#;
+    let expected = ["After \"Review\", \"Total: $16.95\" has become \"Total: $12.95\""];
+    assert_finds(page, &[("target.way.value", "'post'")], &expected).await;
+    assert_finds(page, &[("courier, $6.95", "courier, $7.95"), (": 6.95", ": 7.95")], &[]).await;
+}
+
+#[tokio::test]
+async fn a_backdrop_over_a_dialog_and_over_its_fields_is_one_finding() {
+    let page = r#"<h1>Desk</h1><button onclick="sheet.hidden = false">Settings</button><div id=sheet hidden>
+        <div style="position: fixed; inset: 0; background: #0008; z-index: 1"></div>
+        <form style="position: fixed; top: 30%; left: 30%; background: white; z-index: 2" onsubmit="return false">
+        <label>Currency <select name=currency><option>USD<option>EUR</select></label><button>Keep</button></form></div>"#;
+    let titles = titles_of_findings(page, &[("z-index: 1", "z-index: 3")]).await;
+    assert_eq!(titles.len(), 1, "{titles:?}");
 }

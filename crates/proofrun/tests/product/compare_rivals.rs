@@ -149,9 +149,9 @@ async fn with_other_sample_data_a_change_may_leave_a_count_as_it_was() {
           const count = pupils.length + (await (await fetch("/store")).text()).length;
           document.querySelector("main").innerHTML = location.pathname === "/"
             ? `<p>${pupils.length} pupils this term</p><p>${Math.max(0, count - 3)} left waiting</p>`
-            : `<ul>${pupils.map((it) => `<li>${it}`).join("")}</ul><button onclick="enrol(this)">Enrol me</button>`;
+            : `<ul>${pupils.map((it) => `<li>${it}`).join("")}</ul><form><label>Name <input required></label><button>Enrol</button></form>`;
         };
-        const enrol = (button) => fetch("/store", { method: "POST" }).then(() => button.replaceWith("Noted."));
+        onsubmit = ({ target }) => (fetch("/store", { method: "POST" }).then(() => target.replaceWith("Noted.")), false);
         draw()</script>"#;
     assert_finds(page, &[(", \"Cy Reed\"", "")], &[]).await;
 }

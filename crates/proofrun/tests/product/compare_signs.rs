@@ -488,3 +488,9 @@ async fn a_sum_that_is_joined_as_text_shows_by_its_leading_zero() {
     let padded = [("0 hours", "00 hours"), ("${sum}", "0${sum}")];
     assert_finds(page, &padded, &[]).await;
 }
+
+#[tokio::test]
+async fn a_link_to_its_own_page_need_not_bring_another_tip() {
+    let page = r#"<a href=#/ onclick="tip.textContent = tips.pop()">Home</a><p id=tip>Drink water</p><script>const tips = ["Take a walk"]</script>"#;
+    assert_finds(page, &[("Take a walk", "Drink water")], &[]).await;
+}

@@ -62,6 +62,11 @@ impl Trial<'_> {
     /// The base does something, and the head nothing at all.
     pub(super) fn dead(&self, after @ Both { base, head }: Both<&Scene>) -> Option<Symptom> {
         let before = self.before.filter(|_| self.made.way != Way::Visit)?;
+        // A link to the page that it is on changes only what varies by itself.
+        let is_plain = [&before.base, base].iter().all(|it| !it.address.contains('?'));
+        if self.is_clean && is_plain && base.page() == before.base.page() {
+            return None;
+        }
         // An empty form may be refused in silence. A button that adds fields was never sending it.
         if self.made.way == Way::SubmitEmpty && !base.has_more_fields_than(&before.base) {
             return None;

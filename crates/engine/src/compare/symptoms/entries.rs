@@ -191,21 +191,6 @@ impl Trial<'_> {
                     && shown.iter().any(is_cut)
             })
         };
-        let lost_value = || {
-            let count = |scene: &Scene| scene.pieces().iter().filter(|it| scene.is_own(it)).count();
-            let is_lost = |it: &&Piece| {
-                let is_like = |other: &&Piece| {
-                    other.place == it.place && caption(head, other) == caption(base, it)
-                };
-                let mut alike = head.pieces().iter().filter(is_like).peekable();
-                base.is_own(it)
-                    && caption(base, it).is_some()
-                    && alike.peek().is_some()
-                    // It may be masked, or cut short.
-                    && alike.all(|it| !it.text.to_lowercase().contains(TYPED) && !it.text.contains(['*', '•', '…']))
-            };
-            base.pieces().iter().filter(|_| count(head) < count(base)).find(is_lost)
-        };
         let lost_tick = || {
             let mut marks =
                 self.entered.ticks.iter().flat_map(|label| shown.iter().map(move |it| (label, it)));
@@ -219,8 +204,7 @@ impl Trial<'_> {
                 is_lost.then_some(mark)
             })
         };
-        let piece =
-            || moved_date().copied().or_else(lost_text).or_else(lost_value).or_else(lost_number);
+        let piece = || moved_date().copied().or_else(lost_text).or_else(lost_number);
         let text = lost_choice
             .or_else(lost_tick)
             .or_else(cut_number)
@@ -233,6 +217,39 @@ impl Trial<'_> {
             ),
             expectations: base.entry_holds(own, &base.own_word, text).into_iter().collect(),
             causes: vec![format!("altered {text}")],
+            ..Symptom::default()
+        })
+    }
+
+    /// What was entered stands under a caption on the base. The head has that caption, with something else.
+    pub(super) fn lost_value(&self, Both { base, head }: Both<&Scene>) -> Option<Symptom> {
+        let own = Both { base, head }
+            .map(|scene| scene.pieces().iter().filter(|it| scene.is_own(it)).count());
+        let is_lost = |it: &&Piece| {
+            let Some(words) = caption(base, it).filter(|_| base.is_own(it)) else { return false };
+            let is_like =
+                |other: &&Piece| other.place == it.place && caption(head, other) == Some(words);
+            let mut alike = head.pieces().iter().filter(is_like).peekable();
+            alike.peek().is_some()
+                // It may be masked, or cut short.
+                && alike.all(|it| !it.text.to_lowercase().contains(TYPED) && !it.text.contains(['*', '•', '…']))
+        };
+        // In a list, other entries have the same captions.
+        let mut pieces = base
+            .pieces()
+            .iter()
+            .filter(|it| own.head < own.base && base.entry_of(it.holder).is_none());
+        let piece = pieces.find(is_lost)?;
+        let end = piece.text.find(&base.own_word)? + base.own_word.len();
+        let words = Piece { text: piece.text[..end].to_owned(), ..piece.clone() };
+        Some(Symptom {
+            title: format!(
+                "{}, \"{}\" was entered and does not show",
+                self.subject(),
+                caption(base, piece)?
+            ),
+            expectations: base.sight.expectation_of(&words, &head.sight).into_iter().collect(),
+            causes: vec![format!("typed {}", place_key(base, piece))],
             ..Symptom::default()
         })
     }

@@ -237,7 +237,9 @@ impl Trial<'_> {
             whole: false,
             text: page.clone(),
         };
-        let is_covered = ["covered by", "takes no clicks"].iter().any(|it| cause.contains(it));
+        let is_covered = ["covered by", "takes no clicks", "behind a backdrop"]
+            .iter()
+            .any(|it| cause.contains(it));
         let obstacle = is_covered.then(|| super::COVERED.to_owned());
         // An app mostly sends all its forms with one function.
         let is_stuck =

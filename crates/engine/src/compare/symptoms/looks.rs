@@ -13,6 +13,7 @@ use crate::view::Purpose;
 
 /// A few pixels too many are a blemish, and break nothing.
 const MOST_EXCESS_WIDTH: u32 = 100;
+const VEIL: &str = "veil";
 
 impl Trial<'_> {
     pub(super) fn drawing(&self) -> Option<Symptom> {
@@ -45,8 +46,7 @@ impl Trial<'_> {
             expectations: vec![expectation],
             // A page may hold the words for every state of a record, and show one.
             is_of_data: cause.starts_with("hidden"),
-            causes: what
-                .contains("is covered")
+            causes: (what.contains("is covered") || cause == VEIL)
                 .then(|| super::COVERED.to_owned())
                 .into_iter()
                 .chain([cause])
@@ -98,7 +98,7 @@ impl Trial<'_> {
         Some((
             format!("\"{text}\" is behind something that covers the window"),
             readable(text),
-            "veil".to_owned(),
+            VEIL.to_owned(),
         ))
     }
 

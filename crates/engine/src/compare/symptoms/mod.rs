@@ -194,6 +194,7 @@ impl Trial<'_> {
                     .or_else(|| self.unrevised(after))
                     .or_else(|| self.duplicated(after))
                     .or_else(|| self.altered(after))
+                    .or_else(|| self.lost_value(after))
                     .or_else(|| self.other_end(after))
                     .or_else(|| self.unfilled(after))
                     .or_else(|| self.unkept(after))
