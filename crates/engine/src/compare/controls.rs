@@ -105,7 +105,14 @@ impl Controls {
         let mut pairs = Vec::new();
         let are_lists_alike = list_the_same(scenes);
         type Likeness = fn(&Control<'_>, &Control<'_>) -> bool;
-        let likenesses: [(Likeness, bool); 6] = [
+        let likenesses: [(Likeness, bool); 7] = [
+            // Two links may have one name, and have changed places.
+            (
+                |own, it| {
+                    (&own.name, &own.record, &own.address) == (&it.name, &it.record, &it.address)
+                },
+                true,
+            ),
             (|own, it| own.name == it.name && own.record == it.record, true),
             (|own, it| own.address.is_some() && own.address == it.address, true),
             (|own, it| !own.name.is_empty() && own.name == it.name, true),
@@ -129,7 +136,7 @@ impl Controls {
                         && (is_firm || own.is_menu == it.is_menu)
                 };
                 // Past their names and addresses, only an equal number of each says that they are the same.
-                let is_plain = pass < 2
+                let is_plain = pass < 3
                     || base.iter().filter(is_like).count() == head.iter().filter(is_like).count();
                 let found = head
                     .iter()

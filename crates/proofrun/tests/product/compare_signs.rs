@@ -494,3 +494,11 @@ async fn a_link_to_its_own_page_need_not_bring_another_tip() {
     let page = r#"<a href=#/ onclick="tip.textContent = tips.pop()">Home</a><p id=tip>Drink water</p><script>const tips = ["Take a walk"]</script>"#;
     assert_finds(page, &[("Take a walk", "Drink water")], &[]).await;
 }
+
+#[tokio::test]
+async fn a_link_with_a_new_name_is_not_taken_for_its_old_namesake() {
+    let page = r#"<nav><a href=/>Home</a> <a href=/notes>Notes</a> <a href=/folder>Home</a></nav><h1></h1>
+        <script>document.querySelector("h1").append({ "/": "Hello", "/notes": "All notes", "/folder": "Household" }[location.pathname])</script>"#;
+    let edits = [("<a href=/>Home</a> ", ""), ("</nav>", " <a href=/>Today</a></nav>")];
+    assert_finds(page, &edits, &[]).await;
+}
