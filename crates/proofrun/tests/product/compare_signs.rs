@@ -500,7 +500,7 @@ async fn a_link_with_a_new_name_is_not_taken_for_its_old_namesake() {
     let page = r#"<main></main><script>document.querySelector("main").innerHTML = {
           "/": "<h1>Hello</h1><a href=/folder>Open the folder</a>",
           "/folder": "<h1>Household</h1><a href=/notes>Notes</a>",
-          "/notes": "<nav><a href=/>Home</a> <a href=/folder>Home</a></nav><h1>All notes</h1>",
+          "/notes": "<nav><a href=/>Home</a> <a href=/folder>Home 3</a></nav><h1>All notes</h1>",
         }[location.pathname]</script>"#;
     let edits = [("<a href=/>Home</a> ", ""), ("</nav>", " <a href=/>Today</a></nav>")];
     assert_finds(page, &edits, &[]).await;
