@@ -180,9 +180,12 @@ impl Conversation {
     pub(crate) async fn settle(&self) {
         let mut database = self.database().await;
         eventually("the jobs that are due to end", async || {
-            let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_millis();
-            let due = format!("SELECT job FROM jobs WHERE due_at IS NOT NULL AND (lane <> 'automation' OR lease IS NOT NULL OR due_at <= {now})");
-            database.fetch_optional(AssertSqlSafe(due)).await.unwrap().is_none().then_some(())
+            let soonest = "SELECT CASE WHEN lane <> 'automation' OR lease IS NOT NULL THEN 0 ELSE due_at END AS due
+                FROM jobs WHERE due_at IS NOT NULL ORDER BY due LIMIT 1";
+            let due: Option<i64> = sqlx::query_scalar(soonest).fetch_optional(&mut database).await.unwrap();
+            // The clock is read last, since a job may queue the next while the query is under way.
+            let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_millis() as i64;
+            due.is_none_or(|it| it > now).then_some(())
         })
         .await;
     }
