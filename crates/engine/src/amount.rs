@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::sight::shapes::pattern;
+use crate::sight::shapes::{pattern, whole_and_fraction};
 
 const DECIMALS: usize = 9;
 const UNIT: i128 = 10_i128.pow(DECIMALS as u32);
@@ -27,15 +27,7 @@ impl Amount {
     /// `None` also for one that is too long to be kept exactly.
     pub(crate) fn last_in(text: &str) -> Option<Self> {
         let found = WRITTEN.captures_iter(text).last()?;
-        let digits = &found["digits"];
-        let is_decimal = |&at: &usize| {
-            let (whole, mark) = (&digits[..at], &digits[at..=at]);
-            let is_mixed = !whole.contains(mark) && whole.contains(|it: char| !it.is_numeric());
-            digits.len() - at != 4 || matches!(whole, "" | "0") || is_mixed
-        };
-        let mark = digits.rfind(['.', ',']).filter(is_decimal);
-        let (whole, fraction) = mark.map_or((digits, ""), |at| (&digits[..at], &digits[at + 1..]));
-        let whole = whole.replace(|it: char| !it.is_ascii_digit(), "");
+        let (whole, fraction) = whole_and_fraction(&found["digits"]);
         let size: i128 = format!("{whole}{fraction:0<DECIMALS$}").parse().ok()?;
         let size = Some(size).filter(|it| fraction.len() <= DECIMALS && *it < i128::MAX / 2)?;
         Some(Self(if found.name("minus").or(found.name("after")).is_some() { -size } else { size }))

@@ -110,6 +110,26 @@ impl Page {
         })
     }
 
+    /// Whether the head says anything here that it did not at first, and that does not vary by itself.
+    pub(super) fn has_news_on_head(&self, head: &Scene) -> bool {
+        head.pieces().iter().any(|it| {
+            !(self.pieces.head.contains(&(it.place.clone(), it.text.clone()))
+                || self.is_random(it)
+                || shapes::has_stamp(&it.text) && !head.is_own(it))
+        })
+    }
+
+    /// Whether the base has put other words in the place of some that it had at first, as for a new status.
+    pub(super) fn is_altered_on_base(&self, base: &Scene) -> bool {
+        base.slots().iter().any(|(slot, pieces)| {
+            let texts = self.slots.base.get(slot).filter(|it| it.len() == pieces.len());
+            texts.into_iter().flatten().zip(pieces).any(|(was, is)| {
+                shapes::without_numbers(was) != shapes::without_numbers(&is.text)
+                    && !(self.is_random(is) || shapes::has_stamp(&is.text))
+            })
+        })
+    }
+
     pub(super) fn had_second_look(&self) -> bool {
         self.variation.was_looked_for
     }
@@ -155,11 +175,14 @@ impl Atlas {
         addresses
     }
 
-    /// Another record's page of the same kind, that any session can go straight to.
-    pub(super) fn sibling_of(&self, address: &str) -> Option<&str> {
-        let shape = Some(self.slugs.shape(address)).filter(|it| it.contains('*'))?;
+    /// Other records' pages of the same kind, that any session can go straight to.
+    pub(super) fn siblings_of(&self, address: &str) -> Vec<&str> {
+        let shape = self.slugs.shape(address);
         let others = self.pages.iter().filter(|(other, page)| page.is_shared && *other != address);
-        others.map(|(other, _)| other.as_str()).filter(|it| self.slugs.shape(it) == shape).min()
+        let mut others: Vec<&str> = others.map(|(other, _)| other.as_str()).collect();
+        others.retain(|it| shape.contains('*') && self.slugs.shape(it) == shape);
+        others.sort();
+        others
     }
 
     /// Whether the head shows text in this place on some page like this one.

@@ -8,6 +8,7 @@ use proofrun_spec::step::{Action, Command, Expectation, Locator, Memory, Propert
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
+use super::history::{History, split_at_look};
 use super::moves::Move;
 use super::route::Route;
 use super::symptoms::Symptom;
@@ -30,15 +31,9 @@ pub(super) struct Suspicion {
     pub hold: CancellationToken,
     /// If the page's address alone now brings the symptom, it comes from what another walk has stored.
     pub was_page_whole: bool,
-    /// Those that would explain it, if they turn out to have parted the builds.
-    pub rival_writes: Vec<usize>,
-    /// Its case names an amount that other walks may have had a part in.
-    pub names_amount: bool,
-    /// Those writes are as likely a cause as this walk's own.
-    pub may_be_rivals_doing: bool,
-    /// The steps that made them, if they are few.
-    pub rivals_steps: Option<Vec<Step>>,
-    pub aftermath: Option<Aftermath>,
+    /// The head has lost a change that only the browser would keep.
+    pub is_of_forgetting: bool,
+    pub rivalry: Rivalry,
     title: String,
     is_certain: bool,
     is_obstacle: bool,
@@ -46,6 +41,22 @@ pub(super) struct Suspicion {
     cases: Vec<Vec<Step>>,
     /// It stands in where the steps work only once on the same data.
     first_run: Option<FirstRun>,
+}
+
+/// The part that other walks' writes may have had in a symptom.
+#[derive(Default)]
+pub(super) struct Rivalry {
+    /// Those that would explain it, if they turn out to have parted the builds.
+    pub writes: Vec<usize>,
+    /// They are as likely a cause as the walk's own.
+    pub may_be_cause: bool,
+    /// The steps that made them, if they are few.
+    pub history: Option<History>,
+    /// Its case names an amount that they may have moved.
+    pub names_amount: bool,
+    /// For an amount in a record that exploring has made: expects one more record with that amount.
+    pub recount: Option<Step>,
+    pub aftermath: Option<Aftermath>,
 }
 
 /// What tells of a crash if any visitor now meets it, so that it comes from something that a walk has stored.
@@ -70,7 +81,8 @@ impl Suspicion {
     pub(super) async fn of(
         symptom: Symptom,
         route: &Route,
-        history: Option<Vec<Step>>,
+        history: Option<History>,
+        rivalry: Rivalry,
         twin: &mut Twin<'_>,
     ) -> Self {
         let step =
@@ -117,7 +129,7 @@ impl Suspicion {
         {
             let Twin { sides: Both { base, head }, unique } = twin;
             let has_history = !history.is_empty();
-            let steps = [history, route.steps(), vec![ending.clone()]].concat();
+            let steps = history.around(&[route.steps(), vec![ending.clone()]].concat());
             let (last, last_leg) = (steps.len() - 1, legs[legs.len() - 1].steps.len());
             let failure = async {
                 match symptom.obstacle.clone() {
@@ -137,6 +149,7 @@ impl Suspicion {
             is_obstacle: symptom.obstacle.is_some(),
             cases,
             first_run,
+            rivalry,
             ..Self::default()
         }
     }
@@ -190,7 +203,8 @@ pub(super) async fn confirm(suspicion: &Suspicion, sites: &Both<Site<'_>>) -> Op
     let run = sites.head.run;
     let draft = |steps: &[Step]| Draft::new(&suspicion.title, steps, run);
     let target = &sites.base.run.plan.target.label;
-    if let Some(Aftermath { look, way }) = &suspicion.aftermath
+    let rivalry = &suspicion.rivalry;
+    if let Some(Aftermath { look, way }) = &rivalry.aftermath
         && let Verdict::Confirmed(seen) =
             draft(look)?.try_once(sites, suspicion, Some(REPEAT_LIMIT)).await
     {
@@ -206,16 +220,24 @@ pub(super) async fn confirm(suspicion: &Suspicion, sites: &Both<Site<'_>>) -> Op
     }
     let mut is_unrepeatable = true;
     for steps in &suspicion.cases {
-        let Some(mut draft) = draft(steps) else { continue };
+        let Some(own) = draft(steps) else { continue };
+        let is_stored = (rivalry.may_be_cause || rivalry.recount.is_some())
+            && own.holds_for_anyone(&sites.base).await;
+        let needs_history = is_stored && rivalry.may_be_cause;
+        is_unrepeatable &=
+            !needs_history || suspicion.first_run.as_ref().is_some_and(|it| it.has_history);
         // With all that may have brought it about, the case holds whichever did.
-        if suspicion.may_be_rivals_doing && draft.holds_for_anyone(&sites.base).await {
-            is_unrepeatable &= suspicion.first_run.as_ref().is_some_and(|it| it.has_history);
-            let whole = suspicion.rivals_steps.as_ref().map(|it| [&it[..], steps].concat());
-            let Some(whole) = whole.and_then(|it| Draft::new(&suspicion.title, &it, run)) else {
-                continue;
-            };
-            draft = whole;
+        let history = rivalry.history.as_ref().filter(|_| is_stored);
+        let whole = history.and_then(|it| draft(&it.around(steps)));
+        let mut drafts = Some(own).filter(|_| !needs_history).into_iter().chain(whole);
+        let mut chosen = drafts.next();
+        while let Some((draft, recount)) = chosen.as_ref().zip(rivalry.recount.as_ref())
+            && is_stored
+            && !draft.holds_with(recount, sites, suspicion).await
+        {
+            chosen = drafts.next();
         }
+        let Some(draft) = chosen else { continue };
         let verdict = draft.try_on(sites, suspicion).await;
         let (refuted, unrepeatable) =
             (matches!(verdict, Verdict::Refuted), matches!(verdict, Verdict::Unrepeatable));
@@ -348,11 +370,22 @@ impl Draft {
         }
     }
 
+    /// Whether it tells the builds apart with another last step.
+    async fn holds_with(
+        &self,
+        ending: &Step,
+        sites: &Both<Site<'_>>,
+        suspicion: &Suspicion,
+    ) -> bool {
+        let steps = [&self.steps[..self.steps.len() - 1], std::slice::from_ref(ending)].concat();
+        let Some(other) = Self::new(&self.title, &steps, sites.head.run) else { return false };
+        matches!(other.try_once(sites, suspicion, Some(REPEAT_LIMIT)).await, Verdict::Confirmed(_))
+    }
+
     /// Whether a new visitor to its last page finds what it expects. Then its runs cannot show that its own steps bring that about.
     async fn holds_for_anyone(&self, site: &Site<'_>) -> bool {
-        let [_, .., visit, ending] = &self.steps[..] else { return false };
-        let look = Self::new(&self.title, &[visit.clone(), ending.clone()], site.run);
-        match look.filter(|_| is_visit(visit)) {
+        let look = split_at_look(&self.steps).filter(|(own, _)| !own.is_empty());
+        match look.and_then(|(_, look)| Self::new(&self.title, look, site.run)) {
             Some(look) => look.run(site, Some(REPEAT_LIMIT)).await.status == Status::Passed,
             None => false,
         }

@@ -8,7 +8,8 @@ use proofrun_spec::step::Action;
 use regex::Regex;
 
 use super::controls::{Pair, Use};
-use super::offers::{Offer, is_destructive};
+use super::destroying::is_destructive;
+use super::offers::Offer;
 use super::scene::{Scene, TYPED};
 use super::twin::{Both, Twin};
 use crate::sight::shapes::pattern;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use proofrun_spec::findings::Finding;
-use proofrun_spec::step::{Locator, Property, Step};
+use proofrun_spec::step::{Action, Command, Locator, Property, Step};
 use tokio::time::Instant;
 
 use super::confirming::{self, Suspicion};
@@ -18,6 +18,7 @@ use crate::amount::Amount;
 use crate::sight::shapes;
 
 const MOST_SUSPECTS: usize = 5;
+const MOST_RECORDS: usize = 5;
 
 /// An amount that the builds have come to disagree on.
 pub(super) struct Gauge {
@@ -92,6 +93,7 @@ impl Explorer<'_> {
                     causes: gauge.causes,
                     names_amount: false,
                     rival_writes: Vec::new(),
+                    is_of_forgetting: false,
                 });
             }
         }
@@ -103,6 +105,9 @@ impl Explorer<'_> {
             let mut twin = Twin::open(&self.sites).await.ok()?;
             // Otherwise it is each visitor's own, or has been set right since.
             twin.read(gauge).await.filter(|it| !it.agree())?;
+            let Some(change) = &self.on_fresh_record(change, gauge, &mut twin).await else {
+                continue;
+            };
             if let Some(shifts) = twin.shifts_by(change, gauge).await.filter(|it| !it.agree()) {
                 let Gauge { label, address, .. } = gauge;
                 let title = format!(
@@ -113,6 +118,40 @@ impl Explorer<'_> {
                 if let Some(finding) = confirming::confirm(&suspicion, &self.sites).await {
                     return Some(finding);
                 }
+            }
+        }
+        None
+    }
+
+    /// An amount may count a record by its state. Where exploring has altered that, the change is made on another record.
+    async fn on_fresh_record(
+        &self,
+        change: &Write,
+        gauge: &Gauge,
+        twin: &mut Twin<'_>,
+    ) -> Option<Write> {
+        let [Step { command: Command::Act(Action::GoTo(own)), .. }, rest @ ..] = &change.way[..]
+        else {
+            return Some(change.clone());
+        };
+        let addresses: Vec<String> = {
+            let atlas = &self.known().atlas;
+            let has_label =
+                |page: &str| atlas.had_at_first(page, |it| it.starts_with(&gauge.label));
+            if !atlas.slugs.shape(own).contains('*') || !atlas.has_untouched(own) || has_label(own)
+            {
+                return Some(change.clone());
+            }
+            let mut others = atlas.siblings_of(own);
+            others.retain(|it| atlas.has_untouched(it));
+            others.sort_by_key(|it| !has_label(it));
+            [own.as_str()].into_iter().chain(others).take(MOST_RECORDS).map(str::to_owned).collect()
+        };
+        for address in addresses {
+            let scene = twin.make(&Move::revisit(&address).steps).await.base.scene?;
+            if !self.known().atlas.page(&address)?.is_altered_on_base(&scene) {
+                let way = [&Move::visit(&address).steps, rest].concat();
+                return Some(Write { way, ..change.clone() });
             }
         }
         None

@@ -7,9 +7,12 @@ mod atlas;
 mod confirming;
 mod controls;
 mod defaults;
+mod destroying;
 mod forms;
 mod frontier;
 mod gauging;
+mod history;
+mod known;
 mod moves;
 mod offers;
 mod reach;
@@ -21,8 +24,6 @@ mod symptoms;
 mod twin;
 mod walk;
 
-use std::collections::HashMap;
-use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -31,14 +32,11 @@ use futures::channel::mpsc;
 use futures::future::BoxFuture;
 use proofrun_spec::RunPlan;
 use proofrun_spec::findings::{Comparison, Finding};
-use proofrun_spec::step::Step;
 use tokio::time::Instant;
-use tokio_util::sync::CancellationToken;
 
-use self::atlas::Atlas;
 use self::confirming::Suspicion;
-use self::frontier::{Frontier, Tier};
-use self::gauging::Gauge;
+use self::frontier::Tier;
+use self::known::{Confirmed, Known, Write};
 use self::twin::{Both, Site, Twin};
 use self::walk::{Spare, Walk};
 use crate::evidence::milliseconds;
@@ -90,92 +88,6 @@ struct Explorer<'a> {
     turn: tokio::sync::Mutex<()>,
 }
 
-/// What all walks share.
-#[derive(Default)]
-struct Known {
-    atlas: Atlas,
-    frontier: Frontier,
-    /// Those of every symptom so far, so that one cause gives one finding.
-    causes: Vec<String>,
-    /// Those of the suspicions so far.
-    holds: Vec<CancellationToken>,
-    gauges: Vec<Gauge>,
-    writes: Vec<Write>,
-    /// How many of them there had been when each page was last seen whole.
-    whole_at: HashMap<String, usize>,
-    /// How often a walk has made another's writes again, on its way to a state.
-    rewrites: usize,
-    /// With nothing broken, one build has stored what the other has not.
-    has_unlike_data: bool,
-    walks: usize,
-    busy_walks: usize,
-    actions: usize,
-    unconfirmed: usize,
-    findings: Vec<Confirmed>,
-}
-
-struct Confirmed {
-    finding: Finding,
-    causes: Vec<String>,
-    /// Other walks may have had a part in an amount that its case expects.
-    names_amount: bool,
-    /// Those of other walks that would explain it, if they turn out to have parted the builds.
-    rival_writes: Vec<usize>,
-}
-
-impl Known {
-    /// Two cases of one name could not be run.
-    fn add(&mut self, new: Confirmed) {
-        let title = new.finding.title.to_lowercase();
-        if self.findings.iter().all(|it| it.finding.title.to_lowercase() != title) {
-            self.findings.push(new);
-        }
-    }
-
-    fn plan_second_looks(&mut self) {
-        self.frontier.plan_second_looks(&self.atlas.samples());
-    }
-
-    fn plan_destroying(&mut self) {
-        let is_edited =
-            |page: &str| self.writes.iter().any(|it| Path::new(&it.page).starts_with(page));
-        self.frontier.put_off(is_edited);
-    }
-
-    /// A write may turn out to have failed only after another walk has seen what follows from that.
-    fn drop_explained_findings(&mut self) {
-        let is_explained =
-            |found: &Confirmed| found.rival_writes.iter().any(|&it| self.writes[it].has_parted);
-        let explained = self.findings.iter().filter(|it| is_explained(it)).count();
-        if explained < self.findings.len() {
-            self.findings.retain(|it| !is_explained(it));
-            self.unconfirmed += explained;
-        }
-    }
-
-    fn note_parted(&mut self, walk: usize) {
-        self.writes.iter_mut().filter(|it| it.walk == walk).for_each(|it| it.has_parted = true);
-    }
-}
-
-/// A change that the base was asked for.
-#[derive(Clone)]
-struct Write {
-    path: String,
-    /// That of its move.
-    name: String,
-    has_entered_number: bool,
-    /// The page from which it was asked.
-    page: String,
-    /// The steps by which its walk came to it.
-    way: Vec<Step>,
-    walk: usize,
-    /// The head has not made the same change.
-    has_parted: bool,
-    /// A crash has been put down to it.
-    is_blamed: bool,
-}
-
 /// An error says why the builds could not be compared.
 pub fn compare<'a>(
     base: Build<'a>,
@@ -224,6 +136,7 @@ async fn compare_builds(
             explored.ok_or("The run was cancelled.")??;
             let mut known = std::mem::take(&mut *explorer.known());
             known.drop_explained_findings();
+            known.merge_forgettings();
             let coverage =
                 known.frontier.coverage(known.atlas.page_count(), known.actions, known.unconfirmed);
             (known.findings.into_iter().map(|it| it.finding).collect(), coverage)
@@ -334,9 +247,13 @@ impl Explorer<'_> {
             // Another move may yet show the same cause in a way that can be confirmed.
             known.causes.retain(|cause| finding.is_some() || !suspicion.causes.contains(cause));
             if let Some(finding) = finding {
-                let Suspicion { causes, names_amount, rival_writes, .. } = suspicion;
-                let finding = Finding { may_rest_on_data, ..finding };
-                known.add(Confirmed { finding, causes, names_amount, rival_writes });
+                known.add(Confirmed {
+                    finding: Finding { may_rest_on_data, ..finding },
+                    causes: suspicion.causes,
+                    names_amount: suspicion.rivalry.names_amount,
+                    rival_writes: suspicion.rivalry.writes,
+                    is_of_forgetting: suspicion.is_of_forgetting,
+                });
             }
         };
         (sender, suspicions.for_each_concurrent(CONFIRMATIONS_AT_ONCE, confirm))

@@ -8,6 +8,7 @@ use regex::Regex;
 use url::Url;
 
 use super::controls::{Controls, Pair, Use, selector};
+use super::destroying::{is_destructive, is_destructive_link};
 use super::frontier::Tier;
 use super::moves::{Move, Occasion, Way};
 use super::scene::{Scene, address_in, is_typed, list_the_same, page_of};
@@ -18,12 +19,6 @@ use super::{defaults, forms};
 use crate::sight::shapes::{self, pattern};
 use crate::sight::step_of;
 
-static DESTRUCTIVE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
-        r"(?i)\b(delete|remove|destroy|erase|clear|reset|empty|discard|archive|trash|purge|wipe|drop|revoke|deactivate",
-        r"|disable|unsubscribe|leave|cancel \w+|close account)\b|^[×✕✖x🗑]",
-    ))
-});
 /// What follows it may no longer be edited.
 static CONCLUDING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?i)^(submit (for \w+|week|timesheet|report|claim)|finali[sz]e|lock)\b")
@@ -76,14 +71,16 @@ impl Offer<'_> {
             name.replace(&shapes::without_numbers(record), "")
         });
         let label = scene.view().name_of(pair.elements.base);
-        let said = format!(
-            "{label} {}",
-            node.address
-                .as_deref()
-                .and_then(|it| Url::parse(it).ok())
-                .map_or(String::new(), |it| it[url::Position::BeforePath..].replace('_', " "))
-        );
-        let is_leaving = LEAVING.is_match(&said);
+        let url = node.address.as_deref().and_then(|it| Url::parse(it).ok());
+        let address = url.as_ref().map_or("", |it| &it[url::Position::BeforePath..]);
+        let is_leaving = LEAVING.is_match(&format!("{label} {}", address.replace('_', " ")));
+        let destroys = match url.as_ref().and_then(|it| address_in(self.apps.base, it)) {
+            // One that leads nowhere is a button.
+            Some(address) if page_of(&address) != scene.page() || address.contains('?') => {
+                is_destructive_link(label, &address, page.is_empty())
+            }
+            _ => is_destructive(label),
+        };
         // Logging out would end the one session that every walk starts from.
         if node.disabled
             || node.behind_modal
@@ -125,7 +122,7 @@ impl Offer<'_> {
         let lasting_name = if is_typed(&name) { "" } else { &name };
         let class =
             format!("{page} {place} {:?} {lasting_name}{}", pair.usage, self.form_step(pair));
-        let tier = if is_leaving || is_destructive(&said) || self.cancels_record(pair) {
+        let tier = if is_leaving || destroys || self.cancels_record(pair) {
             Tier::Destroy
         } else if DISMISSING.is_match(label) {
             Tier::Spare
@@ -375,10 +372,6 @@ fn aim_of(page: &str) -> String {
     let (folder, last) = page.trim_end_matches('/').rsplit_once('/').unwrap_or_default();
     let is_slip = matches!(last, "undefined" | "null" | "NaN" | "None");
     format!("{}/{} for ", shapes::path_shape(folder), if is_slip { last } else { "*" })
-}
-
-pub(super) fn is_destructive(name: &str) -> bool {
-    DESTRUCTIVE.is_match(name)
 }
 
 #[cfg(test)]

@@ -34,6 +34,8 @@ pub(super) struct Scene {
     /// Entries, and other elements, that hold what another walk has typed.
     pub foreign: BTreeSet<usize>,
     pub own_word: String,
+    /// All text of the page, seen or not.
+    written: String,
     blocked_links: Vec<Handle>,
 }
 
@@ -72,6 +74,7 @@ impl Scene {
     pub(super) fn of(
         mut sight: Sight,
         blocked_links: Vec<Handle>,
+        written: &str,
         own_word: &str,
         app: &Url,
     ) -> Self {
@@ -88,9 +91,17 @@ impl Scene {
             |piece: &Piece| !view.lineage(piece.holder).any(|outer| foreign.contains(&outer));
         sight.pieces = sight.pieces.iter().filter(|piece| is_kept(piece)).cloned().collect();
         let address = sight.url().and_then(|url| address_in(app, &url)).unwrap_or_default();
-        let own_word = own_word.to_owned();
-        let scene =
-            Self { sight, address, entries, records: Vec::new(), foreign, own_word, blocked_links };
+        let (own_word, written) = (own_word.to_owned(), format!("{written} "));
+        let scene = Self {
+            sight,
+            address,
+            entries,
+            records: Vec::new(),
+            foreign,
+            own_word,
+            written,
+            blocked_links,
+        };
         Self { records: scene.find_records(), ..scene }
     }
 
@@ -135,6 +146,11 @@ impl Scene {
         self.pieces().iter().any(|piece| piece.text == text)
     }
 
+    /// Whether the text is in the page, and does not show.
+    pub(super) fn hides(&self, text: &str) -> bool {
+        !self.view().text(0).contains(text) && self.written.contains(&format!(" {text} "))
+    }
+
     /// Whether it is in what every page has around its own content.
     pub(super) fn is_in_frame(&self, element: usize) -> bool {
         is_in_frame(self.view(), element)
@@ -166,8 +182,8 @@ impl Scene {
     }
 
     /// What an edited record was called before the walk added its word.
-    pub(super) fn old_name<'p>(&self, piece: &'p Piece) -> Option<&'p str> {
-        piece.text.split_once(&format!(" {}", self.own_word)).map(|(name, _)| name)
+    pub(super) fn old_name<'n>(&self, name: &'n str) -> Option<&'n str> {
+        name.split_once(&format!(" {}", self.own_word)).map(|(name, _)| name)
     }
 
     fn find_records(&self) -> Vec<usize> {
@@ -230,6 +246,11 @@ impl Scene {
             true => Piece { text: self.own_word.clone(), ..piece.clone() },
             false => piece.clone(),
         }
+    }
+
+    /// Whether this very element is in it, and not one that was drawn anew.
+    pub(super) fn has_element(&self, handle: Handle) -> bool {
+        self.view().snapshot.nodes.iter().any(|it| it.handle == handle)
     }
 
     pub(super) fn is_blocked_link(&self, element: usize) -> bool {

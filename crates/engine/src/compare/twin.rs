@@ -244,10 +244,11 @@ impl<'a> Side<'a> {
         };
         let (looks, written) = drawing.unzip();
         let blocked = looks.as_ref().map(|it| it.blocked_links.clone()).unwrap_or_default();
+        let written = normalize(&written.unwrap_or_default());
         Outcome {
             looks,
-            written: normalize(&written.unwrap_or_default()),
-            scene: sight.ok().flatten().map(|sight| Scene::of(sight, blocked, &own, self.app)),
+            scene: sight.ok().flatten().map(|it| Scene::of(it, blocked, &written, &own, self.app)),
+            written,
             obstacle,
             dialog,
             errors: self.session.console_errors().into_iter().skip(errors).collect(),

@@ -47,12 +47,23 @@ pub(crate) fn without_numbers(text: &str) -> String {
     NUMBER.replace_all(text, "").split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// The digits on each side of a number's decimal mark. A mark before three digits mostly parts thousands.
+pub(crate) fn whole_and_fraction(digits: &str) -> (String, &str) {
+    let is_decimal = |&at: &usize| {
+        let (whole, mark) = (&digits[..at], &digits[at..=at]);
+        let is_mixed = !whole.contains(mark) && whole.contains(|it: char| !it.is_numeric());
+        digits.len() - at != 4 || matches!(whole, "" | "0") || is_mixed
+    };
+    let mark = digits.rfind(['.', ',']).filter(is_decimal);
+    let (whole, fraction) = mark.map_or((digits, ""), |at| (&digits[..at], &digits[at + 1..]));
+    (whole.replace(|it: char| !it.is_ascii_digit(), ""), fraction)
+}
+
 /// In hundredths, so that `$1,200.00` and `1.200 €` are the same.
 pub(crate) fn numbers(text: &str) -> Vec<u64> {
     let value = |found: regex::Match<'_>| {
-        let parts = found.as_str().rsplit_once(['.', ',']).filter(|(_, end)| end.len() != 3);
-        let (whole, fraction) = parts.unwrap_or((found.as_str(), ""));
-        format!("{}{fraction:0<2.2}", whole.replace(['.', ','], "")).parse().ok()
+        let (whole, fraction) = whole_and_fraction(found.as_str());
+        format!("{whole}{fraction:0<2.2}").parse().ok()
     };
     NUMBER.find_iter(text).filter_map(value).collect()
 }
@@ -88,8 +99,10 @@ pub(crate) fn is_call(kind: RequestKind, url: &Url, app: &Url) -> bool {
         && !is_report(url)
 }
 
+/// What follows an id, as in `/tasks/3/log`, is done to that record.
 pub(crate) fn is_report(url: &Url) -> bool {
-    REPORT.is_match(url.path())
+    let is_id = |part: &&str| part.ends_with(char::is_numeric) && !part.starts_with('v');
+    url.path().split('/').take_while(|it| !is_id(it)).any(|it| REPORT.is_match(it))
 }
 
 pub(crate) fn is_write(method: &str) -> bool {
@@ -113,6 +126,16 @@ mod tests {
             assert_eq!(numbers(text), [120_050], "{text}");
         }
         assert_eq!(numbers("2 of 1,200"), [200, 120_000]);
+        assert_eq!(numbers("0.125 kg for 1,000.125"), [12, 100_012]);
+    }
+
+    #[test]
+    fn what_is_logged_for_a_record_is_no_report_of_a_visit() {
+        let is_report = |path| is_report(&Url::parse(&format!("http://app.test{path}")).unwrap());
+        assert!(["/api/v1/track", "/logs/17", "/favicon.ico"].into_iter().all(is_report));
+        assert!(
+            !["/tasks/WEB-3/log", "/orders/17/tracking", "/catalog"].into_iter().any(is_report)
+        );
     }
 
     #[test]

@@ -56,14 +56,30 @@ pub(crate) async fn titles_of_findings(page: &str, edits: &[(&str, &str)]) -> Ve
 
 /// With the text of all the findings' cases.
 pub(crate) async fn titles_and_cases(page: &str, edits: &[(&str, &str)]) -> (Vec<String>, String) {
-    findings_between(&serve(page, &[]).await, &serve(page, edits).await, &[]).await
+    let (titles, cases) =
+        findings_between(&serve(page, &[]).await, &serve(page, edits).await, &[]).await;
+    (titles, cases.concat())
+}
+
+/// The titles, once each case has passed on a fresh base and failed on a fresh head.
+pub(crate) async fn titles_of_cases_that_hold(page: &str, edits: &[(&str, &str)]) -> Vec<String> {
+    let (titles, cases) =
+        findings_between(&serve(page, &[]).await, &serve(page, edits).await, &[]).await;
+    for case in cases {
+        let folder = folder_with(&[("qa/found.md", &case)]);
+        for (url, expected) in [(serve(page, &[]).await, 0), (serve(page, edits).await, 1)] {
+            let (exit, text, _) = outcome(folder.path(), &["run", "--url", &url]).await;
+            assert_eq!(exit, expected, "{case}{text}");
+        }
+    }
+    titles
 }
 
 pub(crate) async fn titles_between(base: &str, head: &str, options: &[&str]) -> Vec<String> {
     findings_between(base, head, options).await.0
 }
 
-async fn findings_between(base: &str, head: &str, options: &[&str]) -> (Vec<String>, String) {
+async fn findings_between(base: &str, head: &str, options: &[&str]) -> (Vec<String>, Vec<String>) {
     let folder =
         folder_with(&[("qa/flows/enter.md", "# Enter\n- Go to /desk\n- Expect \"Desk\"\n")]);
     let arguments = ["compare", "--base-url", base, "--url", head, "--interact", "--budget", "600"];

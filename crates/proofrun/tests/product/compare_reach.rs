@@ -1,6 +1,7 @@
 //! Bugs that show only some steps on, on another page, or before their record is gone.
 
-use crate::builds::{assert_finds, titles_and_cases};
+use crate::builds::{assert_finds, serve, titles_and_cases};
+use crate::{folder_with, outcome};
 
 #[tokio::test]
 async fn a_covered_button_s_case_does_not_name_the_id_of_what_it_makes() {
@@ -203,4 +204,31 @@ async fn each_text_of_a_form_must_show_though_two_are_alike() {
         </script>"#;
     let (titles, _) = titles_and_cases(page, &[("target.note.value", "''")]).await;
     assert!(matches!(&titles[..], [it] if it.contains("\"Note: Some words")), "{titles:?}");
+}
+
+#[tokio::test]
+async fn a_menu_s_trash_is_a_page_like_any_other() {
+    let page = r#"<nav><a href=/>Notes</a> <a href=/trash>Trash</a></nav><main></main><script>const note = { title: "Old list" };
+        document.querySelector("main").innerHTML = `<h1>${location.pathname === "/" ? "Notes" : note.title}</h1>`</script>"#;
+    let (base, head) = (serve(page, &[]).await, serve(page, &[("note.title", "note.name")]).await);
+    let folder = folder_with(&[]);
+    let (_, text, results) =
+        outcome(folder.path(), &["compare", "--base-url", &base, "--url", &head]).await;
+    assert_eq!(
+        results["findings"][0]["title"], "On /trash, the page shows \"undefined\"",
+        "{text}"
+    );
+}
+
+#[tokio::test]
+async fn a_page_that_fails_for_one_late_record_is_seen_before_anything_is_pressed() {
+    let page = r#"<main></main><script>const id = location.pathname.split("/")[2];
+        const names = ["Ash", "Birch", "Cedar", "Elm", "Fir", "Oak"], heights = [30, 20, 35, 25, 40, 28];
+        const fell = () => fetch("/store", { method: "POST", body: "felled" }).then(draw);
+        const draw = async () => (document.querySelector("main").innerHTML = (await (await fetch("/store")).text()) ? "<h1>No trees are left</h1>"
+          : id ? `<h1>${names[id]}</h1><p>${heights[id]} metres</p>`
+          : `<ul>${names.map((it, id) => `<li><a href=/trees/${id}>${it}</a>`).join("")}</ul><button onclick="fell()">Fell them</button>`);
+        draw()</script>"#;
+    assert_finds(page, &[(", 28]", "]")], &["On /trees/5, the page shows \"undefined metres\""])
+        .await;
 }

@@ -6,7 +6,9 @@ use axum::extract::Path;
 use axum::response::{Html, Redirect};
 use axum::routing::get;
 
-use crate::builds::{assert_finds, listen, serve, serve_lagging, titles_and_cases};
+use crate::builds::{
+    assert_finds, listen, serve, serve_lagging, titles_and_cases, titles_of_cases_that_hold,
+};
 use crate::{folder_with, outcome};
 
 #[tokio::test]
@@ -131,15 +133,24 @@ async fn a_write_that_another_walk_repeats_on_its_way_may_overtake_a_page_too() 
 
 #[tokio::test]
 async fn a_shared_amount_s_case_says_how_far_one_change_moves_it() {
-    let page = include_str!("savings.html");
-    let edits = [("save: 5", "save: -5")];
-    let (titles, case) = titles_and_cases(page, &edits).await;
+    let titles =
+        titles_of_cases_that_hold(include_str!("savings.html"), &[("save: 5", "save: -5")]).await;
     assert_eq!(titles, ["After \"Put some by\", \"Rainy day\" on / no longer changes by 5"]);
-    let folder = folder_with(&[("qa/found.md", &case)]);
-    for (url, expected) in [(serve(page, &[]).await, 0), (serve(page, &edits).await, 1)] {
-        let (exit, text, _) = outcome(folder.path(), &["run", "--url", &url]).await;
-        assert_eq!(exit, expected, "{text}");
-    }
+}
+
+#[tokio::test]
+async fn a_shared_amount_is_moved_by_a_record_whose_state_exploring_has_left_alone() {
+    let titles =
+        titles_of_cases_that_hold(include_str!("sprint.html"), &[("worth = 2", "worth = -2")])
+            .await;
+    assert_eq!(titles, ["After \"Log time\", \"Waiting\" on / no longer changes by 2"]);
+}
+
+#[tokio::test]
+async fn the_case_for_an_order_s_total_fills_the_shared_basket_as_other_walks_have() {
+    let edits = [("totals.push(basket)", "totals.push(basket * 2)")];
+    let titles = titles_of_cases_that_hold(include_str!("pantry.html"), &edits).await;
+    assert!(matches!(&titles[..], [it] if it.starts_with("On /orders, \"Order 2 $")), "{titles:?}");
 }
 
 #[tokio::test]

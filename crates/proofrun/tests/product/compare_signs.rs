@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
 
 use axum::http::StatusCode;
-use axum::response::{Html, Redirect};
-use axum::routing::{get, post};
+use axum::response::Html;
+use axum::routing::get;
 
 use crate::builds::{
     assert_finds, listen, serve, titles_and_cases, titles_between, titles_of_findings,
@@ -46,48 +45,11 @@ async fn silent_bugs_are_found_and_deliberate_changes_are_not() {
 }
 
 #[tokio::test]
-async fn wrong_sums_and_units_are_found_and_a_new_price_is_not() {
-    let edits = [
-        ("lines.reduce", "lines.slice(1).reduce"),
-        ("1250], [\"Bo\", 775", "125000], [\"Bo\", 77500"),
-        ("\"#more\").onclick", "\"#more\").onclack"),
-        ("510", "560"),
-    ];
-    let expected = [
-        "\"Another line\" on /order no longer does anything",
-        "On /bill, \"Subtotal $8.65\" has become \"Subtotal $5.15\"",
-        "On /debts, \"Ada $12.50\" has become \"Ada $1250.00\"",
-    ];
-    assert_finds(include_str!("till.html"), &edits, &expected).await;
-}
-
-#[tokio::test]
 async fn a_page_may_open_on_another_tab_and_a_tab_must_still_open_its_own() {
     let page = include_str!("fixtures.html");
     assert_finds(page, &[("show(0);", "show(1);"), ("<details open>", "<details>")], &[]).await;
     let wrong = [("panel.hidden = at !== chosen", "panel.hidden = at !== 0")];
     assert_finds(page, &wrong, &["\"Results\" on / no longer does anything"]).await;
-}
-
-#[tokio::test]
-async fn a_counter_that_runs_by_itself_is_no_amount() {
-    let page = "<h1>Trains</h1><p>Updates: 0</p><button onclick='follow(1)'>Follow</button>
-        <script>const follow = (by, count = 0) => {
-          const show = () => (document.querySelector('p').textContent = `Updates: ${(count += by)}`);
-          show(); setInterval(show, 700);
-        }</script>";
-    assert_finds(page, &[("follow(1)", "follow(100)")], &[]).await;
-}
-
-#[tokio::test]
-async fn a_part_that_is_dead_on_several_pages_is_one_finding() {
-    let page = r#"<nav><a href=/>Home</a> <a href=/north>North</a> <a href=/south>South</a></nav><main></main>
-        <script>const help = () => document.querySelector("main").append(`Ask at the desk`);
-        const part = `<h1>Branch</h1><button onclick="help()">Help</button>`;
-        document.querySelector("main").innerHTML = location.pathname === "/" ? "<h1>Library</h1>" : part;
-        </script>"#;
-    let titles = titles_of_findings(page, &[(r#" onclick="help()""#, "")]).await;
-    assert!(matches!(&titles[..], [title] if title.starts_with("\"Help\" on /")), "{titles:?}");
 }
 
 #[tokio::test]
@@ -115,29 +77,6 @@ async fn what_a_page_a_line_or_a_box_has_lost_is_found() {
         "On /basket, \"Carrot 3 $7.50\" has become \"Carrot 3 $2.50\"",
     ];
     assert_finds(page, &edits, &expected).await;
-}
-
-#[tokio::test]
-async fn a_status_that_stays_a_figure_that_is_off_and_a_row_s_own_control_are_found() {
-    let edits = [
-        ("job.state = \"Closed\"", "job.status = \"Closed\""),
-        ("all + it.fee", "it.fee"),
-        ("it.team === \"Design\"", "it.team !== \"Design\""),
-        ("jobs.splice(at, 1)", "jobs.splice(0, 1)"),
-        ("Notice: 14 days", "Notice: 2 days"),
-        ("Fee for a post: $40", "Fee for a post: $45"),
-    ];
-    let titles = titles_of_findings(include_str!("jobs.html"), &edits[..2]).await;
-    let expected = [
-        "After \"Close\", \"Open\" has not become \"Closed\"",
-        "On /, \"Owed to us: $610\" has become \"Owed to us: $90\"",
-    ];
-    assert_eq!(titles, expected);
-    let expected = [
-        "After \"Delete\", \"Binder\" is still listed",
-        "On /, \"Design jobs: 2\" has become \"Design jobs: 3\"",
-    ];
-    assert_finds(include_str!("jobs.html"), &edits[2..], &expected).await;
 }
 
 #[tokio::test]
@@ -203,29 +142,6 @@ async fn a_column_that_varies_by_itself_hides_no_other() {
 }
 
 #[tokio::test]
-async fn a_heading_that_stays_and_a_limit_that_equals_a_sum_are_no_findings() {
-    let page = r#"<h1>Stall</h1><h2>Contact us</h2><p>Free post on a total over $50</p>
-        <ul><li><b>Teapot</b> <i>$20</i><li><b>Kettle</b> <i>$30</i></ul><output></output>
-        <button onclick="fetch('/store', { method: 'POST' }).then(thank)">Call me</button>
-        <script>const thank = () => (document.querySelector("h2").textContent = "Thank you")</script>"#;
-    assert_finds(page, &[("\"h2\"", "\"output\""), ("over $50", "over $60")], &[]).await;
-}
-
-#[tokio::test]
-async fn a_form_that_leads_to_a_failing_page_is_one_finding_with_that_page() {
-    let app = async |status: StatusCode| {
-        let home = r#"<a href="/members/1">Ada</a><form method="post" action="/join"><button>Join</button></form>"#;
-        let routes = axum::Router::new()
-            .route("/", get(async move || Html(home)))
-            .route("/join", post(async || Redirect::to("/members/2")))
-            .route("/members/{id}", get(async move || (status, Html("<h1>A member</h1>"))));
-        listen(routes).await
-    };
-    let (base, head) = (app(StatusCode::OK).await, app(StatusCode::INTERNAL_SERVER_ERROR).await);
-    assert_eq!(titles_between(&base, &head, &[]).await, ["/members/1 gets status 500"]);
-}
-
-#[tokio::test]
 async fn the_page_on_which_a_login_ends_is_explored_though_no_link_leads_there() {
     let page = r#"<main>Welcome</main><script>if (location.pathname === "/desk")
         document.body.innerHTML = `<h1>Desk</h1><button onclick="this.after('Sixteen letters')">Count</button>`</script>"#;
@@ -251,13 +167,6 @@ async fn a_list_s_next_page_is_tried_as_a_fresh_app_has_it() {
 }
 
 #[tokio::test]
-async fn a_setting_that_is_lost_is_one_finding_with_the_list_that_it_shapes() {
-    let edits = [("checked ? 'long'", "checked ? 'lung'")];
-    let expected = ["On /settings, the change to \"Long pages\" is not kept"];
-    assert_finds(include_str!("inbox.html"), &edits, &expected).await;
-}
-
-#[tokio::test]
 async fn a_draft_may_outlast_a_button_that_no_longer_loads_the_page() {
     let page = r#"<h1>Slugs</h1><p>2000 characters left</p>
         <button onclick="quote(this)">Quote</button><main></main>
@@ -278,15 +187,6 @@ async fn a_page_that_says_only_that_it_has_failed_is_found_inside_any_layout() {
         </script>"#;
     let failing = [(": report;", ": '<h1>Could not load this page</h1><p>Bad shape</p>';")];
     assert_finds(page, &failing, &["On /report, the page says \"Could not load this page\""]).await;
-}
-
-#[tokio::test]
-async fn the_amounts_of_two_records_are_not_compared() {
-    let page = r#"<h1>Stock</h1><button onclick="list()">Show the shelf</button><ul></ul>
-        <script>const items = [["Carton", 15], ["Washer", 12], ["Pallet", 40]];
-        const list = () => (document.querySelector("ul").innerHTML =
-          items.slice(0, 2).map(([name, cost]) => `<li><b>${name}</b> <i>$${cost}.50</i>`).join(""))</script>"#;
-    assert_finds(page, &[("items.slice", "items.toReversed().slice")], &[]).await;
 }
 
 #[tokio::test]
@@ -357,23 +257,6 @@ async fn a_page_that_fails_behind_a_link_that_keeps_changing_is_found_by_its_add
 }
 
 #[tokio::test]
-async fn a_fault_of_like_pages_is_told_of_the_first_however_slow_that_is() {
-    let app = async |status: StatusCode| {
-        let home = Html("<ul><li><a href=/boats/1>Dinghy</a><li><a href=/boats/2>Yawl</a></ul>");
-        let boat = async move || (status, Html("<h1>A boat</h1>"));
-        let slow_boat = async move || {
-            tokio::time::sleep(Duration::from_millis(1_200)).await;
-            boat().await
-        };
-        let boats =
-            axum::Router::new().route("/boats/1", get(slow_boat)).route("/boats/2", get(boat));
-        listen(boats.route("/", get(async move || home))).await
-    };
-    let (base, head) = (app(StatusCode::OK).await, app(StatusCode::INTERNAL_SERVER_ERROR).await);
-    assert_eq!(titles_between(&base, &head, &[]).await, ["/boats/1 gets status 500"]);
-}
-
-#[tokio::test]
 async fn a_dead_control_is_found_beside_a_random_tip_and_a_clock() {
     let page = r#"<main></main><footer></footer><script>const main = document.querySelector("main");
         const draw = async (content) => {
@@ -400,93 +283,12 @@ async fn a_slip_is_found_in_a_long_sentence_and_prose_may_speak_of_one() {
 }
 
 #[tokio::test]
-async fn records_that_fail_at_addresses_with_their_names_are_one_finding() {
-    let app = async |status: StatusCode| {
-        let links =
-            ["sencha", "earl-grey", "rooibos"].map(|it| format!("<li><a href=/teas/{it}>{it}</a>"));
-        let home = Html(format!("<ul>{}</ul>", links.concat()));
-        let tea = get(async move || (status, Html("<h1>A tea</h1>")));
-        listen(axum::Router::new().route("/", get(async move || home)).route("/teas/{name}", tea))
-            .await
-    };
-    let (base, head) = (app(StatusCode::OK).await, app(StatusCode::INTERNAL_SERVER_ERROR).await);
-    assert_eq!(titles_between(&base, &head, &[]).await, ["/teas/sencha gets status 500"]);
-}
-
-#[tokio::test]
-async fn raw_tags_on_several_pages_are_one_finding() {
-    let page = r#"<nav><a href=/loans>Loans</a> <a href=/members>Members</a></nav><main></main><script>
-        const cell = { "/loans": "<b>Moonstone</b>", "/members": "<i>Amara</i>" }[location.pathname] ?? "Library";
-        document.querySelector("main").innerHTML = cell</script>"#;
-    let titles = titles_of_findings(page, &[("innerHTML", "textContent")]).await;
-    assert!(matches!(&titles[..], [it] if it.contains("the page shows \"<")), "{titles:?}");
-}
-
-#[tokio::test]
-async fn a_layer_that_takes_the_clicks_of_several_controls_is_one_finding() {
-    let page = r#"<h1>Board</h1><style>/**/</style><section style="position: relative">
-        <p><button onclick="this.after('Moved')">Move</button></p><div><button onclick="this.after('Copied')">Copy</button></div></section>"#;
-    let layer = [("/**/", "section::after { content: ''; position: absolute; inset: 0 }")];
-    let titles = titles_of_findings(page, &layer).await;
-    assert!(matches!(&titles[..], [it] if it.ends_with("can no longer be used")), "{titles:?}");
-}
-
-#[tokio::test]
 async fn a_dead_control_s_case_expects_nothing_that_held_before_it() {
     let page = r#"<h1>Board</h1><p>Done cards go last</p><button onclick="finish()">Finish</button><output></output>
         <script>const finish = () => (document.querySelector("output").innerHTML = "<p>Done</p><p>Well played</p>")</script>"#;
     let (_, cases) =
         titles_and_cases(page, &[("Done cards", "Old cards"), ("\"finish()", "\"")]).await;
     assert!(cases.contains("Expect \"Well played\""), "{cases}");
-}
-
-#[tokio::test]
-async fn all_that_a_page_forgets_on_loading_is_one_finding() {
-    let page = r#"<h1>Trip</h1><h2>Sights</h2><ul></ul><form name=sights><label>Sight <input required></label><button>Add sight</button></form>
-        <h2>Bags</h2><ol></ol><form name=bags><input type=hidden value=Satchel><button>Add a bag</button></form>
-        <script>const trip = JSON.parse(localStorage.trip ?? `{ "sights": ["Tower"], "bags": ["Trunk", "Rucksack"] }`);
-        const draw = () => [["ul", trip.sights], ["ol", trip.bags]].forEach(([tag, all]) =>
-          (document.querySelector(tag).innerHTML = all.map((it) => `<li>${it}`).join("")));
-        onsubmit = ({ target }) => {
-          trip[target.name] = [...new Set([...trip[target.name], target[0].value])];
-          localStorage.trip = JSON.stringify(trip);
-          return draw(), false;
-        };
-        draw()</script>"#;
-    let edit = [("localStorage.trip =", "localStorage.tour =")];
-    let titles = titles_of_findings(page, &edit).await;
-    assert!(matches!(&titles[..], [it] if it.starts_with("On /, ")), "{titles:?}");
-}
-
-#[tokio::test]
-async fn an_amount_is_judged_in_a_line_of_many_facts_and_at_any_length() {
-    let page = r#"<h1>Diary</h1><p></p><button onclick="marks.push(4), draw()">Log a film</button><script>const marks = [5, 3, 5];
-        const mean = () => (marks.reduce((sum, it) => sum + it) / marks.length).toFixed(2);
-        const draw = () => (document.querySelector("p").textContent = `Seen this year so far · none of them twice · average mark ${mean()}`);
-        draw()</script>"#;
-    let titles = titles_of_findings(page, &[("push(4)", "push('40000')")]).await;
-    assert!(matches!(&titles[..], [it] if it.contains("mark 4.25\" has become")), "{titles:?}");
-}
-
-#[tokio::test]
-async fn a_total_must_follow_from_its_parts_though_a_list_shows_it_as_another_price() {
-    let page = r#"<nav><a href=/orders/1>Last order</a></nav><main></main><script>const [goods, post] = [24.5, 4.95], total = (goods + post).toFixed(2);
-        document.querySelector("main").innerHTML = location.pathname === "/" ? `<ul><li><b>Brass bell</b> <i>$${total}</i><li><b>Bottle</b> <i>$3.50</i></ul>`
-          : `<dl><dt>Goods<dd>$${goods.toFixed(2)}<dt>Postage<dd>$${post}<dt>Total<dd>$${total}</dl>`</script>"#;
-    let expected = ["On /orders/1, \"Total $29.45\" has become \"Total $24.50\""];
-    assert_finds(page, &[("goods + post", "goods")], &expected).await;
-    assert_finds(page, &[("4.95", "6.95")], &[]).await;
-}
-
-#[tokio::test]
-async fn a_sum_that_is_joined_as_text_shows_by_its_leading_zero() {
-    let page = r#"<h1>Time</h1><p>Logged: 0 hours</p><form><label>Hours <input name=hours type=number required></label><button>Log</button></form>
-        <script>const draw = (sum) => (document.querySelector("p").textContent = `Logged: ${sum} hours`);
-        onsubmit = ({ target }) => (draw(0 + Number(target.hours.value)), false)</script>"#;
-    let expected = ["After \"Log\", \"Logged: 2 hours\" has become \"Logged: 02 hours\""];
-    assert_finds(page, &[("Number", "")], &expected).await;
-    let padded = [("0 hours", "00 hours"), ("${sum}", "0${sum}")];
-    assert_finds(page, &padded, &[]).await;
 }
 
 #[tokio::test]
@@ -504,4 +306,13 @@ async fn a_link_with_a_new_name_is_not_taken_for_its_old_namesake() {
         }[location.pathname]</script>"#;
     let edits = [("<a href=/>Home</a> ", ""), ("</nav>", " <a href=/>Today</a></nav>")];
     assert_finds(page, &edits, &[]).await;
+}
+
+#[tokio::test]
+async fn a_dead_control_is_found_though_all_that_it_shows_has_a_time() {
+    let page = r#"<h1>Depot</h1><button onclick="hours.hidden = false">Opening hours</button>
+        <p id=hours hidden>Monday to Saturday, 07:30 to 17:00</p>"#;
+    let (titles, case) = titles_and_cases(page, &[("onclick", "onclack")]).await;
+    assert_eq!(titles, ["\"Opening hours\" on / no longer does anything"]);
+    assert!(case.ends_with("- Expect \"Monday to Saturday,\"\n"), "{case}");
 }

@@ -9,6 +9,8 @@ mod automations;
 mod builds;
 mod command_line;
 mod compare;
+mod compare_amounts;
+mod compare_causes;
 mod compare_fields;
 mod compare_flows;
 mod compare_forms;

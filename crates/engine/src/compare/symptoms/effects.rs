@@ -6,9 +6,9 @@ use proofrun_drivers::Request;
 use proofrun_spec::step::{Expectation, PagePart};
 use url::Url;
 
+use super::super::destroying::is_destructive;
 use super::super::frontier::Tier;
 use super::super::moves::{Occasion, Way};
-use super::super::offers::is_destructive;
 use super::super::scene::{Scene, page_of};
 use super::super::twin::Both;
 use super::content::is_placeholder;
@@ -42,6 +42,13 @@ fn states(scene: &Scene) -> Vec<[bool; 3]> {
         scene.view().all().filter(|&it| !scene.is_foreign(it)).map(|it| scene.view().node(it));
     let controls = own.filter(|node| node.control);
     controls.map(|node| [node.selected, node.disabled, node.behind_modal]).collect()
+}
+
+/// Such as "Monday to Friday," of opening hours. One word alone may stand anywhere.
+fn words_before_stamp(piece: &Piece) -> Option<Piece> {
+    let words = piece.text.split(' ').take_while(|it| !it.contains(char::is_numeric));
+    let words: Vec<&str> = words.collect();
+    (words.len() > 1).then(|| Piece { text: words.join(" "), ..piece.clone() })
 }
 
 fn url_is(path: &str) -> Expectation {
@@ -83,8 +90,8 @@ impl Trial<'_> {
         if !has_changed(&before.base, base) && self.outcomes.base.downloads.is_empty() {
             return None;
         }
-        let mut gained: Vec<&Piece> =
-            base.sight.pieces_beyond(&before.base.sight).into_iter().filter(is_lasting).collect();
+        let (mut gained, stamped): (Vec<&Piece>, Vec<_>) =
+            base.sight.pieces_beyond(&before.base.sight).into_iter().partition(is_lasting);
         // A head that has told its server has done something. Another visitor may have got its message.
         if !self.outcomes.head.writes().is_empty() {
             gained.retain(|it| base.entry_of(it.holder).is_some() || !is_message(&it.text));
@@ -151,6 +158,11 @@ impl Trial<'_> {
             .find_map(|it| self.standstill(it, after))
             .filter(|_| expectations.is_empty());
         expectations.extend(of(counted).filter(|_| self.starts_as_new(&before.base)));
+        if expectations.is_empty() && watched.is_none() && self.outcomes.head.requests.is_empty() {
+            let steady = stamped.into_iter().filter(|it| !self.atlas.is_noise(base, it));
+            let openings: Vec<Piece> = steady.filter_map(words_before_stamp).collect();
+            expectations.extend(of(openings.iter().collect()));
+        }
         let title = format!("{} on {} no longer does anything", self.made.name, before.base.page());
         (!expectations.is_empty() || watched.is_some()).then(|| Symptom {
             title,

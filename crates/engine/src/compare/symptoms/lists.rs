@@ -102,7 +102,7 @@ impl Trial<'_> {
                 && self.atlas.has_untouched(&scene.address)
                 && !self.atlas.had_at_first(&scene.address, |it| it.contains(name))
         };
-        self.rivals.have_parted && scene.old_name(piece).is_some_and(is_newcomer)
+        self.rivals.have_parted && scene.old_name(&piece.text).is_some_and(is_newcomer)
     }
 
     /// Whether the head has no new words, which might stand for what was entered.
@@ -124,7 +124,7 @@ impl Trial<'_> {
         let is_edit = self.have_both_written && !self.entered.edited.is_empty();
         let first = self.atlas.page(&base.address).filter(|_| is_edit && !head.has_pager())?;
         let (own, other) = (own_entry(base)?, own_entry(head)?);
-        let start = base.old_name(own)?;
+        let start = base.old_name(&own.text)?;
         let old = head.pieces().iter().find(|it| {
             it.place == other.place
                 && it.text.starts_with(start)

@@ -41,14 +41,16 @@ impl Trial<'_> {
                 .or_else(|| self.hidden(scenes))
                 .or_else(|| flattened(looks))?,
         };
+        // A page may hold the words for every state of a record, and show one.
+        let is_hidden = cause.starts_with("hidden");
         Some(Symptom {
             title: format!("{}, {what}", self.subject()),
             expectations: vec![expectation],
-            // A page may hold the words for every state of a record, and show one.
-            is_of_data: cause.starts_with("hidden"),
+            is_of_data: is_hidden,
             causes: (what.contains("is covered") || cause == VEIL)
                 .then(|| super::COVERED.to_owned())
                 .into_iter()
+                .chain(is_hidden.then(|| unseen_on(scenes.head)))
                 .chain([cause])
                 .collect(),
             is_local: true,
@@ -100,6 +102,18 @@ impl Trial<'_> {
             readable(text),
             VEIL.to_owned(),
         ))
+    }
+
+    /// That of hidden text, if the move has brought what the symptom expects into the head's page, where it does not show.
+    pub(super) fn cause_in_drawing(&self, symptom: &Symptom) -> Option<String> {
+        let head = self.outcomes.head.scene.as_ref()?;
+        let Expectation::Present(Locator { naming: Some(Naming::Name(text)), .. }) =
+            symptom.expectations.first()?
+        else {
+            return None;
+        };
+        let was_hidden = self.before.is_some_and(|it| it.head.hides(text));
+        (head.hides(text) && !was_hidden).then(|| unseen_on(head))
     }
 
     /// What is still in the page and cannot be seen, with nothing new to press that might show it.
@@ -158,8 +172,7 @@ impl Trial<'_> {
                 && !is_unlisted
                 && !is_folded
                 && !self.atlas.page(&base.address).is_some_and(|page| page.is_random(it))
-                && !head.view().text(0).contains(&it.text)
-                && format!("{} ", self.outcomes.head.written).contains(&format!(" {} ", it.text))
+                && head.hides(&it.text)
                 && !is_named()
         });
         let is_new_label = |it: &Piece| {
@@ -195,6 +208,10 @@ impl Trial<'_> {
             format!("hidden {place}"),
         ))
     }
+}
+
+fn unseen_on(scene: &Scene) -> String {
+    format!("unseen on {}", scene.page_shape())
 }
 
 /// One flat shape may be a bar at zero, or a line.

@@ -127,6 +127,7 @@ impl Trial<'_> {
             .filter(|it| !it.expectations.is_empty() || it.watched.is_some());
         if let Some(main) = &mut main {
             main.causes.extend(self.cause.map(str::to_owned));
+            main.causes.extend(self.cause_in_drawing(main));
             // An app mostly pages all its lists with one function.
             main.causes.extend(self.made.turns_page.then(|| "paging".to_owned()));
             let writes = self.outcomes.base.writes();
@@ -140,8 +141,6 @@ impl Trial<'_> {
             main.causes.extend(both);
             main.causes.extend(sent.map(|path| format!("{} sends to {path}", self.made.name)));
             main.causes.extend(self.query_asked().map(|query| format!("the answer to {query}")));
-            let forgetful = self.forgetful_page().filter(|_| main.is_of_data);
-            main.causes.extend(forgetful.map(|page| format!("{page} keeps nothing")));
             let page = self.before.map(|it| it.base.page_shape()).unwrap_or_default();
             let reason = if main.obstacle.is_some() {
                 COVERED.to_owned()
@@ -170,19 +169,6 @@ impl Trial<'_> {
         let is_filter = self.made.browses || !self.made.entered.edited.is_empty();
         let query = url.query().filter(|_| is_filter && self.outcomes.base.writes().is_empty())?;
         Some(format!("{}?{query}", url.path()))
-    }
-
-    /// A page that the head loads as it first was, after changes that only the browser would keep.
-    fn forgetful_page(&self) -> Option<&str> {
-        let (base, head) = (self.outcomes.base.scene.as_ref()?, self.outcomes.head.scene.as_ref()?);
-        let is_revisit = self.made.way == Way::Visit && !self.is_clean && !self.have_both_written;
-        let first = self.atlas.page(&base.address).filter(|_| is_revisit)?;
-        let is_old = |it: &Piece| {
-            first.pieces.head.contains(&(it.place.clone(), it.text.clone()))
-                || first.is_random(it)
-                || shapes::has_stamp(&it.text)
-        };
-        head.pieces().iter().all(is_old).then(|| base.page())
     }
 
     fn of_pages(&self, after: Both<&Scene>) -> Option<Symptom> {
@@ -250,20 +236,15 @@ impl Trial<'_> {
 
     /// A page may open on another of its tabs, and then what shows is not comparable.
     fn shows_other_part(&self, after: Both<&Scene>) -> bool {
-        let hides = |scene: &Scene, other: &Scene, written: &str| {
+        let hides = |scene: &Scene, other: &Scene| {
             let lacking = scene.sight.pieces_beyond(&other.sight);
             lacking.iter().any(|it| {
                 scene.is_content(it)
                     && it.text.contains(char::is_alphabetic)
-                    && written.contains(&format!(" {} ", it.text))
-                    && !other.view().text(0).contains(&it.text)
+                    && other.hides(&it.text)
             })
         };
-        let written = self.outcomes.each(|it| format!("{} ", it.written));
-        let is_swapped = || {
-            hides(after.base, after.head, &written.head)
-                && hides(after.head, after.base, &written.base)
-        };
+        let is_swapped = || hides(after.base, after.head) && hides(after.head, after.base);
         // After a press, another tab is the fault itself.
         let was_so = self.before.is_some_and(|it| has_other_tab(it.each(|scene| scene)));
         let may_reload = self.made.navigates() || !self.outcomes.base.writes().is_empty();

@@ -82,17 +82,18 @@ impl Trial<'_> {
     pub(super) fn strayed(&self, after @ Both { base, head }: Both<&Scene>) -> Option<Symptom> {
         let is_own_doing = self.have_both_written && !self.rivals.have_parted;
         let first = self.atlas.page(&base.address).filter(|it| is_own_doing && it.was_untouched)?;
-        let (now, lost) = (after.map(Scene::slots), base.sight.pieces_beyond(&head.sight));
         let is_value = |it: &Piece| {
             is_brief(&it.text)
                 && !it.text.contains(char::is_numeric)
                 && !first.is_random(it)
                 && self.atlas.is_said_by_both(&it.text)
         };
+        let mut lost = base.sight.pieces_beyond(&head.sight);
+        lost.retain(|it| is_value(it));
+        let now = (!lost.is_empty()).then(|| after.map(Scene::slots))?;
         let (record, own, other) =
             now.base.iter().find_map(|(slot @ (record, place), pieces)| {
-                let old_name =
-                    record.as_ref().and_then(|it| it.split(&format!(" {}", base.own_word)).next());
+                let old_name = record.as_deref().map(|it| base.old_name(it).unwrap_or(it));
                 let then =
                     first.slots.each(|all| all.get(&(old_name.map(str::to_owned), place.clone())));
                 let others = now.head.get(slot).filter(|it| it.len() == pieces.len())?;

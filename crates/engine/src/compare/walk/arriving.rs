@@ -175,24 +175,22 @@ impl Walk<'_> {
             && made.part.as_ref() == Some(&button.name)
             && button.record.is_none()
             && self.route.legs.last().is_some_and(|leg| leg.has_written)
-            && before.view().snapshot.nodes.iter().any(|it| it.handle == handle)
+            && before.has_element(handle)
     }
 }
 
 /// Whether a script has just put this control beside others like it, which it has left as they were. It may have no handler.
 fn is_appended(control: &Pair, scene: &Scene, before: &Scene, earlier: &Controls) -> bool {
     let node = scene.view().node(control.elements.base);
-    let has =
-        |scene: &Scene, handle| scene.view().snapshot.nodes.iter().any(|it| it.handle == handle);
     let place = scene.view().tag_path(control.elements.base);
     let is_kept_like = |it: &Pair| {
         it.name == control.name
             && before.view().tag_path(it.elements.base) == place
-            && has(scene, before.view().node(it.elements.base).handle)
+            && scene.has_element(before.view().node(it.elements.base).handle)
     };
     matches!(control.usage, Use::Press | Use::Tick)
         && node.address.is_none()
         && control.record.as_deref().is_none_or(is_typed)
-        && !has(before, node.handle)
+        && !before.has_element(node.handle)
         && earlier.pairs.iter().any(is_kept_like)
 }

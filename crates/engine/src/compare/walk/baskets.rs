@@ -35,8 +35,8 @@ impl Walk<'_> {
         let known = &mut *self.explorer.known();
         let (address, adding) = match &made.for_other_row {
             Some(other) => (before.address.as_str(), &**other),
-            None => match known.atlas.sibling_of(&before.address) {
-                Some(sibling) if made.record.is_none() => (sibling, made),
+            None => match known.atlas.siblings_of(&before.address).first() {
+                Some(&sibling) if made.record.is_none() => (sibling, made),
                 _ => return,
             },
         };

@@ -27,6 +27,7 @@ impl Walk<'_> {
         }
         let Some(first) = self.symptoms(made, outcomes).into_iter().next() else {
             self.note_whole(made, outcomes);
+            self.note_remembered(made, outcomes);
             return false;
         };
         let is_doubtful =
@@ -58,13 +59,17 @@ impl Walk<'_> {
             self.explorer.known().note_parted(self.number);
         }
         let mut own_holds = Vec::new();
-        for symptom in symptoms {
+        for mut symptom in symptoms {
+            let is_of_loss = symptom.is_of_data && !symptom.is_local;
+            let forgetful = self.forgetful_page(made, outcomes).filter(|_| is_of_loss);
+            symptom.causes.extend(forgetful.map(|page| format!("{page} keeps nothing")));
             let is_news = self.is_news(&symptom);
             self.explorer.known().causes.extend(symptom.causes.clone());
             if is_news {
                 let title = self.explorer.sites.base.run.runner.secrets.mask(&symptom.title);
                 tracing::debug!(walk = self.number, "this is suspected: {title}");
                 let mut suspicion = self.suspect(made, symptom, outcomes).await;
+                suspicion.is_of_forgetting = forgetful.is_some();
                 suspicion.was_page_whole = self.only_looks(made) && self.was_whole(outcomes);
                 own_holds.push(suspicion.hold.clone());
                 self.explorer.known().holds.push(suspicion.hold.clone());
@@ -130,10 +135,9 @@ impl Walk<'_> {
                 .any(|it| page.is_some_and(|page| it.page == page || it.path.starts_with(page))),
             have_parted: others().any(|it| it.has_parted),
         };
-        let mut own = known.writes.iter().filter(|it| it.walk == self.number).peekable();
         let trial = Trial {
             rivals,
-            have_both_written: own.peek().is_some() && own.all(|it| !it.has_parted),
+            have_both_written: known.have_both_written(self.number),
             is_destroying: self.destroyer.is_some(),
             is_untouched: known.writes.is_empty(),
             entered: &self.entered,

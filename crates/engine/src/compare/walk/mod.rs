@@ -5,6 +5,7 @@ mod arriving;
 mod baskets;
 mod examining;
 mod flows;
+mod forgetting;
 mod revisits;
 mod rivalry;
 mod sampling;
@@ -217,7 +218,7 @@ impl<'a> Walk<'a> {
     fn next_here(&mut self, known: &super::Known, tier: Tier) -> Option<Move> {
         // What was planned some moves ago may lie behind a dialog by now.
         let is_shut = |it: &Move, scenes: &Both<Scene>| {
-            it.needs_click
+            it.way == Way::Visit
                 && [&scenes.base, &scenes.head]
                     .iter()
                     .any(|scene| is_out_of_reach(&it.steps, scene))

@@ -47,7 +47,7 @@ impl Walk<'_> {
             node.address.is_some()
                 && link.is_firm
                 && scene.is_in_frame(link.elements.base)
-                && before.view().snapshot.nodes.iter().any(|it| it.handle == node.handle)
+                && before.has_element(node.handle)
         };
         if self.explorer.known().frontier.is_made(&class) {
             return None;
@@ -59,7 +59,7 @@ impl Walk<'_> {
         let is_back = |it: &&Move| it.addresses.base.as_deref().map(page_of) == Some(scene.page());
         let (back, away) = (links.iter().find(is_back)?, links.iter().find(|it| !is_back(it))?);
         let steps = [&away.steps[..], &back.steps].concat();
-        Some(Move { steps, class, needs_click: true, ..Move::visit(scene.page()) })
+        Some(Move { steps, class, ..Move::visit(scene.page()) })
     }
 
     /// A change counts only if it lasts, and may show only on another page.

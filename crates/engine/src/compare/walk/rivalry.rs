@@ -1,21 +1,24 @@
 //! Whether a symptom is this walk's doing, or may be that of others, which write to the same two builds.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
-use proofrun_spec::step::{Command, Expectation, Step};
+use proofrun_spec::step::{Bound, Command, Expectation, Step};
 
 use super::{Walk, part_of};
 use crate::compare::atlas::Page;
-use crate::compare::confirming::Suspicion;
+use crate::compare::confirming::{Rivalry, Suspicion};
 use crate::compare::frontier::Tier;
 use crate::compare::gauging::Gauge;
+use crate::compare::history::History;
 use crate::compare::moves::{Move, Way};
 use crate::compare::route::Leg;
 use crate::compare::scene::Scene;
 use crate::compare::symptoms::{Symptom, is_money};
 use crate::compare::twin::{Both, Outcome};
 use crate::compare::{Known, Write};
-use crate::sight::{Piece, shapes};
+use crate::sight::{Piece, shapes, step_of};
+use crate::view::Purpose;
 
 /// A case that began with more steps of other walks would be too long to read.
 const MOST_RIVAL_STEPS: usize = 16;
@@ -39,8 +42,8 @@ impl Walk<'_> {
         let is_open = is_far_off || !has_amount;
         let suspects = rival_writes.iter().chain(recent.iter().filter(|_| is_open));
         let suspects: Vec<usize> = suspects.copied().collect::<BTreeSet<_>>().into_iter().collect();
-        let rivals_steps = self.steps_behind(&suspects, MOST_RIVAL_STEPS);
-        let is_just_after_rivals = !has_amount && !recent.is_empty() && rivals_steps.is_some();
+        let rivals_history = self.history_of(&suspects);
+        let is_just_after_rivals = !has_amount && !recent.is_empty() && rivals_history.is_some();
         let may_be_rivals_doing = is_far_off || has_rivals && has_amount || is_just_after_rivals;
         let is_first =
             self.is_first_to_write(made, &symptom, outcomes) && !may_be_race && !is_far_off;
@@ -49,30 +52,59 @@ impl Walk<'_> {
         let aftermath = self.aftermath(made, &symptom, outcomes);
         // What is done twice changes an amount twice, and a status once.
         let is_history_known = self.are_all_writes_known() || is_just_after_rivals;
+        let is_of_press = has_amount && !made.navigates();
+        let has_met_others = is_of_press && self.has_met_other_amounts();
         let history = match may_be_rivals_doing && !may_be_race && is_history_known {
-            true => rivals_steps.clone(),
-            false if has_amount && !made.navigates() && self.has_met_other_amounts() => {
-                let all = self.writes_of_rivals();
-                self.steps_behind(&all, MOST_RIVAL_STEPS).filter(|_| self.are_all_writes_known())
+            true => rivals_history.clone(),
+            false if is_first && !has_met_others => Some(History::default()),
+            false if is_of_press && self.are_all_writes_known() => {
+                let places = if has_met_others {
+                    self.writes_of_rivals()
+                } else {
+                    self.writes_near(outcomes)
+                };
+                self.history_of(&places).filter(|it| !it.is_empty())
             }
-            false if is_first => Some(Vec::new()),
-            false if has_amount && !made.navigates() && self.are_all_writes_known() => self
-                .steps_behind(&self.writes_near(outcomes), MOST_RIVAL_STEPS)
-                .filter(|it| !it.is_empty()),
             false => None,
         };
         let gauge = self.gauge(&symptom, outcomes).await;
-        let mut suspicion = Suspicion::of(symptom, &self.route, history, &mut self.twin).await;
-        suspicion.names_amount = gauge.is_some();
+        let is_of_length = is_of_list && self.may_be_of_length(made, outcomes);
+        let recount = self.recount(&symptom, outcomes).filter(|_| has_amount);
+        let rivalry = Rivalry {
+            writes: if is_of_length { self.writes_of_rivals() } else { rival_writes },
+            may_be_cause: may_be_rivals_doing,
+            history: match recount {
+                Some(_) => self.history_of(&self.writes_near(outcomes)),
+                None => rivals_history,
+            },
+            names_amount: gauge.is_some(),
+            recount,
+            aftermath,
+        };
         self.explorer.known().gauges.extend(gauge);
-        suspicion.aftermath = aftermath;
-        suspicion.may_be_rivals_doing = may_be_rivals_doing;
-        suspicion.rivals_steps = rivals_steps;
-        suspicion.rival_writes = rival_writes;
-        if is_of_list && self.may_be_of_length(made, outcomes) {
-            suspicion.rival_writes = self.writes_of_rivals();
-        }
-        suspicion
+        Suspicion::of(symptom, &self.route, history, rivalry, &mut self.twin).await
+    }
+
+    /// An order from a shared basket stays in its list, where any later run finds its amount, whatever that run has ordered.
+    fn recount(&self, symptom: &Symptom, outcomes: &Both<Outcome>) -> Option<Step> {
+        let Expectation::Present(amount) = symptom.expectations.first()? else { return None };
+        let scene =
+            outcomes.base.scene.as_ref().filter(|_| !self.writes_near(outcomes).is_empty())?;
+        let atlas = &self.explorer.known().atlas;
+        let is_in_new_record = |&element: &usize| {
+            let entry = scene.entry_of(element);
+            let opening = scene.pieces().iter().find(|it| scene.entry_of(it.holder) == entry);
+            opening.filter(|_| entry.is_some()).is_some_and(|opening| {
+                !atlas.is_record(&opening.text)
+                    && !atlas.had_at_first(&scene.address, |it| it == opening.text)
+                    && !scene.is_own(opening)
+            })
+        };
+        let elements = scene.view().every(amount, Purpose::PresentText).ok()?;
+        let count = (scene.sight.count(amount, Purpose::Count) + 1).to_string();
+        let more = Expectation::Count { elements: amount.clone(), bound: Bound::AtLeast, count };
+        (atlas.has_untouched(&scene.address) && elements.iter().all(is_in_new_record))
+            .then(|| step_of(Command::Expect(more), &self.twin.unique))
     }
 
     /// For an amount on a page that anyone can open, once other walks have written.
@@ -149,6 +181,19 @@ impl Walk<'_> {
     fn are_all_writes_known(&self) -> bool {
         let known = self.explorer.known();
         known.rewrites == 0 && known.holds.is_empty() && self.destroyer.is_none()
+    }
+
+    /// `None` if it would be too long, or could not be made.
+    fn history_of(&self, places: &[usize]) -> Option<History> {
+        self.steps_behind(places, MOST_RIVAL_STEPS)?;
+        let (earlier, later): (Vec<usize>, Vec<_>) = {
+            let writes = &self.explorer.known().writes;
+            let own = writes.iter().rposition(|it| it.walk == self.number);
+            let goes_on = |walk| places.iter().any(|&it| writes[it].walk == walk && Some(it) > own);
+            places.iter().partition(|&&it| own.is_none() || !goes_on(writes[it].walk))
+        };
+        let [earlier, later] = [earlier, later].map(|it| self.steps_behind(&it, MOST_RIVAL_STEPS));
+        Some(History { earlier: earlier?, later: later? })
     }
 
     /// Each walk's way to the last of its writes among these.
@@ -241,6 +286,17 @@ impl Walk<'_> {
         }
         let scope = |path: &str| if has_amount { part_of(path) } else { path.to_owned() };
         let (own, others): (Vec<_>, Vec<_>) = writes.iter().partition(|it| it.walk == self.number);
+        // A page that is drawn anew also shows what has been done to its record since.
+        let is_of_own_record = |other: &Write| {
+            shapes::path_shape(&other.path).contains('*')
+                && own.iter().any(|own| Path::new(&own.path).starts_with(&other.path))
+        };
+        if symptom.is_of_data
+            && !self.is_of_typing(symptom)
+            && self.unseen(writes).any(is_of_own_record)
+        {
+            return false;
+        }
         // A record that a fresh app has can be removed there, whatever both builds have made of it since.
         let is_original = |scenes: &Both<Scene>| match (&made.record, &outcomes.base.scene) {
             (Some(record), _) => atlas.had_at_first(&scenes.base.address, |it| it == record),
