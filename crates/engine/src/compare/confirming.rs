@@ -33,6 +33,8 @@ pub(super) struct Suspicion {
     pub was_page_whole: bool,
     /// The head has lost a change that only the browser would keep.
     pub is_of_forgetting: bool,
+    /// It is about a record that only other walks have changed.
+    pub is_of_bystander: bool,
     pub rivalry: Rivalry,
     title: String,
     is_certain: bool,
@@ -54,8 +56,8 @@ pub(super) struct Rivalry {
     pub history: Option<History>,
     /// Its case names an amount that they may have moved.
     pub names_amount: bool,
-    /// For an amount in a record that exploring has made: expects one more record with that amount.
-    pub recount: Option<Step>,
+    /// For an amount in a record that exploring has made: each expects more records with that amount than the last.
+    pub recounts: Vec<Step>,
     pub aftermath: Option<Aftermath>,
 }
 
@@ -77,11 +79,11 @@ struct FirstRun {
 }
 
 impl Suspicion {
-    /// `history` makes of a fresh app what this walk has found, if that is known. It is empty where no other walk has had a part.
+    /// `first_run_history` makes of a fresh app what this walk has found, if that is known. It is empty where no other walk has had a part.
     pub(super) async fn of(
         symptom: Symptom,
         route: &Route,
-        history: Option<History>,
+        first_run_history: Option<History>,
         rivalry: Rivalry,
         twin: &mut Twin<'_>,
     ) -> Self {
@@ -124,7 +126,7 @@ impl Suspicion {
         let mut first_run = None;
         if let Some((ending, history)) = endings
             .first()
-            .zip(history)
+            .zip(first_run_history)
             .filter(|_| !symptom.may_be_of_rivals && !symptom.is_of_earlier_page)
         {
             let Twin { sides: Both { base, head }, unique } = twin;
@@ -221,7 +223,7 @@ pub(super) async fn confirm(suspicion: &Suspicion, sites: &Both<Site<'_>>) -> Op
     let mut is_unrepeatable = true;
     for steps in &suspicion.cases {
         let Some(own) = draft(steps) else { continue };
-        let is_stored = (rivalry.may_be_cause || rivalry.recount.is_some())
+        let is_stored = (rivalry.may_be_cause || !rivalry.recounts.is_empty())
             && own.holds_for_anyone(&sites.base).await;
         let needs_history = is_stored && rivalry.may_be_cause;
         is_unrepeatable &=
@@ -230,13 +232,12 @@ pub(super) async fn confirm(suspicion: &Suspicion, sites: &Both<Site<'_>>) -> Op
         let history = rivalry.history.as_ref().filter(|_| is_stored);
         let whole = history.and_then(|it| draft(&it.around(steps)));
         let mut drafts = Some(own).filter(|_| !needs_history).into_iter().chain(whole);
-        let mut chosen = drafts.next();
-        while let Some((draft, recount)) = chosen.as_ref().zip(rivalry.recount.as_ref())
-            && is_stored
-            && !draft.holds_with(recount, sites, suspicion).await
-        {
-            chosen = drafts.next();
-        }
+        let chosen = if is_stored && !rivalry.recounts.is_empty() {
+            is_unrepeatable = false;
+            first_that_adds(drafts.collect(), sites, suspicion).await
+        } else {
+            drafts.next()
+        };
         let Some(draft) = chosen else { continue };
         let verdict = draft.try_on(sites, suspicion).await;
         let (refuted, unrepeatable) =
@@ -255,6 +256,27 @@ pub(super) async fn confirm(suspicion: &Suspicion, sites: &Both<Site<'_>>) -> Op
     let FirstRun { steps, failure: (failed, cause), .. } =
         suspicion.first_run.as_ref().filter(|_| is_unrepeatable)?;
     draft(steps)?.into_finding_of_one_run(*failed, cause, sites)
+}
+
+/// The first whose run adds a record with the amount that it expects, on the base alone.
+async fn first_that_adds(
+    drafts: Vec<Draft>,
+    sites: &Both<Site<'_>>,
+    suspicion: &Suspicion,
+) -> Option<Draft> {
+    for draft in drafts {
+        for recount in &suspicion.rivalry.recounts {
+            let counting = draft.with_ending(recount, sites.head.run)?;
+            if counting.holds_for_anyone(&sites.base).await {
+                continue;
+            }
+            match counting.try_once(sites, suspicion, Some(REPEAT_LIMIT)).await {
+                Verdict::Confirmed(_) => return Some(draft),
+                Verdict::Unrepeatable | Verdict::Refuted => break,
+            }
+        }
+    }
+    None
 }
 
 /// Runs a finding's case once on each build. An error says why that shows nothing.
@@ -370,16 +392,9 @@ impl Draft {
         }
     }
 
-    /// Whether it tells the builds apart with another last step.
-    async fn holds_with(
-        &self,
-        ending: &Step,
-        sites: &Both<Site<'_>>,
-        suspicion: &Suspicion,
-    ) -> bool {
+    fn with_ending(&self, ending: &Step, run: &Run<'_>) -> Option<Self> {
         let steps = [&self.steps[..self.steps.len() - 1], std::slice::from_ref(ending)].concat();
-        let Some(other) = Self::new(&self.title, &steps, sites.head.run) else { return false };
-        matches!(other.try_once(sites, suspicion, Some(REPEAT_LIMIT)).await, Verdict::Confirmed(_))
+        Self::new(&self.title, &steps, run)
     }
 
     /// Whether a new visitor to its last page finds what it expects. Then its runs cannot show that its own steps bring that about.

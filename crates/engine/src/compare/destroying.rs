@@ -7,38 +7,59 @@ use regex::Regex;
 use super::scene::page_of;
 use crate::sight::shapes::pattern;
 
-const DEEDS: &str = "delete|remove|destroy|erase|clear|reset|empty|discard|purge|wipe|revoke|deactivate|disable|unsubscribe";
 /// Each may as well name a part of the app.
-const DEEDS_OR_PLACES: &str = "archive|trash|leave|drop";
+const DOUBTFUL: &str = "archive|trash|leave|drop";
 
-static DEED: LazyLock<Regex> =
-    LazyLock::new(|| pattern(&format!(r"(?i)\b({DEEDS}|cancel \w+|close account)\b|^[×✕✖x🗑]")));
+static DEED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"(?i)\b(delete|remove|destroy|erase|clear|reset|empty|discard|purge|wipe|revoke|deactivate",
+        r"|disable|unsubscribe|cancel \w+|close account)\b|^[×✕✖x🗑]",
+    ))
+});
 static DEED_OR_PLACE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(&format!(r"(?i)\b({DEEDS_OR_PLACES})\b")));
+    LazyLock::new(|| pattern(&format!(r"(?i)\b({DOUBTFUL})\b")));
 static PLACE: LazyLock<Regex> = LazyLock::new(|| {
     let before = "view|show|open|see|browse|go to|back to|request|book|new|my|annual|sick|team";
-    pattern(&format!(r"(?i)\b({before})( the| all)? ({DEEDS_OR_PLACES})\b"))
+    let after = "requests|calendar|types|balances|history|overview|off|zone";
+    pattern(&format!(r"(?i)\b(({before})( the| all)? ({DOUBTFUL})|(leave|drop)[ -]({after}))\b"))
 });
+static BARE_WORD: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&format!(r"(?i)^\W*({DOUBTFUL})[\W\d]*$")));
 
 pub(super) fn is_destructive(name: &str) -> bool {
     DEED.is_match(name) || DEED_OR_PLACE.is_match(&PLACE.replace_all(name, ""))
 }
 
-/// `address` is as `Go to` takes it. A menu's "Trash" is a page, where a row's is what becomes of that row.
-pub(super) fn is_destructive_link(name: &str, address: &str, is_in_menu: bool) -> bool {
-    let address = address.replace('_', " ");
-    let page = page_of(&address).trim_start_matches(['.', '/', '#', '!']);
-    let past_first_part = page.split_once('/').map_or("", |(_, rest)| rest);
-    let query = address.split_once('?').map_or("", |(_, query)| query);
-    let names_record = page.contains(char::is_numeric) || !query.is_empty();
-    if is_in_menu && !names_record && !page.is_empty() {
-        return DEED.is_match(name) || DEED.is_match(&address);
+/// A menu's "Trash" is a page, where a row's is what becomes of that row.
+pub(super) struct Link<'a> {
+    pub name: &'a str,
+    /// As `Go to` takes it.
+    pub address: &'a str,
+    pub is_in_menu: bool,
+    /// Its address has an id or a record's name.
+    pub is_of_record: bool,
+    /// The pages that the menu links to.
+    pub menu: &'a [String],
+}
+
+impl Link<'_> {
+    pub(super) fn destroys(&self) -> bool {
+        let page = page_of(self.address);
+        let is_entry_of_menu = self.is_in_menu
+            && !self.is_of_record
+            && !self.address.contains('?')
+            && page.contains(char::is_alphabetic);
+        let is_place = is_entry_of_menu && BARE_WORD.is_match(self.name);
+        // What the menu leads to is a folder in other addresses, as in `/leave/12`.
+        let folders = self.menu.iter().filter(|_| is_entry_of_menu || !self.is_in_menu);
+        let folders = folders.filter(|_| self.name.contains(char::is_alphanumeric));
+        let rests = folders.filter_map(|it| self.address.strip_prefix(it.as_str()));
+        let rests = rests.filter(|it| it.is_empty() || it.starts_with(['/', '?']));
+        let rest = rests.min_by_key(|it| it.len()).unwrap_or(self.address);
+        is_destructive(self.name) && !is_place
+            || DEED.is_match(&self.address.replace('_', " "))
+            || DEED_OR_PLACE.is_match(&rest.replace('_', " "))
     }
-    // In `/leave/12` the word is a folder, and the link's own words say what happens there.
-    let path = if name.contains(char::is_alphanumeric) { past_first_part } else { page };
-    is_destructive(name)
-        || DEED.is_match(&address)
-        || [path, query].iter().any(|it| DEED_OR_PLACE.is_match(it))
 }
 
 #[cfg(test)]
@@ -51,33 +72,34 @@ mod tests {
         {
             assert!(is_destructive(name), "{name}");
         }
-        for name in ["Request leave", "View the archive", "Annual leave", "Leaves"] {
+        for name in ["Request leave", "View the archive", "Leave requests", "Drop-off points"] {
             assert!(!is_destructive(name), "{name}");
         }
     }
 
     #[test]
     fn a_link_destroys_by_its_words_or_by_what_its_address_does_to_a_record() {
+        let menu = ["/#/trash", "/leave", "/notes", "/team/leave", "/archive_all", "/reset"];
         for (name, address, is_in_menu, destroys) in [
             ("Trash 3", "/#/trash", true, false),
-            ("Leave requests", "/staff/leave", true, false),
+            ("Time off", "/leave", true, false),
             ("Ada Moss", "/leave/12", false, false),
-            ("Next", "/archive?page=2", false, false),
+            ("Next", "/leave?page=2", false, false),
+            ("Leave team", "/team/leave", true, true),
+            ("Archive all", "/archive_all", true, true),
             ("Archive", "/notes/3/archive", true, true),
-            ("Empty trash", "/trash/all", true, true),
-            ("Start again", "/reset_all", true, true),
-            ("Archive", "/archive", false, true),
             ("Archive", "/#", true, true),
+            ("Start again", "/reset", true, true),
+            ("Leave", "/leave", false, true),
             ("Put away", "/notes/3/archive", false, true),
             ("Put away", "/notes?archive=3", false, true),
-            ("", "/trash/3", false, true),
-            ("Mug", "/delete/3", false, true),
+            ("Put away", "/archive.php?id=3", false, true),
+            ("Withdraw", "/drop/12", false, true),
+            ("", "/#/trash/3", false, true),
         ] {
-            assert_eq!(
-                is_destructive_link(name, address, is_in_menu),
-                destroys,
-                "{name} {address}"
-            );
+            let (menu, is_of_record) = (&menu.map(str::to_owned), address.contains('3'));
+            let link = Link { name, address, is_in_menu, is_of_record, menu };
+            assert_eq!(link.destroys(), destroys, "{name} {address}");
         }
     }
 }

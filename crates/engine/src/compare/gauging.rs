@@ -138,8 +138,12 @@ impl Explorer<'_> {
             let atlas = &self.known().atlas;
             let has_label =
                 |page: &str| atlas.had_at_first(page, |it| it.starts_with(&gauge.label));
-            if !atlas.slugs.shape(own).contains('*') || !atlas.has_untouched(own) || has_label(own)
-            {
+            let is_title = |(place, text): &(String, String)| {
+                place.starts_with("h1") && text.starts_with(&gauge.label)
+            };
+            let page = atlas.page(own).filter(|_| atlas.slugs.shape(own).contains('*'));
+            // An account's own balance is its own in any state.
+            if page.is_none_or(|it| !it.was_untouched || it.pieces.base.iter().any(is_title)) {
                 return Some(change.clone());
             }
             let mut others = atlas.siblings_of(own);
@@ -169,10 +173,12 @@ impl Gauge {
         // Those that have parted the builds in sight of their walks have been told of.
         let recent = writes[self.recent.clone()].iter().rev();
         let others = recent.filter(|it| !(it.has_parted || it.is_blamed) && it.walk != self.walk);
+        let of_record = writes.iter().rev().filter(|it| it.is_about(&self.label));
         let mut names = HashSet::new();
-        let others = others.filter(|it| names.insert(&it.name));
+        let others = of_record.chain(others).filter(|it| names.insert(&it.name));
         let mut suspects: Vec<&Write> = own.into_iter().chain(shortest).chain(others).collect();
-        suspects.sort_by_key(|it| !it.has_entered_number);
+        suspects.sort_by_key(|it| (!it.is_about(&self.label), !it.has_entered_number));
+        suspects.dedup_by_key(|it| &it.way);
         suspects.into_iter().take(MOST_SUSPECTS).cloned().collect()
     }
 

@@ -17,6 +17,8 @@ pub(super) struct Known {
     pub frontier: Frontier,
     /// Those of every symptom so far, so that one cause gives one finding.
     pub causes: Vec<String>,
+    /// Those that only a bystander has seen. The walk that has changed the record may yet have a better case.
+    pub causes_seen_by_others: Vec<String>,
     /// Those of the suspicions so far.
     pub holds: Vec<CancellationToken>,
     pub gauges: Vec<Gauge>,
@@ -48,12 +50,21 @@ pub(super) struct Confirmed {
 }
 
 impl Known {
-    /// Two cases of one name could not be run.
+    /// One cause gives one finding, and two cases of one name could not be run.
     pub(super) fn add(&mut self, new: Confirmed) {
         let title = new.finding.title.to_lowercase();
-        if self.findings.iter().all(|it| it.finding.title.to_lowercase() != title) {
+        let is_like = |it: &Confirmed| {
+            it.finding.title.to_lowercase() == title
+                || it.causes.iter().any(|it| new.causes.contains(it))
+        };
+        if !self.findings.iter().any(is_like) {
+            self.causes.extend(new.causes.clone());
             self.findings.push(new);
         }
+    }
+
+    pub(super) fn claims(&mut self, is_of_bystander: bool) -> &mut Vec<String> {
+        if is_of_bystander { &mut self.causes_seen_by_others } else { &mut self.causes }
     }
 
     pub(super) fn plan_second_looks(&mut self) {
@@ -106,6 +117,8 @@ pub(super) struct Write {
     pub has_entered_number: bool,
     /// The page from which it was asked.
     pub page: String,
+    /// The words around it, which name the records that it may have changed.
+    pub subject: String,
     /// The steps by which its walk came to it.
     pub way: Vec<Step>,
     pub walk: usize,
@@ -113,4 +126,10 @@ pub(super) struct Write {
     pub has_parted: bool,
     /// A crash has been put down to it.
     pub is_blamed: bool,
+}
+
+impl Write {
+    pub(super) fn is_about(&self, record: &str) -> bool {
+        self.subject.contains(record)
+    }
 }

@@ -245,7 +245,8 @@ impl Explorer<'_> {
             let mut known = self.known();
             known.unconfirmed += usize::from(finding.is_none());
             // Another move may yet show the same cause in a way that can be confirmed.
-            known.causes.retain(|cause| finding.is_some() || !suspicion.causes.contains(cause));
+            let claims = known.claims(suspicion.is_of_bystander);
+            claims.retain(|cause| finding.is_some() || !suspicion.causes.contains(cause));
             if let Some(finding) = finding {
                 known.add(Confirmed {
                     finding: Finding { may_rest_on_data, ..finding },

@@ -8,7 +8,7 @@ use regex::Regex;
 use url::Url;
 
 use super::controls::{Controls, Pair, Use, selector};
-use super::destroying::{is_destructive, is_destructive_link};
+use super::destroying::{Link, is_destructive};
 use super::frontier::Tier;
 use super::moves::{Move, Occasion, Way};
 use super::scene::{Scene, address_in, is_typed, list_the_same, page_of};
@@ -37,6 +37,8 @@ pub(super) struct Offer<'a> {
     pub scenes: &'a Both<Scene>,
     pub controls: &'a Controls,
     pub slugs: &'a Slugs,
+    /// The pages that the base's frame links to.
+    pub menu: &'a [String],
     pub twin: &'a Twin<'a>,
     pub apps: Both<&'a Url>,
     pub is_signed_in: bool,
@@ -77,7 +79,14 @@ impl Offer<'_> {
         let destroys = match url.as_ref().and_then(|it| address_in(self.apps.base, it)) {
             // One that leads nowhere is a button.
             Some(address) if page_of(&address) != scene.page() || address.contains('?') => {
-                is_destructive_link(label, &address, page.is_empty())
+                let link = Link {
+                    name: label,
+                    address: &address,
+                    is_in_menu: page.is_empty(),
+                    is_of_record: self.slugs.shape(&address).contains('*'),
+                    menu: self.menu,
+                };
+                link.destroys()
             }
             _ => is_destructive(label),
         };

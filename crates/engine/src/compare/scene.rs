@@ -227,6 +227,16 @@ impl Scene {
         self.view().all().filter(|&it| self.entry_of(it).is_some()).filter_map(link).collect()
     }
 
+    /// The pages that its frame links to, as `Go to` takes them.
+    pub(super) fn menu(&self, app: &Url) -> Vec<String> {
+        let page = |element: usize| {
+            let url = Url::parse(self.view().node(element).address.as_ref()?).ok()?;
+            let address = address_in(app, &url).filter(|_| self.is_in_frame(element))?;
+            Some(page_of(&address).trim_end_matches('/').to_owned())
+        };
+        self.view().all().filter_map(page).collect()
+    }
+
     /// The places of its content, and the names of its fields and buttons. Another record's page has much the same.
     pub(super) fn build(&self) -> HashSet<String> {
         let view = self.view();

@@ -99,10 +99,18 @@ pub(crate) fn is_call(kind: RequestKind, url: &Url, app: &Url) -> bool {
         && !is_report(url)
 }
 
-/// What follows an id, as in `/tasks/3/log`, is done to that record.
 pub(crate) fn is_report(url: &Url) -> bool {
-    let is_id = |part: &&str| part.ends_with(char::is_numeric) && !part.starts_with('v');
-    url.path().split('/').take_while(|it| !is_id(it)).any(|it| REPORT.is_match(it))
+    let (record, rest) = url.path().split_at(record_in(url.path()).map_or(0, str::len));
+    let is_of_record = !record.is_empty() && matches!(rest, "/log" | "/logs" | "/tracking");
+    REPORT.is_match(if is_of_record { record } else { url.path() })
+}
+
+/// The path up to its last id, such as `/api/v1/tasks/3` of `/api/v1/tasks/3/hold`.
+pub(crate) fn record_in(path: &str) -> Option<&str> {
+    let is_version = |it: &str| it.strip_prefix('v').is_some_and(|it| it.parse::<f32>().is_ok());
+    let is_id = |it: &str| it.contains(|it: char| it.is_ascii_digit()) && !is_version(it);
+    let starts = path.match_indices('/').map(|(at, _)| &path[..at]).chain([path]);
+    starts.rev().find(|it| it.rsplit('/').next().is_some_and(is_id))
 }
 
 pub(crate) fn is_write(method: &str) -> bool {
@@ -132,7 +140,11 @@ mod tests {
     #[test]
     fn what_is_logged_for_a_record_is_no_report_of_a_visit() {
         let is_report = |path| is_report(&Url::parse(&format!("http://app.test{path}")).unwrap());
-        assert!(["/api/v1/track", "/logs/17", "/favicon.ico"].into_iter().all(is_report));
+        assert!(
+            ["/api/v1/log", "/logs/17", "/ga4/collect", "/sessions/7/heartbeat", "/favicon.ico"]
+                .into_iter()
+                .all(is_report)
+        );
         assert!(
             !["/tasks/WEB-3/log", "/orders/17/tracking", "/catalog"].into_iter().any(is_report)
         );

@@ -127,3 +127,49 @@ async fn a_panel_that_hides_its_content_is_one_finding_with_the_control_that_fil
     let titles = titles_of_findings(page, &[("/**/", "ul { display: none }")]).await;
     assert_eq!(titles, ["On /, a list has lost its entries"]);
 }
+
+#[tokio::test]
+async fn two_edits_that_a_server_loses_are_two_findings() {
+    let page = r#"<nav><a href=/profile>Profile</a> <a href=/shop>Shop</a></nav><main></main><script>const part = location.pathname;
+        const draw = async () => {
+          const lines = (await (await fetch("/store")).text()).split("\n");
+          const name = lines.findLast((it) => it.startsWith(part))?.replace(part, "") ?? "Ada";
+          document.querySelector("main").innerHTML = `<form><label>Name <input value="${name}"></label><button>Save ${part.slice(1)}</button></form>`;
+        };
+        onsubmit = ({ target }) => (fetch(`/store${part}`, { method: "POST", body: part + target[0].value }).then(() => target.after("Saved.")), false);
+        if (part !== "/") draw()</script>"#;
+    assert_eq!(titles_of_findings(page, &[("body: part +", "body:")]).await.len(), 2);
+}
+
+#[tokio::test]
+async fn several_controls_that_lose_the_same_by_one_request_are_one_finding() {
+    let page = r#"<nav><a href=/>Board</a> <a href=/backlog>Backlog</a></nav><main></main><script>
+        const [teams, page] = [{ "/": ["Ada Okafor", "Dev Raman"], "/backlog": ["Chloe Tan", "Ben Moss"] }, location.pathname];
+        const move = () => fetch("/store/1", { method: "POST", body: page }).then(draw);
+        const draw = async () => {
+          const moves = (await (await fetch("/store")).text()).split("\n").filter((it) => it === page).length;
+          const people = teams[page].slice(0);
+          document.querySelector("main").innerHTML = `<ul>${people.map((it) => `<li>${it}`).join("")}</ul><p>${moves ? "Moved." : ""}</p>
+            <button onclick="move()">${page === "/" ? "Move back" : "Send on"}</button>`;
+        };
+        draw()</script>"#;
+    let titles = titles_of_findings(page, &[("slice(0)", "slice(moves ? 1 : 0)")]).await;
+    assert!(matches!(&titles[..], [it] if it.ends_with("is missing")), "{titles:?}");
+}
+
+#[tokio::test]
+async fn a_rule_that_refuses_both_adding_and_editing_is_one_finding() {
+    let app = async |status: StatusCode| {
+        let home = r#"<h1>Suppliers</h1><script>const send = (button, path) =>
+            fetch(path, { method: "POST" }).then((it) => it.ok && button.after("Saved."))</script>
+            <p><button onclick="send(this, '/suppliers')">Create</button></p>
+            <div><button onclick="send(this, '/suppliers/1')">Update</button></div>"#;
+        let save = post(async move || status);
+        let routes =
+            axum::Router::new().route("/suppliers", save.clone()).route("/suppliers/1", save);
+        listen(routes.route("/", get(async move || Html(home)))).await
+    };
+    let (base, head) = (app(StatusCode::OK).await, app(StatusCode::UNPROCESSABLE_ENTITY).await);
+    let titles = titles_between(&base, &head, &[]).await;
+    assert!(matches!(&titles[..], [it] if it.ends_with("gets status 422")), "{titles:?}");
+}

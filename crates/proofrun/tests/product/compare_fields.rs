@@ -145,3 +145,17 @@ async fn a_backdrop_over_a_dialog_and_over_its_fields_is_one_finding() {
     let titles = titles_of_findings(page, &[("z-index: 1", "z-index: 3")]).await;
     assert_eq!(titles.len(), 1, "{titles:?}");
 }
+
+#[tokio::test]
+async fn a_new_column_may_hold_the_word_of_a_choice_that_was_not_made() {
+    let page = r#"<nav><a href=/>Products</a> <a href=/suppliers>Suppliers</a></nav><main></main><script>
+        const row = (it) => `<tr><td>${it.name}<td>${it.category}`;
+        const products = [{ name: "Gloves", category: "Tools", supplier: "Acme Works" }];
+        const draw = () => (document.querySelector("main").innerHTML = location.pathname === "/suppliers"
+          ? "<ul><li>Acme Works<li>Guardian Safety</ul>"
+          : `<table>${products.map(row).join("")}</table><form><label>Name <input name=title required></label>
+            <label>Category <select name=kind><option>Safety<option>Packaging</select></label><button>Add</button></form>`);
+        onsubmit = ({ target }) => (products.push({ name: target.title.value, category: target.kind.value, supplier: "Guardian Safety" }), draw(), false);
+        draw()</script>"#;
+    assert_finds(page, &[("it.category", "it.supplier")], &[]).await;
+}

@@ -232,3 +232,32 @@ async fn a_page_that_fails_for_one_late_record_is_seen_before_anything_is_presse
     assert_finds(page, &[(", 28]", "]")], &["On /trees/5, the page shows \"undefined metres\""])
         .await;
 }
+
+#[tokio::test]
+async fn a_message_with_its_own_reference_does_not_explain_a_record_that_is_missing() {
+    let page = r#"<h1>Yoga</h1><p></p><ul><li>Ada Moss<li>Cy Reed</ul><button onclick="book()">Book Ben</button>
+        <ol><li><b>Ben Carter</b> <i>member</i></ol><script>const book = async () => {
+          await fetch("/store", { method: "POST" });
+          document.querySelector("p").textContent = `Booked Ben Carter, reference BK-${location.port}`;
+          document.querySelector("ol").remove();
+          document.querySelector("ul").innerHTML += "<li>Ben Carter";
+        }</script>"#;
+    let expected = ["After \"Book Ben\", \"Ben Carter\" is missing"];
+    assert_finds(page, &[("<li>Ben Carter", "")], &expected).await;
+}
+
+#[tokio::test]
+async fn a_deleted_record_must_lose_its_page_though_exploring_has_added_to_it() {
+    let page = r#"<main></main><script>const tell = (deed) => fetch(`/store/${deed}`, { method: "POST", body: deed });
+        const draw = async () => {
+          const deeds = await (await fetch("/store")).text();
+          const isGone = deeds.includes("drop"), lines = deeds.includes("line") ? "<li>Pallet wrap" : "";
+          document.querySelector("main").innerHTML = location.pathname === "/" ? "<h1>Orders</h1><a href=/orders/6>The latest</a>"
+            : isGone ? "<p>Order not found</p>"
+            : `<h1>Order PO-1006</h1><ul>${lines}</ul><p><button onclick="tell('line').then(draw)">Wrap it</button></p>
+              <button onclick="tell('drop').then(() => location.assign('/'))">Delete</button>`;
+        };
+        draw()</script>"#;
+    let expected = ["On /orders/6, \"Order PO-1006\" is still there once it has been deleted"];
+    assert_finds(page, &[("tell('drop')", "tell('keep')")], &expected).await;
+}

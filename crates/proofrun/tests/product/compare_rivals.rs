@@ -166,3 +166,9 @@ async fn with_other_sample_data_a_change_may_leave_a_count_as_it_was() {
         draw()</script>"#;
     assert_finds(page, &[(", \"Cy Reed\"", "")], &[]).await;
 }
+
+#[tokio::test]
+async fn the_case_for_a_record_s_figure_makes_the_change_that_was_about_that_record() {
+    let titles = titles_of_cases_that_hold(include_str!("stockroom.html"), &[("69", "59")]).await;
+    assert_eq!(titles, ["On /, \"59\" has not become \"69\""]);
+}

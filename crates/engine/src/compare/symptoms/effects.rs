@@ -290,6 +290,9 @@ impl Trial<'_> {
                 known.contains(&wording(&it.text))
                     || first.is_random(it)
                     || shapes::has_stamp(&it.text)
+                    // Exploring may have added entries to it.
+                    || head.entry_of(it.holder).is_some()
+                    || self.atlas.is_said_by_both(&it.text)
             });
         let name = shapes::first_words(&heading.text, 40);
         (is_gone && is_as_it_was).then(|| Symptom {

@@ -141,8 +141,11 @@ impl Trial<'_> {
                 None => after
                     .map(|scene| scene.pieces().iter().filter(|it| scene.is_content(it)).collect()),
             };
+            // A column with other content may hold the word, as the supplier "Guardian Safety" does the category.
+            let mut values = others.clone();
+            values.retain(|own| own.text == it.usual || !self.atlas.is_record(&own.text));
             let is_lost =
-                !says(&shown, &it.usual) && says(&others, &it.usual) && !says(&others, &it.chosen);
+                !says(&shown, &it.usual) && says(&values, &it.usual) && !says(&others, &it.chosen);
             (is_lost && says(&shown, &it.chosen)).then_some(&it.chosen)
         });
         let other_dates: Vec<_> =

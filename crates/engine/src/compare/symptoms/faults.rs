@@ -111,6 +111,7 @@ impl Trial<'_> {
                 .filter(|it| *it >= 400)
                 .map_or("no answer".to_owned(), |it| format!("status {it}"));
             let is_asset = request.kind == RequestKind::Asset;
+            let is_refusal = matches!(request.status, Some(400 | 422));
             let shape = shapes::path_shape(url.path());
             let folder =
                 shape.trim_end_matches('/').rsplit_once('/').map_or("", |(folder, _)| folder);
@@ -146,6 +147,10 @@ impl Trial<'_> {
                 .into_iter()
                 .chain([format!("{} {}", request.method, self.atlas.slugs.shape(url.path()))])
                 .chain(led_to.map(|it| format!("GET {}", self.atlas.slugs.shape(it.page()))))
+                // Adding and editing mostly share their rules.
+                .chain(
+                    is_refusal.then(|| format!("{answer} from {}", shape.trim_end_matches("/*"))),
+                )
                 .chain(url.path().ends_with(".css").then(|| "styles".to_owned()))
                 .chain(
                     head.scene

@@ -43,6 +43,7 @@ impl Trial<'_> {
         };
         // A page may hold the words for every state of a record, and show one.
         let is_hidden = cause.starts_with("hidden");
+        let [hiding, effect] = hiding_on(&scenes.head.page_shape());
         Some(Symptom {
             title: format!("{}, {what}", self.subject()),
             expectations: vec![expectation],
@@ -50,9 +51,10 @@ impl Trial<'_> {
             causes: (what.contains("is covered") || cause == VEIL)
                 .then(|| super::COVERED.to_owned())
                 .into_iter()
-                .chain(is_hidden.then(|| unseen_on(scenes.head)))
+                .chain(is_hidden.then_some(hiding))
                 .chain([cause])
                 .collect(),
+            follows_from: Vec::from_iter(is_hidden.then_some(effect)),
             is_local: true,
             ..Symptom::default()
         })
@@ -104,8 +106,8 @@ impl Trial<'_> {
         ))
     }
 
-    /// That of hidden text, if the move has brought what the symptom expects into the head's page, where it does not show.
-    pub(super) fn cause_in_drawing(&self, symptom: &Symptom) -> Option<String> {
+    /// The page, if the move has brought what the symptom expects into the head's too, where it does not show.
+    pub(super) fn page_that_hides(&self, symptom: &Symptom) -> Option<String> {
         let head = self.outcomes.head.scene.as_ref()?;
         let Expectation::Present(Locator { naming: Some(Naming::Name(text)), .. }) =
             symptom.expectations.first()?
@@ -113,7 +115,9 @@ impl Trial<'_> {
             return None;
         };
         let was_hidden = self.before.is_some_and(|it| it.head.hides(text));
-        (head.hides(text) && !was_hidden).then(|| unseen_on(head))
+        // A value that is lost may still be among a dropdown's options.
+        let is_kept = self.outcomes.each(|it| it.written.matches(text).count()).agree();
+        (head.hides(text) && is_kept && !was_hidden).then(|| head.page_shape())
     }
 
     /// What is still in the page and cannot be seen, with nothing new to press that might show it.
@@ -210,8 +214,9 @@ impl Trial<'_> {
     }
 }
 
-fn unseen_on(scene: &Scene) -> String {
-    format!("unseen on {}", scene.page_shape())
+/// The causes of text that a page hides, and of a symptom that comes from that. Each explains the other.
+pub(super) fn hiding_on(page: &str) -> [String; 2] {
+    [format!("hidden text on {page}"), format!("a hidden effect on {page}")]
 }
 
 /// One flat shape may be a bar at zero, or a line.

@@ -127,7 +127,12 @@ impl Trial<'_> {
             .filter(|it| !it.expectations.is_empty() || it.watched.is_some());
         if let Some(main) = &mut main {
             main.causes.extend(self.cause.map(str::to_owned));
-            main.causes.extend(self.cause_in_drawing(main));
+            if let Some([hiding, effect]) =
+                self.page_that_hides(main).map(|it| looks::hiding_on(&it))
+            {
+                main.causes.push(effect);
+                main.follows_from.push(hiding);
+            }
             // An app mostly pages all its lists with one function.
             main.causes.extend(self.made.turns_page.then(|| "paging".to_owned()));
             let writes = self.outcomes.base.writes();

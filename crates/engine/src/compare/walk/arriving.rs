@@ -72,6 +72,7 @@ impl Walk<'_> {
             scenes: &scenes,
             controls: &controls,
             slugs: &slugs,
+            menu: &scenes.base.menu(explorer.sites.base.url()),
             twin: &self.twin,
             apps: explorer.sites.each(Site::url),
             is_signed_in: explorer.sites.base.run.plan.login.is_some(),

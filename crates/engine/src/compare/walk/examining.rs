@@ -31,7 +31,7 @@ impl Walk<'_> {
             return false;
         };
         let is_doubtful =
-            !first.is_certain && self.is_news(&first) && outcomes.head.obstacle.is_none();
+            !first.is_certain && self.is_news(made, &first) && outcomes.head.obstacle.is_none();
         // A write that is under way may show already, and is known once its turn ends.
         let turn = self.turn_if(made.navigates()).await;
         if is_doubtful && made.way == Way::Visit && self.was_overtaken() {
@@ -44,6 +44,9 @@ impl Walk<'_> {
             true => self.lasting_symptoms(made, outcomes, first.title).await,
             false => self.symptoms(made, outcomes),
         };
+        if symptoms.iter().any(|it| self.has_only_revealed(made, it)) {
+            return true;
+        }
         let (meant, symptoms): (Vec<_>, Vec<_>) =
             symptoms.into_iter().partition(|it| self.may_be_meant(made, outcomes, it));
         if let Some(first) = meant.first() {
@@ -63,12 +66,14 @@ impl Walk<'_> {
             let is_of_loss = symptom.is_of_data && !symptom.is_local;
             let forgetful = self.forgetful_page(made, outcomes).filter(|_| is_of_loss);
             symptom.causes.extend(forgetful.map(|page| format!("{page} keeps nothing")));
-            let is_news = self.is_news(&symptom);
-            self.explorer.known().causes.extend(symptom.causes.clone());
+            let is_of_bystander = self.is_bystander(made, &symptom);
+            let is_news = self.is_news(made, &symptom);
+            self.explorer.known().claims(is_of_bystander).extend(symptom.causes.clone());
             if is_news {
                 let title = self.explorer.sites.base.run.runner.secrets.mask(&symptom.title);
                 tracing::debug!(walk = self.number, "this is suspected: {title}");
                 let mut suspicion = self.suspect(made, symptom, outcomes).await;
+                suspicion.is_of_bystander = is_of_bystander;
                 suspicion.is_of_forgetting = forgetful.is_some();
                 suspicion.was_page_whole = self.only_looks(made) && self.was_whole(outcomes);
                 own_holds.push(suspicion.hold.clone());
@@ -225,12 +230,17 @@ impl Walk<'_> {
         !known.writes.is_empty() && scene.is_some_and(|it| known.atlas.has_untouched(&it.address))
     }
 
-    fn is_news(&self, symptom: &Symptom) -> bool {
+    fn is_bystander(&self, made: &Move, symptom: &Symptom) -> bool {
+        self.changers_of(made, symptom).is_some_and(|it| it.own.is_empty())
+    }
+
+    fn is_news(&self, made: &Move, symptom: &Symptom) -> bool {
+        let is_bystander = self.is_bystander(made, symptom);
         let known = self.explorer.known();
-        !symptom
-            .causes
-            .iter()
-            .chain(&symptom.follows_from)
-            .any(|cause| known.causes.contains(cause))
+        let is_known = |cause| {
+            known.causes.contains(cause)
+                || is_bystander && known.causes_seen_by_others.contains(cause)
+        };
+        !symptom.causes.iter().chain(&symptom.follows_from).any(is_known)
     }
 }

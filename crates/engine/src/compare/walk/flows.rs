@@ -173,6 +173,11 @@ fn explains_lack(outcomes: &Both<Outcome>) -> bool {
     };
     let mut messages = head.sight.pieces_beyond(&base.sight);
     messages.retain(|it| head.entry_of(it.holder).is_none() && !is_complaint(&it.text, Way::Press));
+    // The base's message may differ only by a reference or a time.
+    let words = |text: &str| {
+        text.split(' ').filter(|it| !it.contains(char::is_numeric)).collect::<String>()
+    };
+    messages.retain(|it| base.pieces().iter().all(|own| words(&own.text) != words(&it.text)));
     let is_named = |record: &&Piece| messages.iter().any(|it| it.text.contains(&record.text));
     !outcomes.head.writes().is_empty()
         && base.records().iter().filter(|it| !head.has(&it.text)).any(is_named)

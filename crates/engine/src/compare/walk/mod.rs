@@ -6,6 +6,7 @@ mod baskets;
 mod examining;
 mod flows;
 mod forgetting;
+mod records;
 mod revisits;
 mod rivalry;
 mod sampling;
@@ -394,6 +395,8 @@ impl<'a> Walk<'a> {
         self.was_clean = self.route.is_clean;
         self.route.is_clean &= made.navigates();
         self.has_only_browsed &= made.navigates() || made.browses && made.way != Way::Set;
+        let subject =
+            if writes.is_empty() && !is_lopsided { String::new() } else { self.subject_of(made) };
         {
             let known = &mut *self.explorer.known();
             known.actions += usize::from(!made.navigates());
@@ -409,6 +412,7 @@ impl<'a> Walk<'a> {
                 name: made.name.clone(),
                 has_entered_number: !made.entered.counts.is_empty(),
                 page: page.to_owned(),
+                subject: subject.clone(),
                 way: self.route.steps(),
                 walk: self.number,
                 has_parted: is_lopsided,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use proofrun_spec::step::{Bound, Command, Expectation, Step};
+use proofrun_spec::step::{Command, Expectation, Step};
 
 use super::{Walk, part_of};
 use crate::compare::atlas::Page;
@@ -17,8 +17,7 @@ use crate::compare::scene::Scene;
 use crate::compare::symptoms::{Symptom, is_money};
 use crate::compare::twin::{Both, Outcome};
 use crate::compare::{Known, Write};
-use crate::sight::{Piece, shapes, step_of};
-use crate::view::Purpose;
+use crate::sight::{Piece, shapes};
 
 /// A case that began with more steps of other walks would be too long to read.
 const MOST_RIVAL_STEPS: usize = 16;
@@ -32,21 +31,35 @@ impl Walk<'_> {
     ) -> Suspicion {
         // Other walks may have added to a count.
         symptom.expectations.sort_by_key(|it| matches!(it, Expectation::Count { .. }));
-        let may_be_race = !symptom.is_certain && made.navigates() && self.was_overtaken();
+        let changers = self.changers_of(made, &symptom);
+        let is_sole_changer = changers.as_ref().is_some_and(|it| it.rivals.is_empty());
+        symptom.may_be_of_rivals &= !(is_sole_changer && self.had_second_look(outcomes));
+        let may_be_race =
+            !symptom.is_certain && !is_sole_changer && made.navigates() && self.was_overtaken();
         let rival_writes = self.writes_that_may_explain(&symptom, outcomes);
         let has_rivals = made.navigates() && !rival_writes.is_empty();
         let recent = self.writes_since_whole(made, &symptom, outcomes);
-        let is_far_off = (has_rivals || !recent.is_empty()) && !self.has_written_near(outcomes);
         let has_amount = self.has_amount(&symptom);
+        let is_far_off = match &changers {
+            Some(changers) => changers.own.is_empty(),
+            None => (has_rivals || !recent.is_empty()) && !self.has_written_near(outcomes),
+        };
+        // Each change to a record may have moved its figures.
+        let has_figure = has_amount || symptom.reading.is_some();
+        let changers =
+            changers.map(|it| it.rivals).filter(|it| is_far_off || has_figure && !it.is_empty());
         // An amount is put down to what is near, where a status may be set from anywhere.
         let is_open = is_far_off || !has_amount;
         let suspects = rival_writes.iter().chain(recent.iter().filter(|_| is_open));
         let suspects: Vec<usize> = suspects.copied().collect::<BTreeSet<_>>().into_iter().collect();
-        let rivals_history = self.history_of(&suspects);
+        let rivals_history = self.history_of(changers.as_ref().unwrap_or(&suspects));
         let is_just_after_rivals = !has_amount && !recent.is_empty() && rivals_history.is_some();
-        let may_be_rivals_doing = is_far_off || has_rivals && has_amount || is_just_after_rivals;
-        let is_first =
-            self.is_first_to_write(made, &symptom, outcomes) && !may_be_race && !is_far_off;
+        let may_be_rivals_doing =
+            is_far_off || changers.is_some() || has_rivals && has_amount || is_just_after_rivals;
+        let is_first = self.is_first_to_write(made, &symptom, outcomes)
+            && !may_be_race
+            && !is_far_off
+            && changers.is_none();
         let is_of_list = symptom.is_of_data && !self.is_of_typing(&symptom)
             || symptom.obstacle.is_some() && made.turns_page;
         let aftermath = self.aftermath(made, &symptom, outcomes);
@@ -69,42 +82,20 @@ impl Walk<'_> {
         };
         let gauge = self.gauge(&symptom, outcomes).await;
         let is_of_length = is_of_list && self.may_be_of_length(made, outcomes);
-        let recount = self.recount(&symptom, outcomes).filter(|_| has_amount);
+        let recounts = self.recounts(&symptom, outcomes).filter(|_| has_amount).unwrap_or_default();
         let rivalry = Rivalry {
             writes: if is_of_length { self.writes_of_rivals() } else { rival_writes },
             may_be_cause: may_be_rivals_doing,
-            history: match recount {
-                Some(_) => self.history_of(&self.writes_near(outcomes)),
-                None => rivals_history,
+            history: match recounts.is_empty() {
+                true => rivals_history,
+                false => self.history_of(&self.writes_near(outcomes)),
             },
             names_amount: gauge.is_some(),
-            recount,
+            recounts,
             aftermath,
         };
         self.explorer.known().gauges.extend(gauge);
         Suspicion::of(symptom, &self.route, history, rivalry, &mut self.twin).await
-    }
-
-    /// An order from a shared basket stays in its list, where any later run finds its amount, whatever that run has ordered.
-    fn recount(&self, symptom: &Symptom, outcomes: &Both<Outcome>) -> Option<Step> {
-        let Expectation::Present(amount) = symptom.expectations.first()? else { return None };
-        let scene =
-            outcomes.base.scene.as_ref().filter(|_| !self.writes_near(outcomes).is_empty())?;
-        let atlas = &self.explorer.known().atlas;
-        let is_in_new_record = |&element: &usize| {
-            let entry = scene.entry_of(element);
-            let opening = scene.pieces().iter().find(|it| scene.entry_of(it.holder) == entry);
-            opening.filter(|_| entry.is_some()).is_some_and(|opening| {
-                !atlas.is_record(&opening.text)
-                    && !atlas.had_at_first(&scene.address, |it| it == opening.text)
-                    && !scene.is_own(opening)
-            })
-        };
-        let elements = scene.view().every(amount, Purpose::PresentText).ok()?;
-        let count = (scene.sight.count(amount, Purpose::Count) + 1).to_string();
-        let more = Expectation::Count { elements: amount.clone(), bound: Bound::AtLeast, count };
-        (atlas.has_untouched(&scene.address) && elements.iter().all(is_in_new_record))
-            .then(|| step_of(Command::Expect(more), &self.twin.unique))
     }
 
     /// For an amount on a page that anyone can open, once other walks have written.
@@ -125,6 +116,11 @@ impl Walk<'_> {
             recent,
             causes: symptom.causes.clone(),
         })
+    }
+
+    fn had_second_look(&self, outcomes: &Both<Outcome>) -> bool {
+        let (known, scene) = (self.explorer.known(), outcomes.base.scene.as_ref());
+        scene.and_then(|it| known.atlas.page(&it.address)).is_some_and(Page::had_second_look)
     }
 
     /// Whether a list's length would explain it, which a setting in any part of the app may decide.
@@ -165,7 +161,7 @@ impl Walk<'_> {
     }
 
     /// Those of other walks in a part of the app that this one has changed or is in.
-    fn writes_near(&self, outcomes: &Both<Outcome>) -> Vec<usize> {
+    pub(super) fn writes_near(&self, outcomes: &Both<Outcome>) -> Vec<usize> {
         let mut rivals = self.writes_of_rivals();
         let writes = &self.explorer.known().writes;
         let own = writes.iter().filter(|it| it.walk == self.number);
@@ -288,8 +284,8 @@ impl Walk<'_> {
         let (own, others): (Vec<_>, Vec<_>) = writes.iter().partition(|it| it.walk == self.number);
         // A page that is drawn anew also shows what has been done to its record since.
         let is_of_own_record = |other: &Write| {
-            shapes::path_shape(&other.path).contains('*')
-                && own.iter().any(|own| Path::new(&own.path).starts_with(&other.path))
+            let record = shapes::record_in(&other.path);
+            record.is_some_and(|it| own.iter().any(|own| Path::new(&own.path).starts_with(it)))
         };
         if symptom.is_of_data
             && !self.is_of_typing(symptom)
