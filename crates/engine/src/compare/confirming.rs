@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::history::{History, split_at_look};
 use super::moves::Move;
 use super::route::Route;
+use super::scene::as_own_typing;
 use super::symptoms::Symptom;
 use super::twin::{Both, Site, Twin, script_of};
 use crate::attempt::Attempt;
@@ -87,8 +88,9 @@ impl Suspicion {
         rivalry: Rivalry,
         twin: &mut Twin<'_>,
     ) -> Self {
-        let step =
-            |expectation: &Expectation| step_of(Command::Expect(expectation.clone()), &twin.unique);
+        let step = |expectation: &Expectation| {
+            as_own_typing(step_of(Command::Expect(expectation.clone()), &twin.unique))
+        };
         let endings: Vec<Step> = symptom.expectations.iter().take(2).map(step).collect();
         let legs = &route.legs[..route.legs.len() - usize::from(symptom.is_of_earlier_page)];
         // What was written on the way may be needed, and would be there for the short case by our own doing.

@@ -10,7 +10,7 @@ use super::frontier::Tier;
 use super::scene::page_of;
 use super::slugs::Slugs;
 use super::twin::Both;
-use crate::sight::shapes::pattern;
+use crate::sight::shapes::{self, pattern};
 use crate::sight::step_of;
 
 static ADDING: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)^\W*add\b"));
@@ -71,6 +71,8 @@ pub(super) struct Move {
     /// What the head calls it, if that is something else.
     pub new_name: Option<String>,
     pub is_in_list: bool,
+    /// The builds list other records there.
+    pub is_in_unlike_list: bool,
     /// It removes an entry of a list on a record's own page, such as a comment.
     pub removes_part: bool,
     pub is_tab: bool,
@@ -108,6 +110,7 @@ impl Move {
             is_like: true,
             new_name: None,
             is_in_list: false,
+            is_in_unlike_list: false,
             removes_part: false,
             is_tab: false,
             declines: false,
@@ -138,11 +141,12 @@ impl Move {
         Self { steps, name: "the page".to_owned(), ..Self::visit("") }
     }
 
-    /// As a random pick does, whose link has another name and another page of one kind on each build.
+    /// As a random pick does, whose link has another name and another page of one kind on each build, or a namesake in another list.
     pub(super) fn leads_to_other_records(&self, slugs: &Slugs) -> bool {
         let pages = self.addresses.each(|it| page_of(it.as_deref().unwrap_or_default()));
-        self.new_name.is_some()
-            && !self.is_in_list
+        // A long id may be made up by each build for the same record.
+        let is_namesake = self.is_in_unlike_list && !shapes::has_stamp(pages.base);
+        (is_namesake || self.new_name.is_some() && !self.is_in_list)
             && !pages.agree()
             && pages.map(|it| slugs.shape(it)).agree()
     }

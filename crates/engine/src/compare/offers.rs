@@ -11,7 +11,7 @@ use super::controls::{Controls, Pair, Use, selector};
 use super::destroying::{Link, is_destructive};
 use super::frontier::Tier;
 use super::moves::{Move, Occasion, Way};
-use super::scene::{Scene, address_in, is_typed, list_the_same, page_of};
+use super::scene::{Scene, address_in, is_typed, page_of};
 use super::sending::Draft;
 use super::slugs::Slugs;
 use super::twin::{Both, Twin};
@@ -42,6 +42,7 @@ pub(super) struct Offer<'a> {
     pub twin: &'a Twin<'a>,
     pub apps: Both<&'a Url>,
     pub is_signed_in: bool,
+    pub lists_differ: bool,
     /// Goes into the classes of what sends a form, where the page is not as it was at first.
     pub is_changed: bool,
     /// The walk has only followed links.
@@ -98,7 +99,7 @@ impl Offer<'_> {
             // With a new default, the head would have nothing to do.
             || node.tick != other.tick
             // The head's list may be shorter, or its page longer.
-            || other.disabled && scene.turns_page(pair.elements.base) && !list_the_same(self.scenes.each(|it| it))
+            || other.disabled && scene.turns_page(pair.elements.base) && self.lists_differ
         {
             return Vec::new();
         }
@@ -171,6 +172,7 @@ impl Offer<'_> {
                 },
             ),
             is_in_list,
+            is_in_unlike_list: is_in_list && self.lists_differ,
             removes_part: is_in_list && tier == Tier::Destroy && self.is_on_record(),
             is_tab: node.role == Role::Tab,
             declines: node.role == Role::Button

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::LazyLock;
 
 use proofrun_drivers::{Handle, Role};
-use proofrun_spec::step::{Content, Expectation, Kind, Locator, Relation};
+use proofrun_spec::step::{Content, Expectation, Kind, Locator, Relation, Step};
 use regex::Regex;
 use url::{Position, Url};
 
@@ -57,6 +57,15 @@ pub(super) fn address_in(app: &Url, url: &Url) -> Option<String> {
 
 pub(super) fn is_typed(text: &str) -> bool {
     TYPED_WORD.is_match(text)
+}
+
+/// With the case's own word for that of any walk, since no fresh app has another's.
+pub(super) fn as_own_typing(mut step: Step) -> Step {
+    let own = format!("{TYPED}{{{{unique}}}}");
+    for text in step.texts_mut() {
+        *text = TYPED_WORD.replace_all(text, regex::NoExpand(&own)).into_owned();
+    }
+    step
 }
 
 /// Without its query, and without a fragment that is no route.
@@ -386,4 +395,16 @@ fn entries_in(view: &View) -> Vec<Option<usize>> {
         entries.push(if is_entry { Some(element) } else { around });
     }
     entries
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_step_names_no_word_that_another_walk_has_typed() {
+        let step = Step::parse(r#"Expect "Title" to have the value "Soup qaea2kuyymnt""#).unwrap();
+        let own = r#"Expect "Title" to have the value "Soup qa{{unique}}""#;
+        assert_eq!(as_own_typing(step).to_string(), own);
+    }
 }

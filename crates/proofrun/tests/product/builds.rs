@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
+use axum::http::StatusCode;
 use axum::response::Html;
 use axum::routing::get;
 
 use crate::{folder_with, outcome};
 
-/// `/store` keeps lines for all visitors, and `/turn` counts up.
+/// `/store` keeps lines for all visitors, `/turn` counts up, and `/gone` is not found.
 pub(crate) async fn serve(page: &str, edits: &[(&str, &str)]) -> String {
     serve_lagging(page, edits, Duration::ZERO).await
 }
@@ -35,6 +36,7 @@ pub(crate) async fn serve_lagging(page: &str, edits: &[(&str, &str)], lag: Durat
     let routes = axum::Router::new()
         .route("/store", store.clone())
         .route("/store/{part}", store)
+        .route("/gone", get(async || StatusCode::NOT_FOUND))
         .route("/turn", visits);
     listen(routes.fallback(async move || Html(page))).await
 }

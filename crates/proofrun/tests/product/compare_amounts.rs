@@ -99,3 +99,16 @@ async fn a_sum_that_is_joined_as_text_shows_by_its_leading_zero() {
     let padded = [("0 hours", "00 hours"), ("${sum}", "0${sum}")];
     assert_finds(page, &padded, &[]).await;
 }
+
+#[tokio::test]
+async fn a_stepper_with_a_lower_default_may_be_at_its_end() {
+    let page = r#"<h1>Soup</h1><p></p><button onclick="servings = Math.max(1, servings - 1), draw()">Fewer</button>
+        <script>let servings = 4; const draw = () => (document.querySelector("p").textContent = `Serves ${servings}`); draw()</script>"#;
+    assert_finds(page, &[("servings = 4", "servings = 2")], &[]).await;
+    assert_finds(
+        page,
+        &[("servings - 1", "servings")],
+        &["\"Fewer\" on / no longer does anything"],
+    )
+    .await;
+}

@@ -163,13 +163,22 @@ async fn a_rule_that_refuses_both_adding_and_editing_is_one_finding() {
         let home = r#"<h1>Suppliers</h1><script>const send = (button, path) =>
             fetch(path, { method: "POST" }).then((it) => it.ok && button.after("Saved."))</script>
             <p><button onclick="send(this, '/suppliers')">Create</button></p>
-            <div><button onclick="send(this, '/suppliers/1')">Update</button></div>"#;
+            <div><button onclick="send(this, '/suppliers/1/edit')">Update</button></div>"#;
         let save = post(async move || status);
         let routes =
-            axum::Router::new().route("/suppliers", save.clone()).route("/suppliers/1", save);
+            axum::Router::new().route("/suppliers", save.clone()).route("/suppliers/1/edit", save);
         listen(routes.route("/", get(async move || Html(home)))).await
     };
     let (base, head) = (app(StatusCode::OK).await, app(StatusCode::UNPROCESSABLE_ENTITY).await);
     let titles = titles_between(&base, &head, &[]).await;
     assert!(matches!(&titles[..], [it] if it.ends_with("gets status 422")), "{titles:?}");
+}
+
+#[tokio::test]
+async fn the_same_wrong_amount_on_two_pages_is_one_finding() {
+    let page = r#"<nav><a href=/job>Job</a> <a href=/invoice>Invoice</a></nav><main></main><script>const sum = 34 + 12;
+        if (location.pathname !== "/") document.querySelector("main").innerHTML =
+          `<ul><li><b>Chain</b> <i>$34.00</i><li><b>Cable</b> <i>$12.00</i></ul><p>Subtotal $${sum}.00</p>`</script>"#;
+    let titles = titles_of_findings(page, &[("34 + 12", "34")]).await;
+    assert!(matches!(&titles[..], [it] if it.ends_with("\"Subtotal $34.00\"")), "{titles:?}");
 }

@@ -372,3 +372,20 @@ async fn a_record_that_has_moved_into_a_line_of_a_card_is_not_missing() {
     )];
     assert_finds(page, &cards, &[]).await;
 }
+
+#[tokio::test]
+async fn a_namesake_in_a_list_of_other_records_is_not_taken_for_the_record() {
+    let page = r#"<main></main><script>const jobs = [["Kona Rove", "Flat tyre"], ["Trek Domane", "Bent wheel"], ["Giant Escape", "Worn chain"], ["Kona Rove", "Loose saddle"]];
+        const id = location.pathname.split("/")[2], ids = [0, 1, 2, 3];
+        document.querySelector("main").innerHTML = id ? `<h1>${jobs[id][1]}</h1>`
+          : `<ul>${ids.slice(0, 2).map((it) => `<li><a href=/jobs/${it}>${jobs[it][0]}</a>`).join("")}</ul>`</script>"#;
+    assert_finds(page, &[("ids.slice", "ids.toReversed().slice")], &[]).await;
+}
+
+#[tokio::test]
+async fn a_case_for_a_link_names_no_id_that_each_build_makes_up() {
+    let page = r#"<main></main><script>const id = location.pathname.split("/")[2];
+        document.querySelector("main").innerHTML = id ? `<h1>Invoice T-${location.port}${id}</h1>`
+          : `<h1>Kona Rove</h1><a href=/invoices/1>Invoice</a>`</script>"#;
+    assert_finds(page, &[("/invoices/1", "/invoices/2")], &[]).await;
+}

@@ -253,7 +253,7 @@ async fn a_deleted_record_must_lose_its_page_though_exploring_has_added_to_it() 
           const deeds = await (await fetch("/store")).text();
           const isGone = deeds.includes("drop"), lines = deeds.includes("line") ? "<li>Pallet wrap" : "";
           document.querySelector("main").innerHTML = location.pathname === "/" ? "<h1>Orders</h1><a href=/orders/6>The latest</a>"
-            : isGone ? "<p>Order not found</p>"
+            : isGone ? await fetch("/gone").then(() => "<p>That record does not exist.</p>")
             : `<h1>Order PO-1006</h1><ul>${lines}</ul><p><button onclick="tell('line').then(draw)">Wrap it</button></p>
               <button onclick="tell('drop').then(() => location.assign('/'))">Delete</button>`;
         };

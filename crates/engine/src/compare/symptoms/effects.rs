@@ -98,6 +98,7 @@ impl Trial<'_> {
         }
         if self.is_in_new_order_already(before, after)
             || self.has_lost_preview(&before.base, after, &gained)
+            || gained.iter().any(|it| self.may_be_at_end(it, before))
         {
             return None;
         }
@@ -249,11 +250,17 @@ impl Trial<'_> {
             && base.page() != head.page()
             && (is_known(head.page()) || is_sibling);
         let is_other_record = self.atlas.is_record(&wanted) && self.atlas.is_record(&shown);
+        // No fresh build has an id that only the base has made up.
+        let is_made_up = |word: &str| {
+            shapes::has_stamp(word)
+                && self.before.is_none_or(|it| !it.head.view().text(0).contains(word))
+        };
         // A page that has been merged into another brings its heading along.
         if self.made.way != Way::Link
             || !self.is_clean
             || self.made.new_name.is_some()
             || !(is_other_page || is_other_record)
+            || wanted.split(' ').any(is_made_up)
             || head.view().all().any(|it| {
                 head.view().node(it).role == proofrun_drivers::Role::Heading
                     && head.view().text(it) == wanted
@@ -274,7 +281,8 @@ impl Trial<'_> {
     /// A record's own page is gone on the base, and on the head is as it was. Its list may show neither.
     pub(super) fn undeleted(&self, Both { base, head }: Both<&Scene>) -> Option<Symptom> {
         let address = self.made.addresses.base.as_ref().filter(|_| self.made.way == Way::Visit)?;
-        let first = self.atlas.page(address).filter(|_| self.have_both_written)?;
+        let is_own_doing = self.have_both_written && !self.has_removed_part;
+        let first = self.atlas.page(address).filter(|_| is_own_doing)?;
         let wording = |text: &str| shapes::without_numbers(text);
         let known: HashSet<_> = first.pieces.head.iter().map(|(_, text)| wording(text)).collect();
         let mut own = head.pieces().iter().filter(|it| !head.is_in_frame(it.holder));
@@ -282,6 +290,12 @@ impl Trial<'_> {
         let is_gone = !base.view().text(0).contains(&heading.text)
             && first.pieces.base.iter().any(|(_, text)| *text == heading.text)
             && (base.page() != head.page()
+                || self
+                    .outcomes
+                    .base
+                    .requests
+                    .iter()
+                    .any(|it| matches!(it.status, Some(404 | 410)))
                 || base.pieces().iter().any(|it| is_placeholder(&it.text)));
         let is_as_it_was = head.address == *address
             && head.page_shape().contains('*')

@@ -21,6 +21,10 @@ static EXCEPTION: LazyLock<Regex> =
 /// Where a message starts to say what differs from one time or build to the next.
 static DETAIL: LazyLock<Regex> = LazyLock::new(|| pattern(r"https?:|[0-9]|qa[a-z][a-z0-9]{9}"));
 
+/// What follows the kind of record in the address to which its forms are sent.
+static FORM_PATH: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(/\*)?(/(new|add|create|edit|update))?/?$"));
+
 static RUN_OUT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"(?i)\b(sold out|out of stock|(un|not |no longer )available|fully booked|full|closed|coming soon",
@@ -149,7 +153,7 @@ impl Trial<'_> {
                 .chain(led_to.map(|it| format!("GET {}", self.atlas.slugs.shape(it.page()))))
                 // Adding and editing mostly share their rules.
                 .chain(
-                    is_refusal.then(|| format!("{answer} from {}", shape.trim_end_matches("/*"))),
+                    is_refusal.then(|| format!("{answer} from {}", FORM_PATH.replace(&shape, ""))),
                 )
                 .chain(url.path().ends_with(".css").then(|| "styles".to_owned()))
                 .chain(

@@ -87,6 +87,8 @@ pub(super) struct Trial<'a> {
     pub have_both_written: bool,
     /// It has pressed a control that destroys.
     pub is_destroying: bool,
+    /// That was only for an entry on a record's page.
+    pub has_removed_part: bool,
     /// No walk has asked for any.
     pub is_untouched: bool,
     /// The class of the move that has changed what shows now.
@@ -144,7 +146,7 @@ impl Trial<'_> {
             let loss = main.title.rsplit('"').next().filter(|_| main.is_of_record);
             let both = sent.as_ref().zip(loss).map(|(path, loss)| format!("after {path},{loss}"));
             main.causes.extend(both);
-            main.causes.extend(sent.map(|path| format!("{} sends to {path}", self.made.name)));
+            main.causes.extend(sent.map(|path| sending(&self.made.name, &path)));
             main.causes.extend(self.query_asked().map(|query| format!("the answer to {query}")));
             let page = self.before.map(|it| it.base.page_shape()).unwrap_or_default();
             let reason = if main.obstacle.is_some() {
@@ -279,6 +281,11 @@ impl Trial<'_> {
             _ => format!("After {}", self.made.name),
         }
     }
+}
+
+/// The cause of all that goes wrong with one control's request.
+pub(super) fn sending(control: &str, path: &str) -> String {
+    format!("{control} sends to {}", shapes::path_shape(path))
 }
 
 fn has_other_tab(scenes: Both<&Scene>) -> bool {

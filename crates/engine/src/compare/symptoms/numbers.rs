@@ -253,11 +253,12 @@ impl Trial<'_> {
             Some(term) => format!("{term} {}", it.text),
             None => context(scene, it).to_owned(),
         });
+        let change = format!("\"{was}\" has become \"{is}\"");
         Symptom {
-            title: format!("{}, \"{was}\" has become \"{is}\"", self.subject()),
+            title: format!("{}, {change}", self.subject()),
             expectations: base.sight.expectation_of(own, &head.sight).into_iter().collect(),
             reading: Reading::of(base, own, &other.text),
-            causes: vec![format!("amount {}", place_key(base, own))],
+            causes: vec![format!("amount {}", place_key(base, own)), change],
             ..Symptom::default()
         }
     }
@@ -283,6 +284,21 @@ impl Trial<'_> {
                 _ => false,
             }
         })
+    }
+
+    /// From another start, the head's stepper may have no further to go. `piece` is the base's new count.
+    pub(super) fn may_be_at_end(&self, piece: &Piece, before: &Both<Scene>) -> bool {
+        let words = shapes::without_numbers(&piece.text);
+        let starts = before.each(|scene| {
+            let is_like =
+                |it: &&Piece| it.place == piece.place && shapes::without_numbers(&it.text) == words;
+            let alike = scene.pieces().iter().filter(is_like);
+            alike.flat_map(|it| shapes::numbers(&it.text)).collect::<Vec<_>>()
+        });
+        let (&[from], &[other]) = (&starts.base[..], &starts.head[..]) else { return false };
+        let is_lowest = other <= 100 && shapes::numbers(&piece.text) < vec![from];
+        from != other
+            && (is_lowest || self.rivals.have_parted && self.outcomes.base.writes().is_empty())
     }
 
     /// Whether amounts that follow from this page are those that a fresh app would give.

@@ -8,7 +8,7 @@ use crate::compare::controls::{Controls, Pair, Use};
 use crate::compare::moves::{Move, Occasion, Way};
 use crate::compare::offers::Offer;
 use crate::compare::route::Leg;
-use crate::compare::scene::{Scene, is_typed};
+use crate::compare::scene::{Scene, is_typed, list_the_same};
 use crate::compare::twin::{Both, Site};
 use crate::compare::{Known, symptoms};
 
@@ -76,6 +76,7 @@ impl Walk<'_> {
             twin: &self.twin,
             apps: explorer.sites.each(Site::url),
             is_signed_in: explorer.sites.base.run.plan.login.is_some(),
+            lists_differ: !list_the_same(scenes.each(|it| it)),
             is_changed: is_changed && !self.route.is_clean,
             is_clean: self.route.is_clean,
             follows_form: made.way == Way::Submit && earlier.is_none(),

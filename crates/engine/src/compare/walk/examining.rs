@@ -12,7 +12,7 @@ use crate::compare::confirming::released;
 use crate::compare::frontier::Tier;
 use crate::compare::moves::{Move, Way};
 use crate::compare::scene::Scene;
-use crate::compare::symptoms::{Rivals, Symptom, Trial, has_changed};
+use crate::compare::symptoms::{Rivals, Symptom, Trial, has_changed, sending};
 use crate::compare::twin::{Both, Outcome};
 
 /// For a head that is merely slower.
@@ -144,6 +144,7 @@ impl Walk<'_> {
             rivals,
             have_both_written: known.have_both_written(self.number),
             is_destroying: self.destroyer.is_some(),
+            has_removed_part: self.destroyer.as_ref().is_some_and(|it| it.removes_part),
             is_untouched: known.writes.is_empty(),
             entered: &self.entered,
             made,
@@ -155,6 +156,10 @@ impl Walk<'_> {
             cause: self.cause_of(made).map(Move::cause),
         };
         let mut symptoms = trial.symptoms();
+        let last = known.writes.iter().rfind(|it| it.walk == self.number && made.navigates());
+        for symptom in symptoms.iter_mut().filter(|it| it.is_of_data && self.is_of_typing(it)) {
+            symptom.causes.extend(last.map(|it| sending(&it.name, &it.path)));
+        }
         if self.route.is_clean && made.leads_to_other_records(&known.atlas.slugs) {
             symptoms.retain(|it| it.is_certain);
         }
