@@ -8,8 +8,9 @@ use proofrun_spec::findings::Finding;
 use proofrun_spec::step::{Action, Command, Locator, Property, Step};
 use tokio::time::Instant;
 
-use super::confirming::{self, Suspicion};
+use super::confirming;
 use super::moves::Move;
+use super::suspicion::{Suspicion, before_and_after};
 use super::symptoms::Reading;
 use super::twin::{Both, Twin};
 use super::walk::states_new_charge;
@@ -185,7 +186,7 @@ impl Gauge {
     fn case(&self, change: &Write, shift: Amount) -> Vec<Step> {
         let (by, is_more) = (shift.size().to_string(), shift >= Amount::default());
         let moved = |than| (false, Property::Differs { by, is_more, than });
-        let [remember, ending] = confirming::before_and_after(&self.element, "\0", moved);
+        let [remember, ending] = before_and_after(&self.element, "\0", moved);
         let opening = Move::visit(&self.address).steps;
         let way = change.way.strip_prefix(&opening[..]).unwrap_or(&change.way);
         [&opening, &[remember][..], way, &Move::revisit(&self.address).steps, &[ending]].concat()

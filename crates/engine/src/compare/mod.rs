@@ -20,6 +20,7 @@ mod route;
 mod scene;
 mod sending;
 mod slugs;
+mod suspicion;
 mod symptoms;
 mod twin;
 mod walk;
@@ -34,9 +35,9 @@ use proofrun_spec::RunPlan;
 use proofrun_spec::findings::{Comparison, Finding};
 use tokio::time::Instant;
 
-use self::confirming::Suspicion;
 use self::frontier::Tier;
 use self::known::{Confirmed, Known, Write};
+use self::suspicion::Suspicion;
 use self::twin::{Both, Site, Twin};
 use self::walk::{Spare, Walk};
 use crate::evidence::milliseconds;
@@ -192,7 +193,7 @@ impl Explorer<'_> {
     /// Nothing is changed or destroyed while a case that may need it is being confirmed.
     async fn wait_for_cases(&self) {
         let holds = std::mem::take(&mut self.known().holds);
-        confirming::released(&holds).await;
+        suspicion::released(&holds).await;
     }
 
     /// A build that has stopped shows nothing more, and that must not read as nothing broken.

@@ -4,8 +4,8 @@ use proofrun_spec::step::Command;
 
 use super::Walk;
 use crate::compare::Known;
-use crate::compare::confirming::Aftermath;
 use crate::compare::moves::Move;
+use crate::compare::suspicion::Aftermath;
 use crate::compare::symptoms::{Symptom, has_crashed};
 use crate::compare::twin::{Both, Outcome};
 use crate::sight::step_of;

@@ -8,10 +8,10 @@ use tokio::time::sleep;
 
 use super::{Walk, part_of};
 use crate::compare::Write;
-use crate::compare::confirming::released;
 use crate::compare::frontier::Tier;
 use crate::compare::moves::{Move, Way};
 use crate::compare::scene::Scene;
+use crate::compare::suspicion::released;
 use crate::compare::symptoms::{Rivals, Symptom, Trial, has_changed, sending};
 use crate::compare::twin::{Both, Outcome};
 

@@ -20,13 +20,13 @@ use tokio::sync::MutexGuard;
 use tokio::time::{Instant, sleep, timeout_at};
 
 pub(super) use self::flows::states_new_charge;
-use super::confirming::Suspicion;
 use super::forms::Entered;
 use super::frontier::Tier;
 use super::moves::{Move, Occasion, Way};
 use super::reach::is_out_of_reach;
 use super::route::{Leg, Route};
 use super::scene::{Scene, TYPED, page_of};
+use super::suspicion::Suspicion;
 use super::symptoms;
 use super::twin::{Both, Outcome, Site, Twin};
 use super::{Explorer, MOST_FINDINGS, Write};

@@ -7,13 +7,13 @@ use proofrun_spec::step::{Command, Expectation, Step};
 
 use super::{Walk, part_of};
 use crate::compare::atlas::Page;
-use crate::compare::confirming::{Rivalry, Suspicion};
 use crate::compare::frontier::Tier;
 use crate::compare::gauging::Gauge;
 use crate::compare::history::History;
 use crate::compare::moves::{Move, Way};
 use crate::compare::route::Leg;
 use crate::compare::scene::Scene;
+use crate::compare::suspicion::{Rivalry, Suspicion};
 use crate::compare::symptoms::{Symptom, is_money};
 use crate::compare::twin::{Both, Outcome};
 use crate::compare::{Known, Write};
